@@ -1,0 +1,34 @@
+# Libraries are linked statically, so that the tracer and the analyzer can be copied to a machine
+# that has none of them.
+function(find_archive variable name package)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${name}.a
+        OUTPUT_VARIABLE from_compiler OUTPUT_STRIP_TRAILING_WHITESPACE)
+    get_filename_component(compiler_folder "${from_compiler}" DIRECTORY)
+    find_library(${variable} lib${name}.a HINTS ${compiler_folder})
+    if(NOT ${variable})
+        message(FATAL_ERROR "lib${name}.a is missing. Install ${package}, or run tools/setup.")
+    endif()
+endfunction()
+
+find_archive(SQLITE3_ARCHIVE sqlite3 libsqlite3-dev)
+find_archive(ZSTD_ARCHIVE zstd libzstd-dev)
+find_archive(LZ4_ARCHIVE lz4 liblz4-dev)
+find_archive(JANSSON_ARCHIVE jansson libjansson-dev)
+find_archive(BACKTRACE_ARCHIVE backtrace gcc)
+find_archive(SUPCXX_ARCHIVE supc++ g++)
+
+# Sets VARIABLE to the path that `tools/env NAME` prints, unless the user has set it.
+function(find_environment variable name)
+    if(NOT ${variable})
+        execute_process(COMMAND ${PROJECT_SOURCE_DIR}/tools/env ${name}
+            OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+        if(failed)
+            message(FATAL_ERROR "tools/env ${name} failed. Or give the path: -D${variable}=...")
+        endif()
+        set(${variable} ${path} PARENT_SCOPE)
+    endif()
+endfunction()
+
+find_environment(VRAMTRACE_CUDA cuda)
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${VRAMTRACE_CUDA}/include)

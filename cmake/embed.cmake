@@ -1,0 +1,10 @@
+# embed(TARGET SYMBOL FILE) gives TARGET `const char SYMBOL[]`: the text of FILE and a final NUL.
+function(embed target symbol file)
+    get_filename_component(path ${file} ABSOLUTE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${hex}")
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c)
+    file(CONFIGURE OUTPUT ${source} CONTENT "const char ${symbol}[] = {${bytes}0};\n")
+    target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -1,0 +1,9 @@
+add_library(schema STATIC
+    chunk_decoder.c
+    chunk_encoder.c
+    error.c
+    trace_identity.c
+    trace_reader.c
+    trace_writer.c)
+embed(schema SCHEMA_SQL schema.sql)
+target_link_libraries(schema PUBLIC ${SQLITE3_ARCHIVE} ${ZSTD_ARCHIVE} m dl pthread)

@@ -1,0 +1,54 @@
+// The codec for a run of events: one delta-coded column per kind and field, in a checksummed zstd
+// frame. A chunk decodes with no other chunk. docs/trace-format.md has the layout.
+#pragma once
+
+#include <stddef.h>
+
+#include "schema/error.h"
+#include "schema/event.h"
+
+// The most that a chunk may unpack to. The encoder stays far below it.
+#define CHUNK_MAX_BYTES (64U << 20)
+
+// The columns that are not fields of `struct event`.
+enum {
+    COLUMN_ADDRESS_COUNT = 126,
+    COLUMN_ADDRESSES = 127
+};
+
+struct chunk {
+    const void *data;
+    size_t size;
+    uint64_t events;
+    uint64_t first_ns;
+    uint64_t last_ns;
+};
+
+struct chunk_encoder;
+
+struct chunk_encoder *chunk_encoder_create(void);
+void chunk_encoder_destroy(struct chunk_encoder *encoder);
+
+void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event);
+bool chunk_encoder_is_full(const struct chunk_encoder *encoder);
+
+// Hands over the events added so far, and starts afresh. `chunk->data` lasts until the next call.
+bool chunk_encoder_finish(struct chunk_encoder *encoder, struct chunk *chunk, struct error *error);
+
+// What a newer format put in the chunks read so far, and this version passed over.
+struct chunk_skipped {
+    uint64_t events;
+    uint64_t columns;
+};
+
+struct chunk_decoder;
+
+struct chunk_decoder *chunk_decoder_create(void);
+void chunk_decoder_destroy(struct chunk_decoder *decoder);
+
+// Checks the whole chunk first, so that a damaged one yields no events at all.
+bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t size,
+                        struct chunk_skipped *skipped, struct error *error);
+
+// False after the last event. `event->addresses` lasts until the next call.
+bool chunk_decoder_next(struct chunk_decoder *decoder, struct event *event);

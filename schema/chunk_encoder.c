@@ -1,0 +1,162 @@
+#include <string.h>
+#include <zstd.h>
+
+#include "schema/basics.h"
+#include "schema/chunk.h"
+
+// Large enough to span many steps, whose repetition is what zstd removes.
+#define TARGET_BYTES (2 * MIB)
+#define COMPRESSION_LEVEL 3
+#define MAX_VARINT_BYTES 10
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size;
+    size_t capacity;
+};
+
+struct column {
+    struct buffer buffer;
+    uint64_t previous;
+};
+
+struct contents {
+    struct column kinds;
+    struct column fields[EVENT_KIND_LIMIT][FIELD_LIMIT];
+    struct column address_counts;
+    struct column addresses;
+};
+
+struct chunk_encoder {
+    union {
+        struct contents contents;
+        struct column columns[sizeof(struct contents) / sizeof(struct column)];
+    };
+    struct buffer plain;
+    struct buffer packed;
+    ZSTD_CCtx *zstd;
+    struct chunk chunk;
+    size_t bytes;
+    bool out_of_memory;
+};
+
+struct chunk_encoder *chunk_encoder_create(void) {
+    struct chunk_encoder *encoder = calloc(1, sizeof *encoder);
+    if (!encoder || !(encoder->zstd = ZSTD_createCCtx())) {
+        free(encoder);
+        return NULL;
+    }
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_checksumFlag, 1);
+    return encoder;
+}
+
+void chunk_encoder_destroy(struct chunk_encoder *encoder) {
+    if (!encoder)
+        return;
+    for (size_t i = 0; i < COUNT_OF(encoder->columns); i++)
+        free(encoder->columns[i].buffer.bytes);
+    free(encoder->plain.bytes);
+    free(encoder->packed.bytes);
+    ZSTD_freeCCtx(encoder->zstd);
+    free(encoder);
+}
+
+static bool make_room(struct chunk_encoder *encoder, struct buffer *buffer, size_t more) {
+    if (buffer->capacity - buffer->size >= more)
+        return true;
+    size_t capacity = MAX(2 * buffer->capacity, buffer->size + more);
+    uint8_t *bytes = realloc(buffer->bytes, capacity);
+    if (!bytes) {
+        encoder->out_of_memory = true;
+        return false;
+    }
+    buffer->bytes = bytes;
+    buffer->capacity = capacity;
+    return true;
+}
+
+static void put_varint(struct chunk_encoder *encoder, struct buffer *buffer, uint64_t value) {
+    if (!make_room(encoder, buffer, MAX_VARINT_BYTES))
+        return;
+    size_t start = buffer->size;
+    for (; value >= 0x80; value >>= 7)
+        buffer->bytes[buffer->size++] = (uint8_t)(value | 0x80);
+    buffer->bytes[buffer->size++] = (uint8_t)value;
+    encoder->bytes += buffer->size - start;
+}
+
+static void put_delta(struct chunk_encoder *encoder, struct column *column, uint64_t value) {
+    uint64_t delta = value - column->previous;
+    column->previous = value;
+    put_varint(encoder, &column->buffer, (delta << 1) ^ -(delta >> 63));
+}
+
+void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event) {
+    struct contents *contents = &encoder->contents;
+    put_varint(encoder, &contents->kinds.buffer, event->kind);
+    for (uint32_t fields = event_fields(event->kind); fields;) {
+        unsigned field = take_field(&fields);
+        put_delta(encoder, &contents->fields[event->kind][field], event->field[field]);
+    }
+    if (event->kind == EVENT_LAUNCH) {
+        put_varint(encoder, &contents->address_counts.buffer, event->address_count);
+        for (uint32_t i = 0; i < event->address_count; i++)
+            put_delta(encoder, &contents->addresses, event->addresses[i]);
+    }
+    struct chunk *chunk = &encoder->chunk;
+    chunk->first_ns = chunk->events++ ? MIN(chunk->first_ns, event->time_ns) : event->time_ns;
+    chunk->last_ns = MAX(chunk->last_ns, event->time_ns);
+}
+
+bool chunk_encoder_is_full(const struct chunk_encoder *encoder) {
+    return encoder->bytes >= TARGET_BYTES;
+}
+
+static void put_sized(struct chunk_encoder *encoder, const struct buffer *buffer) {
+    struct buffer *plain = &encoder->plain;
+    put_varint(encoder, plain, buffer->size);
+    if (buffer->size && make_room(encoder, plain, buffer->size)) {
+        memcpy(plain->bytes + plain->size, buffer->bytes, buffer->size);
+        plain->size += buffer->size;
+    }
+}
+
+static void put_column(struct chunk_encoder *encoder, unsigned kind, unsigned field,
+                       const struct column *column) {
+    if (!column->buffer.size)
+        return;
+    put_varint(encoder, &encoder->plain, kind);
+    put_varint(encoder, &encoder->plain, field);
+    put_sized(encoder, &column->buffer);
+}
+
+bool chunk_encoder_finish(struct chunk_encoder *encoder, struct chunk *chunk, struct error *error) {
+    const struct contents *contents = &encoder->contents;
+    encoder->plain.size = 0;
+    put_sized(encoder, &contents->kinds.buffer);
+    for (unsigned kind = 0; kind < EVENT_KIND_LIMIT; kind++)
+        for (unsigned field = 0; field < FIELD_LIMIT; field++)
+            put_column(encoder, kind, field, &contents->fields[kind][field]);
+    put_column(encoder, EVENT_LAUNCH, COLUMN_ADDRESS_COUNT, &contents->address_counts);
+    put_column(encoder, EVENT_LAUNCH, COLUMN_ADDRESSES, &contents->addresses);
+
+    make_room(encoder, &encoder->packed, ZSTD_compressBound(encoder->plain.size));
+    if (encoder->out_of_memory)
+        return fail(error, "out of memory while encoding events");
+    size_t size = ZSTD_compress2(encoder->zstd, encoder->packed.bytes, encoder->packed.capacity,
+                                 encoder->plain.bytes, encoder->plain.size);
+    if (ZSTD_isError(size))
+        return fail(error, "cannot compress events: %s", ZSTD_getErrorName(size));
+
+    *chunk = encoder->chunk;
+    chunk->data = encoder->packed.bytes;
+    chunk->size = size;
+    for (size_t i = 0; i < COUNT_OF(encoder->columns); i++) {
+        encoder->columns[i].buffer.size = 0;
+        encoder->columns[i].previous = 0;
+    }
+    encoder->chunk = (struct chunk){0};
+    encoder->bytes = 0;
+    return true;
+}

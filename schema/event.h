@@ -1,0 +1,135 @@
+// The events of a trace, stated once for the tracer, the codec and the analyzer.
+// The numbers of kinds, fields and origins are part of the file format: add, never renumber.
+#pragma once
+
+#include <stdint.h>
+
+// X(member, NAME), in the order of their numbers.
+#define EVENT_FIELDS(X) \
+    X(time_ns, TIME_NS)               /* since the start of the run, on the monotonic clock */ \
+    X(thread, THREAD)                 /* the kernel's thread id */ \
+    X(stack, STACK)                   /* a row of `stacks` */ \
+    X(device, DEVICE)                 /* a row of `devices` */ \
+    X(context, CONTEXT)               /* the CUDA context that owns a block or an object */ \
+    X(origin, ORIGIN)                 /* enum origin */ \
+    X(segment, SEGMENT)               /* 1 when a pool that we see into asked for the block */ \
+    X(address, ADDRESS)               /* the handle, for arrays and virtual memory */ \
+    X(source, SOURCE)                 /* the address that a copy reads */ \
+    X(bytes, BYTES)                   /* a size; in a sample, the bytes in use */ \
+    X(reserved_bytes, RESERVED_BYTES) /* held by a pool, or by the driver for itself */ \
+    X(free_bytes, FREE_BYTES)         /* free on the whole device */ \
+    X(handle, HANDLE)                 /* of virtual memory, a pool, an object or a range */ \
+    X(stream, STREAM)                 /* the handle; in a kernel time, CUPTI's stream id */ \
+    X(name, NAME)                     /* a row of `strings` */ \
+    X(correlation, CORRELATION)       /* ties a launch to its kernel time; wraps at 2^32 */ \
+    X(start_ns, START_NS)             /* when something that is reported late happened */ \
+    X(duration_ns, DURATION_NS)       /* with start_ns, 0 if the device gave no times */ \
+    X(object, OBJECT)                 /* enum object_type */ \
+    X(pid, PID)                       /* as NVML gives it: the host's, inside a container */ \
+    X(count, COUNT)                   /* how many records a gap lost */
+
+enum event_field {
+#define X(member, NAME) FIELD_##NAME,
+    EVENT_FIELDS(X)
+#undef X
+        FIELD_LIMIT
+};
+
+#define HAS(NAME) (1U << FIELD_##NAME)
+#define HAS_CALLER (HAS(THREAD) | HAS(STACK))
+
+// X(NAME, fields), numbered from 0. Every kind also has time_ns.
+#define EVENT_KINDS(X) \
+    X(ALLOC, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | \
+                 HAS(BYTES)) \
+    X(FREE, HAS_CALLER | HAS(ORIGIN) | HAS(ADDRESS)) \
+    X(FAILURE, HAS_CALLER | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(BYTES)) \
+    X(MAP, HAS(ADDRESS) | HAS(BYTES) | HAS(HANDLE)) \
+    X(UNMAP, HAS(ADDRESS) | HAS(BYTES)) \
+    X(RETAIN, HAS(ADDRESS) | HAS(HANDLE)) \
+    X(LAUNCH, HAS_CALLER | HAS(DEVICE) | HAS(STREAM) | HAS(NAME) | HAS(CORRELATION)) \
+    X(GRAPH_LAUNCH, HAS_CALLER | HAS(STREAM) | HAS(HANDLE) | HAS(CORRELATION)) \
+    X(COPY, HAS_CALLER | HAS(STREAM) | HAS(ADDRESS) | HAS(SOURCE) | HAS(BYTES)) \
+    X(MEMSET, HAS_CALLER | HAS(STREAM) | HAS(ADDRESS) | HAS(BYTES)) \
+    X(SYNCHRONIZE, HAS(THREAD)) \
+    X(KERNEL_TIME, HAS(DEVICE) | HAS(STREAM) | HAS(NAME) | HAS(CORRELATION) | HAS(START_NS) | \
+                       HAS(DURATION_NS)) \
+    X(POOL_TOTALS, HAS(DEVICE) | HAS(BYTES) | HAS(RESERVED_BYTES)) \
+    X(POOL_SIZE, HAS(DEVICE) | HAS(HANDLE) | HAS(RESERVED_BYTES) | HAS(START_NS)) \
+    X(DEVICE_SAMPLE, HAS(DEVICE) | HAS(BYTES) | HAS(RESERVED_BYTES) | HAS(FREE_BYTES)) \
+    X(PROCESS_SAMPLE, HAS(DEVICE) | HAS(PID) | HAS(BYTES)) \
+    X(RANGE_BEGIN, HAS(THREAD) | HAS(NAME) | HAS(HANDLE)) \
+    X(RANGE_END, HAS(THREAD) | HAS(HANDLE)) \
+    X(MARK, HAS(THREAD) | HAS(NAME)) \
+    X(OBJECT_CREATE, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(OBJECT) | HAS(HANDLE)) \
+    X(OBJECT_DESTROY, HAS_CALLER | HAS(OBJECT) | HAS(HANDLE)) \
+    X(GAP, HAS(NAME) | HAS(COUNT)) \
+    X(TEARDOWN, 0)
+
+enum event_kind {
+#define X(NAME, fields) EVENT_##NAME,
+    EVENT_KINDS(X)
+#undef X
+        EVENT_KIND_LIMIT
+};
+
+// Where a block came from.
+enum origin {
+    ORIGIN_PLAIN,
+    ORIGIN_PITCHED,
+    ORIGIN_MANAGED,
+    ORIGIN_PINNED, // host memory
+    ORIGIN_ARRAY,
+    ORIGIN_STREAM_ORDERED,
+    ORIGIN_VIRTUAL,      // cuMemCreate: alive until both released and unmapped
+    ORIGIN_VIRTUAL_HOST, // the same, in host memory
+    ORIGIN_IMPORTED,     // another process's memory, opened here
+    ORIGIN_POOL,         // inside a framework's segment
+    ORIGIN_LIMIT
+};
+
+// Things that hold device memory without an allocation that says how much.
+enum object_type {
+    OBJECT_CONTEXT,
+    OBJECT_STREAM,
+    OBJECT_MODULE,
+    OBJECT_LIMIT
+};
+
+// The most addresses that one launch keeps: all that fit in 4 KiB of arguments.
+#define EVENT_MAX_ADDRESSES 512
+
+// In a process sample, the bytes that NVML could not give.
+#define BYTES_UNKNOWN UINT64_MAX
+
+struct event {
+    enum event_kind kind;
+    // For a launch: the words in its arguments that could be device addresses.
+    uint32_t address_count;
+    const uint64_t *addresses;
+    union {
+        struct {
+#define X(member, NAME) uint64_t member;
+            EVENT_FIELDS(X)
+#undef X
+        };
+        uint64_t field[FIELD_LIMIT];
+    };
+};
+
+// The fields that events of this kind have, as a set of bits.
+static inline uint32_t event_fields(enum event_kind kind) {
+    static const uint32_t FIELDS[] = {
+#define X(NAME, fields) HAS(TIME_NS) | (fields),
+        EVENT_KINDS(X)
+#undef X
+    };
+    return FIELDS[kind];
+}
+
+// Removes the lowest field from a set that is not empty, and returns it.
+static inline unsigned take_field(uint32_t *fields) {
+    unsigned field = (unsigned)__builtin_ctz(*fields);
+    *fields &= *fields - 1;
+    return field;
+}

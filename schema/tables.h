@@ -1,0 +1,50 @@
+// The identity of a trace file, and the rows of its small tables (schema.sql).
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TRACE_APPLICATION_ID 0x5652414d // "VRAM"
+#define TRACE_FORMAT_VERSION 1
+
+// Limits that the writer keeps to and the reader enforces.
+#define TRACE_MAX_DEVICES 64
+#define TRACE_MAX_STACK_DEPTH 1024
+
+// Keys of the `run` table.
+#define RUN_COMMAND "command"
+#define RUN_DIRECTORY "directory"
+#define RUN_HOST "host"
+#define RUN_PID "pid"
+#define RUN_STARTED_UNIX_NS "started_unix_ns"
+#define RUN_CUPTI_VERSION "cupti_version"
+#define RUN_PYTHON "python"
+#define RUN_SIMULATED "simulated" // present when the device was not real
+#define RUN_FINISHED "finished"   // present when the job exited and the tracer closed the file
+
+struct device {
+    const char *name;
+    const char *uuid;
+    uint64_t total_bytes;
+};
+
+enum language {
+    LANGUAGE_NATIVE,
+    LANGUAGE_PYTHON
+};
+
+// Text that is unknown is empty, never NULL.
+struct frame {
+    enum language language;
+    const char *module; // the shared object or executable, for native code
+    const char *function;
+    const char *file;
+    uint32_t line;
+    const char *source;     // the text of that line
+    bool is_last_statement; // nothing follows it in its Python function or file
+};
+
+struct stack {
+    uint32_t parent;
+    uint32_t frame;
+};

@@ -1,0 +1,80 @@
+#include "schema/trace_identity.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "schema/basics.h"
+#include "schema/tables.h"
+
+// From SQLite's description of its file format.
+static const char SQLITE_MAGIC[] = "SQLite format 3";
+enum {
+    HEADER_BYTES = 100,
+    PAGE_SIZE_OFFSET = 16,
+    PAGE_COUNT_OFFSET = 28,
+    USER_VERSION_OFFSET = 60,
+    APPLICATION_ID_OFFSET = 68
+};
+
+static uint32_t word_at(const uint8_t *header, size_t offset) {
+    uint32_t word;
+    memcpy(&word, header + offset, sizeof word);
+    return be32toh(word);
+}
+
+bool trace_has_journal(const char *path) {
+    char journal[PATH_MAX + 16];
+    snprintf(journal, sizeof journal, "%s-journal", path);
+    return access(journal, F_OK) == 0;
+}
+
+static bool check_header(const char *path, const uint8_t *header, size_t header_bytes,
+                         struct error *error) {
+    if (memcmp(header, SQLITE_MAGIC, MIN(header_bytes, sizeof SQLITE_MAGIC)) != 0)
+        return fail(error, "%s is not a vramtrace trace: it is not an SQLite database", path);
+    if (header_bytes < HEADER_BYTES)
+        return fail(error, "%s is truncated: it ends inside its header. Copy it again", path);
+    if (word_at(header, APPLICATION_ID_OFFSET) != TRACE_APPLICATION_ID)
+        return fail(error, "%s is not a vramtrace trace: it is another program's SQLite database",
+                    path);
+    uint32_t version = word_at(header, USER_VERSION_OFFSET);
+    if (version > TRACE_FORMAT_VERSION)
+        return fail(error,
+                    "%s has trace format %u, newer than this analyzer's %d. Update vramtrace", path,
+                    version, TRACE_FORMAT_VERSION);
+    return true;
+}
+
+bool trace_check_identity(const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail(error, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "%s is not a regular file. Save the trace to a file first", path);
+    if (status.st_size == 0)
+        return fail(error, "%s is empty: the job was killed as it started, or a copy failed", path);
+
+    uint8_t header[HEADER_BYTES];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t header_bytes = file < 0 ? -1 : read(file, header, sizeof header);
+    int cause = errno;
+    if (file >= 0)
+        close(file);
+    if (header_bytes < 0)
+        return fail(error, "cannot read %s: %s", path, strerror(cause));
+    if (!check_header(path, header, (size_t)header_bytes, error))
+        return false;
+
+    uint64_t page_size = word_at(header, PAGE_SIZE_OFFSET) >> 16;
+    uint64_t expected = (page_size == 1 ? 65536 : page_size) * word_at(header, PAGE_COUNT_OFFSET);
+    // The size is read last, because a running job's file grows.
+    if (!trace_has_journal(path) && stat(path, &status) == 0 && (uint64_t)status.st_size < expected)
+        return fail(error, "%s is truncated: it has %lld of its %llu bytes. Copy it again", path,
+                    (long long)status.st_size, (unsigned long long)expected);
+    return true;
+}

@@ -1,0 +1,10 @@
+// Tells a trace from any other file by its first bytes, before SQLite parses any of it.
+#pragma once
+
+#include "schema/error.h"
+
+// On failure, says what the file is instead.
+bool trace_check_identity(const char *path, struct error *error);
+
+// Whether a writer was killed in the middle of a commit, or is in one now.
+bool trace_has_journal(const char *path);

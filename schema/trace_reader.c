@@ -1,0 +1,315 @@
+#include "schema/trace_reader.h"
+
+#include <obstack.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "schema/basics.h"
+#include "schema/trace_identity.h"
+
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+
+#define BUSY_TIMEOUT_MS 10000
+// No size or time in a real run comes near this, and sums of smaller ones do not overflow.
+#define MAX_BYTES (1ULL << 48)
+#define MAX_NS (1ULL << 62)
+
+struct setting {
+    const char *key;
+    const char *value;
+};
+
+struct trace_file {
+    const char *path;
+    sqlite3 *database;
+    struct obstack memory; // all rows and text
+    struct setting *run;
+    size_t run_count;
+    uint16_t *stack_depths;
+    int64_t last_chunk;
+};
+
+static bool fail_in_sqlite(const struct trace_file *file, struct error *error) {
+    int code = sqlite3_errcode(file->database);
+    if (code == SQLITE_BUSY)
+        return fail(error, "%s is locked by another process", file->path);
+    if (code == SQLITE_READONLY)
+        return fail(error,
+                    "%s was cut off during a write. Copy it and its -journal file to a writable "
+                    "folder, where it can be mended",
+                    file->path);
+    return fail(error, "%s is damaged: %s", file->path, sqlite3_errmsg(file->database));
+}
+
+static void finalize_at_scope_end(sqlite3_stmt **statement) {
+    sqlite3_finalize(*statement);
+}
+#define AUTO_FINALIZE __attribute__((cleanup(finalize_at_scope_end)))
+
+static bool query_number(const struct trace_file *file, const char *sql, int64_t *number) {
+    AUTO_FINALIZE sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(file->database, sql, -1, &statement, NULL) != SQLITE_OK ||
+        sqlite3_step(statement) != SQLITE_ROW)
+        return false;
+    *number = sqlite3_column_int64(statement, 0);
+    return true;
+}
+
+static void *allocate_rows(struct trace *trace, size_t count, size_t size) {
+    return memset(obstack_alloc(&trace->file->memory, count * size), 0, count * size);
+}
+
+static const char *text_at(struct trace *trace, sqlite3_stmt *row, int column) {
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text && *text ? obstack_copy0(&trace->file->memory, text, strlen(text)) : "";
+}
+
+static uint64_t number_at(sqlite3_stmt *row, int column) {
+    return (uint64_t)sqlite3_column_int64(row, column);
+}
+
+static bool load_setting(struct trace *trace, sqlite3_stmt *row) {
+    trace->file->run[trace->file->run_count++] =
+        (struct setting){text_at(trace, row, 0), text_at(trace, row, 1)};
+    return true;
+}
+
+static bool load_notice(struct trace *trace, sqlite3_stmt *row) {
+    trace->notices[trace->notice_count++] = text_at(trace, row, 0);
+    return true;
+}
+
+static bool load_device(struct trace *trace, sqlite3_stmt *row) {
+    if (number_at(row, 0) >= TRACE_MAX_DEVICES || number_at(row, 3) > MAX_BYTES)
+        return false;
+    trace->devices[number_at(row, 0)] =
+        (struct device){text_at(trace, row, 1), text_at(trace, row, 2), number_at(row, 3)};
+    return true;
+}
+
+static bool load_string(struct trace *trace, sqlite3_stmt *row) {
+    trace->strings[trace->string_count] = text_at(trace, row, 1);
+    return number_at(row, 0) == trace->string_count++;
+}
+
+static bool load_frame(struct trace *trace, sqlite3_stmt *row) {
+    trace->frames[trace->frame_count] = (struct frame){
+        .language = number_at(row, 1) == LANGUAGE_PYTHON ? LANGUAGE_PYTHON : LANGUAGE_NATIVE,
+        .module = text_at(trace, row, 2),
+        .function = text_at(trace, row, 3),
+        .file = text_at(trace, row, 4),
+        .line = (uint32_t)number_at(row, 5),
+        .source = text_at(trace, row, 6),
+        .is_last_statement = number_at(row, 7) != 0,
+    };
+    return number_at(row, 0) == trace->frame_count++;
+}
+
+static bool load_stack(struct trace *trace, sqlite3_stmt *row) {
+    uint64_t id = number_at(row, 0);
+    uint64_t parent = number_at(row, 1);
+    uint64_t frame = number_at(row, 2);
+    uint16_t *depths = trace->file->stack_depths;
+    if (id != trace->stack_count || parent >= id || frame >= trace->frame_count ||
+        depths[parent] >= TRACE_MAX_STACK_DEPTH)
+        return false;
+    depths[id] = depths[parent] + 1;
+    trace->stacks[trace->stack_count++] = (struct stack){(uint32_t)parent, (uint32_t)frame};
+    return true;
+}
+
+enum {
+    RUN,
+    NOTICES,
+    DEVICES,
+    STRINGS,
+    FRAMES,
+    STACKS,
+    TABLE_LIMIT
+};
+
+static const struct table {
+    const char *name;
+    const char *columns;
+    const char *order;
+    bool (*load)(struct trace *trace, sqlite3_stmt *row);
+} TABLES[] = {
+    [RUN] = {"run", "key, value", "key", load_setting},
+    [NOTICES] = {"notices", "text", "id", load_notice},
+    [DEVICES] = {"devices", "id, name, uuid, total_bytes", "id", load_device},
+    [STRINGS] = {"strings", "id, text", "id", load_string},
+    [FRAMES] = {"frames", "id, language, module, function, file, line, source, is_last_statement",
+                "id", load_frame},
+    [STACKS] = {"stacks", "id, parent, frame", "id", load_stack},
+};
+
+static void make_room(struct trace *trace, const size_t *rows) {
+    trace->file->run = allocate_rows(trace, rows[RUN], sizeof(struct setting));
+    trace->notices = allocate_rows(trace, rows[NOTICES], sizeof(char *));
+    trace->strings = allocate_rows(trace, rows[STRINGS] + 1, sizeof(char *));
+    trace->frames = allocate_rows(trace, rows[FRAMES] + 1, sizeof(struct frame));
+    trace->stacks = allocate_rows(trace, rows[STACKS] + 1, sizeof(struct stack));
+    trace->file->stack_depths = allocate_rows(trace, rows[STACKS] + 1, sizeof(uint16_t));
+    trace->strings[0] = "";
+    trace->frames[0] = (struct frame){.module = "", .function = "", .file = "", .source = ""};
+    trace->string_count = trace->frame_count = trace->stack_count = 1;
+}
+
+static bool load_table(struct trace *trace, const struct table *table, size_t rows,
+                       struct error *error) {
+    char sql[256];
+    snprintf(sql, sizeof sql, "SELECT %s FROM %s ORDER BY %s", table->columns, table->name,
+             table->order);
+    AUTO_FINALIZE sqlite3_stmt *row = NULL;
+    if (sqlite3_prepare_v2(trace->file->database, sql, -1, &row, NULL) != SQLITE_OK)
+        return fail_in_sqlite(trace->file, error);
+    for (size_t i = 1; i <= rows; i++) {
+        if (sqlite3_step(row) != SQLITE_ROW)
+            return fail_in_sqlite(trace->file, error);
+        if (!table->load(trace, row))
+            return fail(error, "%s is damaged: row %zu of its table `%s` is out of range",
+                        trace->file->path, i, table->name);
+    }
+    return true;
+}
+
+// In one transaction, so that the rows match the chunks of a job that is still writing.
+static bool load_tables(struct trace *trace, struct error *error) {
+    struct trace_file *file = trace->file;
+    if (sqlite3_exec(file->database, "BEGIN", NULL, NULL, NULL) != SQLITE_OK ||
+        !query_number(file, "SELECT max(id) FROM chunks", &file->last_chunk))
+        return fail_in_sqlite(file, error);
+    size_t rows[TABLE_LIMIT];
+    for (int i = 0; i < TABLE_LIMIT; i++) {
+        char sql[64];
+        snprintf(sql, sizeof sql, "SELECT count(*) FROM %s", TABLES[i].name);
+        int64_t count;
+        if (!query_number(file, sql, &count))
+            return fail_in_sqlite(file, error);
+        rows[i] = (size_t)count;
+    }
+    make_room(trace, rows);
+    for (int i = 0; i < TABLE_LIMIT; i++)
+        if (!load_table(trace, &TABLES[i], rows[i], error))
+            return false;
+    sqlite3_exec(file->database, "COMMIT", NULL, NULL, NULL);
+    return true;
+}
+
+static bool open_database(struct trace_file *file, struct error *error) {
+    // Rolling back the commit that a killed job left half done takes write access.
+    int flags = trace_has_journal(file->path) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    // SQLite gives names such as "file:x" and ":memory:" a meaning of their own.
+    AUTO_FREE char *path = realpath(file->path, NULL);
+    if (sqlite3_open_v2(path ?: file->path, &file->database, flags, NULL) != SQLITE_OK)
+        return fail_in_sqlite(file, error);
+    sqlite3_busy_timeout(file->database, BUSY_TIMEOUT_MS);
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_limit(file->database, SQLITE_LIMIT_LENGTH, CHUNK_MAX_BYTES);
+    return true;
+}
+
+struct trace *trace_open(const char *path, struct error *error) {
+    if (!trace_check_identity(path, error))
+        return NULL;
+    struct trace *trace = calloc(1, sizeof *trace);
+    if (!trace || !(trace->file = calloc(1, sizeof *trace->file))) {
+        free(trace);
+        fail(error, "out of memory");
+        return NULL;
+    }
+    obstack_init(&trace->file->memory);
+    trace->file->path = obstack_copy0(&trace->file->memory, path, strlen(path));
+    if (!open_database(trace->file, error) || !load_tables(trace, error)) {
+        trace_close(trace);
+        return NULL;
+    }
+    return trace;
+}
+
+void trace_close(struct trace *trace) {
+    if (!trace)
+        return;
+    sqlite3_close(trace->file->database);
+    obstack_free(&trace->file->memory, NULL);
+    free(trace->file);
+    free(trace);
+}
+
+const char *trace_run_value(const struct trace *trace, const char *key) {
+    for (size_t i = 0; i < trace->file->run_count; i++)
+        if (strcmp(trace->file->run[i].key, key) == 0)
+            return trace->file->run[i].value;
+    return NULL;
+}
+
+static bool is_sound(const struct trace *trace, const struct event *event) {
+    // A request can be absurd, and that is why it failed.
+    bool any_size = event->kind == EVENT_FAILURE || event->kind == EVENT_PROCESS_SAMPLE;
+    return event->stack < trace->stack_count && event->name < trace->string_count &&
+           event->device < TRACE_MAX_DEVICES && event->time_ns <= MAX_NS &&
+           (any_size || event->bytes <= MAX_BYTES) && event->reserved_bytes <= MAX_BYTES &&
+           event->free_bytes <= MAX_BYTES && event->count <= MAX_BYTES;
+}
+
+struct scan {
+    const struct trace *trace;
+    event_visitor *visit;
+    void *context;
+    struct trace_losses *losses;
+    struct chunk_decoder *decoder;
+};
+
+static void visit_chunk(struct scan *scan, sqlite3_stmt *row) {
+    struct trace_losses *losses = scan->losses;
+    const void *data = sqlite3_column_blob(row, 2);
+    struct error damage;
+    if (!chunk_decoder_open(scan->decoder, data, (size_t)sqlite3_column_bytes(row, 2),
+                            &losses->skipped, &damage)) {
+        if (!losses->damaged_chunks++)
+            losses->first_damage = damage;
+        losses->damaged_events += MIN(number_at(row, 1), CHUNK_MAX_BYTES);
+    }
+    // Gives up the file's lock before the slow part, or a running job could not commit.
+    sqlite3_reset(row);
+    for (struct event event; chunk_decoder_next(scan->decoder, &event);) {
+        if (event.origin >= ORIGIN_LIMIT || event.object >= OBJECT_LIMIT)
+            losses->skipped.events++;
+        else if (is_sound(scan->trace, &event))
+            scan->visit(scan->context, &event);
+        else
+            losses->damaged_events++;
+    }
+}
+
+bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
+                struct trace_losses *losses, struct error *error) {
+    static const char NEXT_CHUNK[] =
+        "SELECT id, events, data FROM chunks WHERE id > ? AND id <= ? ORDER BY id LIMIT 1";
+    AUTO_FINALIZE sqlite3_stmt *row = NULL;
+    if (sqlite3_prepare_v2(trace->file->database, NEXT_CHUNK, -1, &row, NULL) != SQLITE_OK)
+        return fail_in_sqlite(trace->file, error);
+    struct scan scan = {trace, visit, context, losses, chunk_decoder_create()};
+    if (!scan.decoder)
+        return fail(error, "out of memory");
+    *losses = (struct trace_losses){0};
+    sqlite3_bind_int64(row, 1, 0);
+    sqlite3_bind_int64(row, 2, trace->file->last_chunk);
+    int result;
+    for (int64_t id = 0; (result = sqlite3_step(row)) == SQLITE_ROW;) {
+        // Only a damaged table can step backwards, and following it would never end.
+        if (sqlite3_column_int64(row, 0) <= id)
+            break;
+        id = sqlite3_column_int64(row, 0);
+        visit_chunk(&scan, row);
+        sqlite3_bind_int64(row, 1, id);
+    }
+    chunk_decoder_destroy(scan.decoder);
+    if (result == SQLITE_ROW)
+        return fail(error, "%s is damaged: its chunks are out of order", trace->file->path);
+    return result == SQLITE_DONE || fail_in_sqlite(trace->file, error);
+}

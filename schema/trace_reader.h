@@ -1,0 +1,42 @@
+// Reads a trace, which may be damaged or still being written. Whatever it hands out is safe to
+// use as an index: every id in a row or an event is 0 or names a row that was loaded.
+#pragma once
+
+#include <stddef.h>
+
+#include "schema/chunk.h"
+#include "schema/tables.h"
+
+// The small tables, by id. Row 0 of `strings`, `frames` and `stacks` is blank.
+struct trace {
+    const char **strings;
+    size_t string_count;
+    struct frame *frames;
+    size_t frame_count;
+    struct stack *stacks;
+    size_t stack_count;
+    const char **notices;
+    size_t notice_count;
+    struct device devices[TRACE_MAX_DEVICES]; // with no name where none was recorded
+    struct trace_file *file;
+};
+
+// What a scan had to leave out.
+struct trace_losses {
+    uint64_t damaged_chunks;
+    uint64_t damaged_events; // in those chunks, or naming a row that is not there
+    struct error first_damage;
+    struct chunk_skipped skipped;
+};
+
+struct trace *trace_open(const char *path, struct error *error);
+void trace_close(struct trace *trace);
+
+// The value of a RUN_ key, or NULL.
+const char *trace_run_value(const struct trace *trace, const char *key);
+
+typedef void event_visitor(void *context, const struct event *event);
+
+// Visits, in order, the events that were in the file when it was opened.
+bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
+                struct trace_losses *losses, struct error *error);
