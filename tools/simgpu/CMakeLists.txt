@@ -1,0 +1,50 @@
+# NVIDIA's interfaces fix these functions' parameters, most of which a simulator ignores.
+add_compile_options(-Wno-unused-parameter -Wno-deprecated-declarations)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# simulated_library(TARGET FILE SOURCES...). Programs ask for symbols under a version that is
+# named after the library's file.
+function(simulated_library target file)
+    add_library(${target} SHARED ${ARGN})
+    set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file})
+    target_link_libraries(${target} PRIVATE cuda_headers pthread dl)
+    target_link_options(${target} PRIVATE -Wl,-Bsymbolic-functions,--exclude-libs,ALL,-z,defs)
+    if(NOT target STREQUAL sim_cuda)
+        target_link_libraries(${target} PRIVATE sim_cuda)
+    endif()
+    if(file MATCHES "cudart|cupti")
+        target_link_options(${target} PRIVATE -Wl,--default-symver)
+    endif()
+endfunction()
+
+simulated_library(sim_cuda libcuda.so.1
+    settings.c
+    driver/address_space.c driver/blocks.c driver/books.c driver/calls.c driver/containers.c
+    driver/contents.c driver/context.c driver/device.c driver/errors.c driver/function.c
+    driver/graph.c driver/image.c driver/init.c driver/launch.c driver/memory.c driver/module.c
+    driver/pool.c driver/ptx.c driver/stream.c driver/transfer.c driver/unsupported.c
+    driver/virtual_memory.c)
+target_link_libraries(sim_cuda PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
+
+simulated_library(sim_cudart libcudart.so.13
+    runtime/device.c runtime/inert.c runtime/launch.c runtime/memory.c runtime/registry.c
+    runtime/stream.c runtime/transfer.c)
+simulated_library(sim_cupti libcupti.so.13
+    cupti/activity.c cupti/callbacks.c cupti/queries.c cupti/records.c)
+simulated_library(sim_nvml libnvidia-ml.so.1 nvml.c)
+
+# These stand in front of the real libraries, which still load and supply all other symbols.
+simulated_library(sim_cublas libcublas.sim.so math/library.c math/cublas.c)
+simulated_library(sim_cudnn libcudnn.sim.so
+    math/library.c math/cudnn.c math/cudnn_backend.c math/cudnn_rnn.c)
+simulated_library(sim_cufft libcufft.sim.so math/library.c math/cufft.c)
+simulated_library(sim_curand libcurand.sim.so math/library.c math/curand.c)
+
+set(preloaded sim_cuda sim_cudart sim_cupti sim_nvml sim_cublas sim_cudnn sim_cufft sim_curand)
+list(TRANSFORM preloaded REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE files)
+list(JOIN files ":" files)
+
+add_executable(simgpu launcher.c)
+target_compile_definitions(simgpu PRIVATE PRELOADED_LIBRARIES="${files}")
+add_dependencies(simgpu ${preloaded})

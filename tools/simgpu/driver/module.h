@@ -1,0 +1,16 @@
+// Modules and libraries, and their kernels. A library reaches a device only when one of its
+// kernels is first needed there, which can be in the middle of a launch.
+#pragma once
+
+#include "tools/simgpu/driver/driver.h"
+#include "tools/simgpu/driver/image.h"
+
+// Serves as both CUfunction and CUkernel, which the launch calls accept alike.
+struct CUfunc_st {
+    bool is_kernel_handle;
+    CUmodule module;
+    const char *name; // lives for ever, like the names in CUPTI's records
+    struct argument *arguments;
+};
+
+CUresult module_ensure_loaded(CUmodule module);

@@ -1,0 +1,53 @@
+#include "tools/simgpu/settings.h"
+
+#include <cupti_version.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "schema/basics.h"
+
+static struct settings settings;
+
+static uint64_t number_from(const char *variable, uint64_t otherwise) {
+    const char *text = getenv(variable);
+    return text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+static void read_settings(void) {
+    settings = (struct settings){
+        .capacity = number_from(ENV_CAPACITY, 16 * GIB),
+        .other_process_bytes = number_from(ENV_OTHER_PROCESS, 0),
+        .devices = (int)MIN(number_from(ENV_DEVICES, 1), SIM_MAX_DEVICES),
+        .cupti_version = (uint32_t)number_from(ENV_CUPTI_VERSION, CUPTI_API_VERSION),
+        .quirks = (uint32_t)number_from(ENV_QUIRKS, 0),
+        .truth_path = getenv(ENV_TRUTH),
+    };
+}
+
+const struct settings *sim_settings(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    return &settings;
+}
+
+bool sim_has_quirk(enum quirk quirk) {
+    return sim_settings()->quirks & 1U << quirk;
+}
+
+void sim_abort(const char *format, ...) {
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "simgpu: %s\n", message);
+    abort();
+}
+
+void *sim_zeroed(uint64_t size) {
+    void *memory = calloc(1, size ?: 1);
+    if (!memory)
+        sim_abort("out of host memory");
+    return memory;
+}

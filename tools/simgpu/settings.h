@@ -1,0 +1,51 @@
+// How the launcher configures the simulated libraries: through the environment, so that child
+// processes get the same device.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SIM_MAX_DEVICES 16
+
+// X(NAME, "name", "effect"): behaviour that only some real machines have.
+#define QUIRKS(X) \
+    X(DROP_RECORDS, "drop-records", "CUPTI drops every tenth activity record") \
+    X(EARLY_TEARDOWN, "early-teardown", "contexts die before the tool's atexit handler runs") \
+    X(FATAL_ERROR, "fatal-error", "CUPTI reports a fatal error after 100 calls, and stops") \
+    X(HOST_PIDS, "host-pids", "NVML gives the host's pids, as in a container") \
+    X(NO_PROCESS_MEMORY, "no-process-memory", "NVML has no per-process figure, as under WSL") \
+    X(NO_NVML, "no-nvml", "NVML cannot reach the driver") \
+    X(OLD_DRIVER, "old-driver", "the driver is too old for this CUPTI") \
+    X(SUBSCRIBED, "subscribed", "another tool has already subscribed to CUPTI")
+
+enum quirk {
+#define X(NAME, name, effect) QUIRK_##NAME,
+    QUIRKS(X)
+#undef X
+        QUIRK_LIMIT
+};
+
+#define ENV_CAPACITY "SIMGPU_CAPACITY"
+#define ENV_DEVICES "SIMGPU_DEVICES"
+#define ENV_OTHER_PROCESS "SIMGPU_OTHER_PROCESS"
+#define ENV_CUPTI_VERSION "SIMGPU_CUPTI_VERSION"
+#define ENV_QUIRKS "SIMGPU_QUIRKS"
+#define ENV_TRUTH "SIMGPU_TRUTH"
+
+struct settings {
+    uint64_t capacity;
+    uint64_t other_process_bytes;
+    int devices;
+    uint32_t cupti_version;
+    uint32_t quirks;
+    const char *truth_path;
+};
+
+const struct settings *sim_settings(void);
+bool sim_has_quirk(enum quirk quirk);
+
+// Ends the process: a tool did what would hang, crash or corrupt a job on real hardware.
+_Noreturn void sim_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Memory for the simulator's own books. Never NULL.
+void *sim_zeroed(uint64_t size);
