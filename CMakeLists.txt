@@ -28,6 +28,8 @@ include(cmake/embed.cmake)
 
 # The programs take the names build/analyzer and build/simgpu, so objects go under build/parts.
 add_subdirectory(schema parts/schema)
+add_subdirectory(tracer parts/tracer)
+add_subdirectory(analyzer parts/analyzer)
 add_subdirectory(tools/simgpu parts/simgpu)
 if(VRAMTRACE_TESTS)
     add_subdirectory(tests parts/tests)

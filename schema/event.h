@@ -64,6 +64,7 @@ enum event_field {
     X(OBJECT_CREATE, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(OBJECT) | HAS(HANDLE)) \
     X(OBJECT_DESTROY, HAS_CALLER | HAS(OBJECT) | HAS(HANDLE)) \
     X(GAP, HAS(NAME) | HAS(COUNT)) \
+    X(TIMES_LOST, HAS(COUNT)) \
     X(TEARDOWN, 0)
 
 enum event_kind {

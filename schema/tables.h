@@ -19,6 +19,7 @@
 #define RUN_STARTED_UNIX_NS "started_unix_ns"
 #define RUN_CUPTI_VERSION "cupti_version"
 #define RUN_PYTHON "python"
+#define RUN_DRIVER_CALLS "driver_calls" // present when CUPTI let us see them
 #define RUN_SIMULATED "simulated" // present when the device was not real
 #define RUN_FINISHED "finished"   // present when the job exited and the tracer closed the file
 

@@ -146,6 +146,14 @@ CUresult cuCtxGetDevice(CUdevice *device) {
     return UNTRACED(pushed[top] ? ANSWER(device, pushed[top]->device) : CUDA_ERROR_INVALID_CONTEXT);
 }
 
+CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
+    return UNTRACED(ANSWER(value, MIB));
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+    return UNTRACED(CUDA_SUCCESS);
+}
+
 CUresult sim_ensure_context(void) {
     if (live_context())
         return driver_state();

@@ -1,0 +1,112 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analyzer/commands/commands.h"
+#include "analyzer/commands/job.h"
+#include "analyzer/support/containers.h"
+#include "schema/variables.h"
+
+static bool inject_tracer(struct error *error) {
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    char tracer[PATH_MAX];
+    snprintf(tracer, sizeof tracer, "%s/libtracer.so", self ? dirname(self) : ".");
+    if (access(tracer, R_OK) != 0)
+        return fail(error, "cannot read %s: %s. It belongs beside the analyzer", tracer,
+                    strerror(errno));
+    setenv(VARIABLE_CUDA_INJECTION, tracer, true);
+    setenv(VARIABLE_NVTX_INJECTION, tracer, false);
+    return true;
+}
+
+// Made absolute, since the job may change its folder before it first uses CUDA.
+static void choose_output(const char *given) {
+    const char *output = given ?: getenv(VARIABLE_OUTPUT) ?: DEFAULT_OUTPUT;
+    AUTO_FREE char *folder = get_current_dir_name();
+    char *pattern = NULL;
+    for (const char *at = folder; at && *at && *output != '/'; at++)
+        for (int copies = *at == '%' ? 2 : 1; copies--;)
+            arrput(pattern, *at);
+    if (pattern)
+        arrput(pattern, '/');
+    output = *output ? output : DEFAULT_OUTPUT;
+    memcpy(arraddnptr(pattern, strlen(output) + 1), output, strlen(output) + 1);
+    setenv(VARIABLE_OUTPUT, pattern, true);
+    arrfree(pattern);
+}
+
+static FILE *create_list(char path[PATH_MAX], struct error *error) {
+    const char *folders[] = {getenv("TMPDIR") ?: "/tmp", "/tmp"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        snprintf(path, PATH_MAX, "%s/vramtrace-list-XXXXXX", folders[i]);
+        int file = mkostemp(path, O_CLOEXEC);
+        if (file >= 0) {
+            setenv(VARIABLE_LIST, path, true);
+            return fdopen(file, "r");
+        }
+    }
+    fail(error, "cannot create a file in /tmp: %s. Set TMPDIR", strerror(errno));
+    return NULL;
+}
+
+static void report_traces(FILE *list, bool as_json, struct error *error) {
+    char **paths = NULL;
+    char *path = NULL;
+    for (size_t size = 0; getdelim(&path, &size, '\0', list) > 0; path = NULL, size = 0)
+        arrput(paths, path);
+    free(path);
+    if (paths)
+        print_reports(paths, as_json, error);
+    else
+        fail(error, "the job left no trace: it never used a GPU, or its driver did not load "
+                    "the tracer");
+    FOR_EACH(each, paths)
+        free(*each);
+    arrfree(paths);
+}
+
+static int run_job(int argc, char **argv, struct error *error) {
+    static const struct option OPTIONS[] = {
+        {"output", required_argument, NULL, 'o'}, {"json", no_argument, NULL, 'j'}, {0}};
+    const char *output = NULL;
+    bool as_json = false;
+    for (int option; (option = getopt_long(argc, argv, "+:o:", OPTIONS, NULL)) != -1;) {
+        if (option == 'o')
+            output = optarg;
+        else if (option == 'j')
+            as_json = true;
+        else
+            return refuse_option(option, argv, error);
+    }
+    if (optind == argc) {
+        fail(error, "name a command: analyzer run -- python train.py");
+        return EXIT_UNUSABLE;
+    }
+    char list_path[PATH_MAX];
+    FILE *list = inject_tracer(error) ? create_list(list_path, error) : NULL;
+    if (!list)
+        return EXIT_UNUSABLE;
+    choose_output(output);
+    int status;
+    bool has_run = job_run(argv + optind, &status, error);
+    unlink(list_path);
+    if (has_run)
+        report_traces(list, as_json, error);
+    fclose(list);
+    return status;
+}
+
+const struct command COMMAND_RUN = {
+    "run",
+    "record a job, then print its report",
+    "usage: analyzer run [-o FILE] [--json] -- COMMAND...\n"
+    "Signals are passed on to the job, and the exit status is the job's.\n\n"
+    "  -o, --output FILE   where the trace goes (trace.db); %p is the pid, %h the host, %r the "
+    "rank\n"
+    "  --json              print the report as JSON\n\n"
+    "example: analyzer run -o leak.db -- python train.py --epochs 2\n",
+    run_job,
+};

@@ -1,0 +1,65 @@
+#include "analyzer/diagnoses/diagnoses.h"
+
+#include "analyzer/diagnoses/places.h"
+#include "analyzer/support/containers.h"
+
+// Growth seen to rise this often, with nothing lost from the trace, leaves little doubt.
+#define RISES_FOR_HIGH_CONFIDENCE 10
+
+// In this order, because `peak` applies only to what growth does not explain.
+static const struct diagnosis {
+    const char *kind;
+    void (*run)(const struct evidence *evidence, struct report *report);
+} DIAGNOSES[] = {
+    {"retained", diagnose_retained},
+    {"library-state", diagnose_library_state},
+    {"peak", diagnose_peak},
+};
+
+static int most_bytes_first(const void *left, const void *right) {
+    const struct finding *a = left;
+    const struct finding *b = right;
+    return ORDER(b->bytes, a->bytes) ?: ORDER(a->shares[0].place.line, b->shares[0].place.line);
+}
+
+void diagnose(const struct evidence *evidence, struct report *report) {
+    for (size_t i = 0; i < COUNT_OF(DIAGNOSES); i++) {
+        size_t before = arrlenu(report->findings);
+        DIAGNOSES[i].run(evidence, report);
+        for (size_t found = before; found < arrlenu(report->findings); found++)
+            report->findings[found].kind = DIAGNOSES[i].kind;
+    }
+    SORT(report->findings, most_bytes_first);
+}
+
+struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts) {
+    const struct replay *replay = group->replay;
+    struct finding finding = {.device = grower_maker(replay, group->growers)->key.device};
+    struct contribution *parts = NULL;
+    uint32_t first_window = UINT32_MAX;
+    uint32_t rises = 0;
+    FOR_EACH(grower, group->growers) {
+        struct contribution part = {
+            grower_maker(replay, grower),
+            isnan(unit_bytes) ? 0 : (int64_t)((double)grower->amount * unit_bytes),
+            {grower->rate.per_step * unit_bytes, grower->rate.per_second * unit_bytes}};
+        arrput(parts, part);
+        finding.bytes += part.bytes;
+        finding.rate.per_step += part.rate.per_step;
+        finding.rate.per_second += part.rate.per_second;
+        first_window = MIN(first_window, grower->trend.first_window);
+        rises = MAX(rises, grower->trend.rises);
+    }
+    finding.shares = shares_of(replay, parts, true, texts);
+    arrfree(parts);
+    if (isnan(unit_bytes)) {
+        finding.bytes = UNKNOWN;
+        FOR_EACH(share, finding.shares)
+            share->bytes = UNKNOWN;
+    }
+    finding.since_step = replay_has_steps(replay) && !replay->phase.first_work
+                             ? (int64_t)(first_window * replay->makers.windows.steps_each + 1)
+                             : UNKNOWN;
+    finding.confidence = !replay_is_partial(replay) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";
+    return finding;
+}

@@ -1,0 +1,20 @@
+// The diagnoses. Each reads the evidence without changing it, and adds findings to the report.
+#pragma once
+
+#include "analyzer/diagnoses/growth.h"
+
+struct evidence {
+    const struct replay *run; // for what is true of the whole run
+    struct growth growth;
+};
+
+// Runs them all, and ranks what they find.
+void diagnose(const struct evidence *evidence, struct report *report);
+
+void diagnose_retained(const struct evidence *evidence, struct report *report);
+void diagnose_library_state(const struct evidence *evidence, struct report *report);
+void diagnose_peak(const struct evidence *evidence, struct report *report);
+
+// What all findings about growth have: sizes, rates, lines and confidence. For a group that makes
+// objects, each is taken to hold `unit_bytes`; for blocks that is 1.
+struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts);

@@ -1,0 +1,137 @@
+#include "analyzer/diagnoses/grouping.h"
+
+#include "analyzer/support/containers.h"
+
+// An autograd graph keeps some tensors and frees those between them: a few at most.
+#define MAX_FLOW_HOPS 4
+#define ONSET_TOLERANCE_WINDOWS 2
+// Pairs are compared, so beyond this many growers only neighbours are.
+#define MAX_COMPARED 512
+
+struct grouping {
+    const struct replay *replay;
+    const struct grower *growers;
+    size_t *leaders;
+};
+
+static size_t leader_of(struct grouping *grouping, size_t index) {
+    while (grouping->leaders[index] != index)
+        index = grouping->leaders[index] = grouping->leaders[grouping->leaders[index]];
+    return index;
+}
+
+static void join(struct grouping *grouping, size_t a, size_t b) {
+    size_t first = leader_of(grouping, a);
+    size_t second = leader_of(grouping, b);
+    grouping->leaders[MAX(first, second)] = MIN(first, second);
+}
+
+static struct maker_key key_of(const struct grouping *grouping, size_t index) {
+    return grower_maker(grouping->replay, &grouping->growers[index])->key;
+}
+
+static bool is_library_state(const struct replay *replay, struct maker_key key) {
+    return key.makes != MAKES_BLOCKS || replay->sites[key.stack].library_entry;
+}
+
+static bool are_alike(const struct grouping *grouping, size_t a, size_t b) {
+    struct maker_key first = key_of(grouping, a);
+    struct maker_key second = key_of(grouping, b);
+    return first.device == second.device && first.makes == second.makes &&
+           is_library_state(grouping->replay, first) == is_library_state(grouping->replay, second);
+}
+
+static bool keep_time(const struct grouping *grouping, size_t a, size_t b) {
+    const struct trend *first = &grouping->growers[a].trend;
+    const struct trend *second = &grouping->growers[b].trend;
+    return abs((int)first->first_window - (int)second->first_window) <= ONSET_TOLERANCE_WINDOWS &&
+           first->rises <= 2 * second->rises && second->rises <= 2 * first->rises;
+}
+
+static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
+    const struct trace *trace = grouping->replay->trace;
+    const struct site *sites = grouping->replay->sites;
+    uint32_t first = key_of(grouping, a).shown_stack;
+    uint32_t second = key_of(grouping, b).shown_stack;
+    if (trace->stacks[sites[first].own].frame == trace->stacks[sites[second].own].frame)
+        return true;
+    if (!keep_time(grouping, a, b))
+        return false;
+    uint32_t entry = sites[key_of(grouping, a).stack].library_entry;
+    uint32_t other_entry = sites[key_of(grouping, b).stack].library_entry;
+    if (entry && other_entry)
+        return strcmp(trace->frames[entry].module, trace->frames[other_entry].module) == 0;
+    return sites[common_stack(trace, sites, first, second)].in_module;
+}
+
+struct flow_search {
+    uint32_t **targets;    // by maker: the makers computed from it
+    size_t *grower_of;     // by maker: its index plus 1, or 0
+    size_t *reached_by;    // by maker: the same, for the last search that got here
+};
+
+static void join_downstream(struct grouping *grouping, struct flow_search *search, size_t index) {
+    uint32_t *queue = NULL;
+    arrput(queue, grouping->growers[index].maker);
+    size_t next = 0;
+    for (int hop = 0; hop < MAX_FLOW_HOPS; hop++) {
+        for (size_t end = arrlenu(queue); next < end; next++) {
+            uint32_t *targets = search->targets[queue[next]];
+            FOR_EACH(target, targets) {
+                if (search->reached_by[*target] == index + 1)
+                    continue;
+                search->reached_by[*target] = index + 1;
+                arrput(queue, *target);
+                size_t other = search->grower_of[*target];
+                if (other-- && are_alike(grouping, index, other) && keep_time(grouping, index, other))
+                    join(grouping, index, other);
+            }
+        }
+    }
+    arrfree(queue);
+}
+
+static void join_by_flow(struct grouping *grouping) {
+    const struct replay *replay = grouping->replay;
+    size_t makers = hmlenu(replay->makers.all);
+    struct flow_search search = {zeroed_array(makers, sizeof(uint32_t *)),
+                                 zeroed_array(makers, sizeof(size_t)),
+                                 zeroed_array(makers, sizeof(size_t))};
+    for (ptrdiff_t i = 0; i < hmlen(replay->uses.flows); i++)
+        arrput(search.targets[replay->uses.flows[i].key.from], replay->uses.flows[i].key.to);
+    for (size_t i = 0; i < arrlenu(grouping->growers); i++)
+        search.grower_of[grouping->growers[i].maker] = i + 1;
+    for (size_t i = 0; i < arrlenu(grouping->growers); i++)
+        join_downstream(grouping, &search, i);
+    for (size_t i = 0; i < makers; i++)
+        arrfree(search.targets[i]);
+    free(search.targets);
+    free(search.grower_of);
+    free(search.reached_by);
+}
+
+struct group *grouping_make(const struct replay *replay, const struct grower *growers) {
+    size_t count = arrlenu(growers);
+    AUTO_FREE size_t *leaders = zeroed_array(count, sizeof *leaders);
+    struct grouping grouping = {replay, growers, leaders};
+    for (size_t a = 0; a < count; a++) {
+        leaders[a] = a;
+        for (size_t b = a - MIN(a, MAX_COMPARED); b < a; b++)
+            if (are_alike(&grouping, a, b) && share_a_call(&grouping, a, b))
+                join(&grouping, a, b);
+    }
+    join_by_flow(&grouping);
+
+    struct group *groups = NULL;
+    AUTO_FREE size_t *group_of = zeroed_array(count, sizeof *group_of);
+    for (size_t i = 0; i < count; i++) {
+        size_t leader = leader_of(&grouping, i);
+        if (leader == i) {
+            group_of[i] = arrlenu(groups);
+            arrput(groups,
+                   ((struct group){replay, NULL, is_library_state(replay, key_of(&grouping, i))}));
+        }
+        arrput(groups[group_of[leader]].growers, growers[i]);
+    }
+    return groups;
+}

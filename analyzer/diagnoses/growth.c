@@ -1,0 +1,121 @@
+#include "analyzer/diagnoses/growth.h"
+
+#include "analyzer/diagnoses/grouping.h"
+#include "analyzer/support/containers.h"
+
+// Growth that other makers' steady decline makes up for to this share is memory changing hands.
+#define HANDOVER_SHARE 0.8
+// After the main loop, a maker must pass its old peak by this factor; else it is only doing what
+// it did in each periodic evaluation.
+#define NEW_PEAK_FACTOR 1.5
+
+struct grower growth_measure(const struct replay *replay, const struct series *series) {
+    const struct windows *windows = &replay->makers.windows;
+    uint64_t floors[MAX_WINDOWS];
+    uint32_t count = series->floors ? series_floors(series, windows, floors) : 0;
+    bool job_died = replay->failures.is_pending && replay->phase.end_work == UINT64_MAX;
+    struct grower grower = {.trend = trend_of(floors, count, job_died)};
+    const struct trend *trend = &grower.trend;
+    if (trend->shape == TREND_FLAT)
+        return grower;
+    double steps = (double)windows->steps_each * (trend->last_window - trend->from_window);
+    double ns = (double)windows->start_ns[trend->last_window] -
+                (double)windows->start_ns[trend->from_window];
+    grower.rate.per_step = replay_has_steps(replay) ? (double)trend->gain / steps : NAN;
+    grower.rate.per_second = ns > 0 ? (double)trend->gain * NS_PER_SECOND / ns : NAN;
+    // What was there at the first step is the leak's own if it is no more than a window's worth.
+    bool starts_at_once = trend->first_window == 0 &&
+                          (double)trend->baseline * (trend->last_window - trend->from_window) <=
+                              2.0 * (double)trend->gain;
+    grower.amount = MAX(trend->top, series->level) - (starts_at_once ? 0 : trend->baseline);
+    return grower;
+}
+
+// The bytes by which makers have steadily shrunk over these windows.
+static uint64_t decline(const struct replay *replay, uint32_t from, uint32_t to) {
+    uint64_t total = 0;
+    for (ptrdiff_t id = 0; id < hmlen(replay->makers.all); id++) {
+        const struct maker *maker = &replay->makers.all[id];
+        if (maker->key.makes != MAKES_BLOCKS || !maker->held.floors)
+            continue;
+        uint64_t floors[MAX_WINDOWS];
+        series_floors(&maker->held, &replay->makers.windows, floors);
+        uint32_t falls = 0;
+        uint32_t rises = 0;
+        for (uint32_t i = from; i < to; i++) {
+            falls += floors[i + 1] < floors[i];
+            rises += floors[i + 1] > floors[i];
+        }
+        if (falls * 4 >= to - from && rises * 4 <= falls && floors[to] < floors[from])
+            total += floors[from] - floors[to];
+    }
+    return total;
+}
+
+// A bounded buffer that one line filled and another now refills.
+static bool is_handover(const struct group *group) {
+    const struct trend *trend = &group->growers[0].trend;
+    if (grower_maker(group->replay, &group->growers[0])->key.makes != MAKES_BLOCKS)
+        return false;
+    double gain = 0;
+    FOR_EACH(grower, group->growers)
+        gain += (double)grower->trend.gain;
+    double lost = (double)decline(group->replay, trend->from_window, trend->last_window);
+    return lost >= HANDOVER_SHARE * gain && gain >= HANDOVER_SHARE * lost;
+}
+
+// After the main loop, gathering results for a while is normal; it counts if it is never let go.
+static bool is_new_in_phase(const struct replay *replay, const struct maker *maker,
+                            const struct trend *trend) {
+    return !replay->phase.first_work ||
+           ((double)trend->top >= NEW_PEAK_FACTOR * (double)maker->peak_before_phase &&
+            (maker->level >= trend->top || replay->failures.is_pending));
+}
+
+static void keep_larger(struct aside *aside, const struct replay *replay, struct grower grower) {
+    if (grower.amount > aside->grower.amount)
+        *aside = (struct aside){replay, grower};
+}
+
+// A total is noisier than one maker, so it must rise in most windows.
+static void note_total(struct rate *rate, const struct replay *replay, const struct series *series) {
+    struct grower total = growth_measure(replay, series);
+    if (total.trend.shape == TREND_GROWING && total.trend.rises * 2 >= replay->makers.windows.count &&
+        !replay->phase.first_work)
+        *rate = total.rate;
+}
+
+void growth_find(const struct replay *replay, struct growth *growth) {
+    struct grower *growers = NULL;
+    for (uint32_t id = 0; id < hmlenu(replay->makers.all); id++) {
+        const struct maker *maker = &replay->makers.all[id];
+        struct grower grower = growth_measure(replay, &maker->held);
+        grower.maker = id;
+        if (!is_new_in_phase(replay, maker, &grower.trend))
+            continue;
+        if (grower.trend.shape == TREND_GROWING)
+            arrput(growers, grower);
+        else if (grower.trend.shape != TREND_FLAT && maker->key.makes == MAKES_BLOCKS)
+            keep_larger(grower.trend.shape == TREND_STOPPED ? &growth->stopped : &growth->unclear,
+                        replay, grower);
+    }
+    struct group *groups = grouping_make(replay, growers);
+    FOR_EACH(group, groups) {
+        if (is_handover(group))
+            arrfree(group->growers);
+        else
+            arrput(growth->groups, *group);
+    }
+    arrfree(groups);
+    arrfree(growers);
+    note_total(&growth->allocated_rate, replay, &replay->allocated);
+    note_total(&growth->reserved_rate, replay, &replay->reserved);
+    if (replay_has_steps(replay))
+        growth->steps_judged += replay->makers.windows.steps;
+}
+
+void growth_deinit(struct growth *growth) {
+    FOR_EACH(group, growth->groups)
+        arrfree(group->growers);
+    arrfree(growth->groups);
+}

@@ -1,0 +1,19 @@
+// From stacks to the lines that a report shows.
+#pragma once
+
+#include "analyzer/replay/replay.h"
+#include "analyzer/report.h"
+
+// The user's own line in this stack. Files under the job's folder are given relative to it.
+struct place place_of(const struct replay *replay, uint32_t stack, struct texts *texts);
+
+struct contribution {
+    const struct maker *maker;
+    int64_t bytes;
+    struct rate rate;
+};
+
+// Adds up contributions by line, largest first. With `by_caller`, and only a line or two, each
+// gets a share per calling line. Both arrays are stb_ds's.
+struct share *shares_of(const struct replay *replay, const struct contribution *contributions,
+                        bool by_caller, struct texts *texts);

@@ -1,0 +1,124 @@
+#include "analyzer/diagnoses/summary.h"
+
+#include "analyzer/diagnoses/places.h"
+#include "analyzer/support/containers.h"
+
+#define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
+
+static const char *const STEP_SOURCES[] = {
+    [STEPS_RANGE] = "nvtx",        [STEPS_OPTIMIZER] = "optimizer", [STEPS_LINE] = "repetition",
+    [STEPS_KERNEL] = "repetition", [STEPS_GRAPH] = "repetition",    [STEPS_ALLOCATION] = "repetition",
+};
+
+// A second loop adds to the first's steps only if neither is known to be the training.
+static void count_steps(const struct replay *replays, size_t count, struct report *report) {
+    enum step_source source = replays[0].phase.marker.source;
+    report->step_source = STEP_SOURCES[source];
+    report->steps = source == STEPS_NONE ? UNKNOWN : (int64_t)replays[0].makers.windows.steps;
+    if (count > 1 && source != STEPS_RANGE && source != STEPS_OPTIMIZER &&
+        replay_has_steps(&replays[1]))
+        report->steps += (int64_t)replays[1].makers.windows.steps;
+}
+
+static int64_t known_if(bool is_known, uint64_t value) {
+    return is_known ? (int64_t)value : UNKNOWN;
+}
+
+static void add_totals(const struct replay *run, struct report *report) {
+    const struct event_counts *counts = &run->counts;
+    bool has_calls = trace_run_value(run->trace, RUN_DRIVER_CALLS);
+    bool has_memory = has_calls || counts->allocations;
+    report->events = (typeof(report->events)){
+        .allocations = known_if(has_memory, counts->allocations),
+        .frees = known_if(has_memory, counts->frees),
+        .kernels = known_if(has_calls, counts->kernels),
+        .kernel_times = known_if(has_calls, counts->kernel_times),
+        .copies = known_if(has_calls, counts->copies),
+        .memsets = known_if(has_calls, counts->memsets),
+        .ranges = (int64_t)counts->ranges,
+        .dropped = (int64_t)(counts->dropped + counts->times_dropped + run->losses.damaged_events),
+    };
+    report->memory = (typeof(report->memory)){
+        .peak_allocated = known_if(has_memory, run->peak.allocated),
+        .final_allocated = known_if(has_memory, run->final.allocated),
+        .peak_reserved = known_if(has_memory, run->peak.reserved),
+        .final_reserved = known_if(has_memory, run->final.reserved),
+        .peak_framework_library = known_if(has_calls, run->peak.framework_library),
+        .peak_pinned = known_if(has_calls, run->peak.pinned),
+    };
+}
+
+static struct device_summary summarize_device(const struct replay *run, uint32_t id,
+                                              struct texts *texts) {
+    const struct device *device = &run->trace->devices[id];
+    const struct device_history *history = &run->devices[id];
+    return (struct device_summary){
+        .id = id,
+        .name = text_format(texts, "%s", device->name ?: ""),
+        .capacity = known_if(device->total_bytes, device->total_bytes),
+        .peak_allocated = (int64_t)history->peak_allocated,
+        .peak_reserved = (int64_t)history->peak_reserved,
+        .outside = known_if(history->outside.sample_count, outside_bytes(&history->outside)),
+    };
+}
+
+static void add_oom(const struct replay *run, struct report *report) {
+    const struct failure *failure = &run->failures.last;
+    struct device_summary device = summarize_device(run, failure->device, &report->texts);
+    uint64_t allocated = device_allocated(&failure->books);
+    report->has_oom = true;
+    report->oom = (struct oom){
+        .device = failure->device,
+        .requested = failure->bytes,
+        .place = place_of(run, failure->stack, &report->texts),
+        .capacity = device.capacity,
+        .allocated = (int64_t)allocated,
+        .cached = (int64_t)(device_reserved(&failure->books) - allocated),
+        .outside = device.outside,
+    };
+}
+
+static void add_notices(const struct replay *run, struct report *report) {
+    const struct trace_losses *losses = &run->losses;
+    for (size_t i = 0; i < run->trace->notice_count; i++)
+        NOTICE(report, "While recording: %s.", run->trace->notices[i]);
+    if (!report->is_finished)
+        NOTICE(report, "The job was killed or is still running, so its last second may be missing.");
+    if (run->counts.dropped)
+        NOTICE(report, "%s events were dropped while recording, so the figures are not exact.",
+               as_count(run->counts.dropped).text);
+    if (run->counts.times_dropped)
+        NOTICE(report, "CUPTI dropped %s records of kernel times and pool sizes.",
+               as_count(run->counts.times_dropped).text);
+    if (losses->damaged_chunks)
+        NOTICE(report, "The trace has %s damaged chunk%s (%s); %s events are missing.",
+               as_count(losses->damaged_chunks).text, plural(losses->damaged_chunks),
+               losses->first_damage.message, as_count(losses->damaged_events).text);
+    else if (losses->damaged_events)
+        NOTICE(report, "%s damaged events were left out.", as_count(losses->damaged_events).text);
+    if (losses->skipped.events || losses->skipped.columns)
+        NOTICE(report, "A newer vramtrace wrote this trace; %s events and %s columns were skipped.",
+               as_count(losses->skipped.events).text, as_count(losses->skipped.columns).text);
+    if (run->counts.disagreements && !run->counts.dropped && !losses->damaged_events)
+        NOTICE(report, "Some allocations or frees were not seen, so the figures are not exact.");
+    if (run->failures.survived)
+        NOTICE(report, "The job carried on after %s failed allocation%s.",
+               as_count(run->failures.survived).text, plural(run->failures.survived));
+}
+
+void summarize(const struct replay *replays, size_t count, struct report *report) {
+    const struct replay *run = &replays[count - 1];
+    const struct trace *trace = run->trace;
+    report->command = text_format(&report->texts, "%s", trace_run_value(trace, RUN_COMMAND) ?: "");
+    report->seconds = (double)run->duration_ns / NS_PER_SECOND;
+    report->is_simulated = trace_run_value(trace, RUN_SIMULATED);
+    report->is_finished = trace_run_value(trace, RUN_FINISHED);
+    count_steps(replays, count, report);
+    add_totals(run, report);
+    for (uint32_t id = 0; id < TRACE_MAX_DEVICES; id++)
+        if (trace->devices[id].name || run->devices[id].peak_reserved)
+            arrput(report->devices, summarize_device(run, id, &report->texts));
+    if (run->failures.is_pending)
+        add_oom(run, report);
+    add_notices(run, report);
+}

@@ -1,0 +1,151 @@
+#include "analyzer/diagnoses/verdict.h"
+
+#include "analyzer/diagnoses/places.h"
+#include "analyzer/support/containers.h"
+
+// With fewer steps, or without steps this much work, a leak could not have shown itself.
+#define STEPS_TO_BE_STABLE 6
+#define WORK_TO_BE_STABLE 100
+
+static bool is_growth(const struct finding *finding) {
+    return strcmp(finding->kind, "peak") != 0;
+}
+
+static bool is_rising(struct rate rate) {
+    return rate.per_step > 0 || rate.per_second > 0;
+}
+
+static struct rate growth_on(const struct report *report, const uint32_t *device) {
+    struct rate total = {0};
+    FOR_EACH(finding, report->findings) {
+        if (is_rising(finding->rate) && (!device || finding->device == *device)) {
+            total.per_step += finding->rate.per_step;
+            total.per_second += finding->rate.per_second;
+        }
+    }
+    return is_rising(total) ? total : (struct rate){NAN, NAN};
+}
+
+static void add_shares_of_growth(struct report *report) {
+    double total = 0;
+    FOR_EACH(finding, report->findings)
+        total += is_growth(finding) ? (double)MAX(finding->bytes, 0) : 0;
+    FOR_EACH(finding, report->findings)
+        finding->share_of_growth =
+            is_growth(finding) && finding->bytes > 0 ? (double)finding->bytes / total : NAN;
+}
+
+// A device is full when its peak, not its floor, reaches what is left for the job.
+static void forecast(struct report *report) {
+    FOR_EACH(device, report->devices) {
+        struct rate rate = growth_on(report, &device->id);
+        if (device->capacity == UNKNOWN || !is_rising(rate))
+            continue;
+        double room =
+            fmax(0, (double)(device->capacity - MAX(device->outside, 0) - device->peak_allocated));
+        report->steps_until_full = fmin(report->steps_until_full, room / rate.per_step);
+        report->seconds_until_full = fmin(report->seconds_until_full, room / rate.per_second);
+    }
+}
+
+static const char *growing_headline(struct report *report) {
+    struct texts *texts = &report->texts;
+    if (!is_rising(report->growth))
+        return "Memory grows, at a rate that this trace cannot give.";
+    const char *grows = text_format(texts, "Memory grows %s.", rate_text(report->growth, texts));
+    struct figure time = as_duration(report->seconds_until_full);
+    if (!isnan(report->steps_until_full))
+        return text_format(texts, "%s The card will be full in about %s steps%s.", grows,
+                           as_roughly(report->steps_until_full).text,
+                           isnan(report->seconds_until_full) ? ""
+                                                             : text_format(texts, " (%s)", time.text));
+    if (!isnan(report->seconds_until_full))
+        return text_format(texts, "%s The card will be full in %s.", grows, time.text);
+    return grows;
+}
+
+static const char *oom_headline(struct report *report) {
+    struct texts *texts = &report->texts;
+    const char *text = text_format(
+        texts, "Out of memory%s: a request for %s failed at %s.",
+        report->steps == UNKNOWN
+            ? ""
+            : text_format(texts, " after %s steps", as_count((uint64_t)report->steps).text),
+        as_bytes((double)report->oom.requested).text, place_label(report->oom.place, texts));
+    if (!is_rising(report->growth))
+        return text;
+    return text_format(texts, "%s Memory grew %s.", text, rate_text(report->growth, texts));
+}
+
+static const char *aside_label(const struct aside *aside, struct texts *texts) {
+    uint32_t stack = grower_maker(aside->replay, &aside->grower)->key.shown_stack;
+    return place_label(place_of(aside->replay, stack, texts), texts);
+}
+
+// Why the run cannot be called stable, and what to record next; NULL if it can.
+static const char *doubt(const struct evidence *evidence, struct report *report) {
+    const struct replay *run = evidence->run;
+    const struct growth *growth = &evidence->growth;
+    if (report->events.allocations <= 0)
+        return report->events.allocations ? "No allocation could be recorded; see the notes."
+                                          : "The job allocated no device memory.";
+    if (replay_is_partial(run))
+        return "No growth was found, but part of the run is missing. Record it again.";
+    if (growth->unclear.replay)
+        return text_format(&report->texts,
+                           "Memory from %s has risen by %s, but %s. Record a longer run.",
+                           aside_label(&growth->unclear, &report->texts),
+                           as_bytes((double)growth->unclear.grower.amount).text,
+                           growth->unclear.grower.trend.rises < LEAST_RISES
+                               ? "too few times to call it a leak"
+                               : "ever more slowly, like a cache that fills");
+    if (growth->steps_judged < STEPS_TO_BE_STABLE &&
+        (replay_has_steps(run) || run->makers.windows.steps < WORK_TO_BE_STABLE))
+        return "The run is too short to show a leak. Record at least ten steps.";
+    return NULL;
+}
+
+static void conclude_without_findings(const struct evidence *evidence, struct report *report) {
+    const struct growth *growth = &evidence->growth;
+    struct texts *texts = &report->texts;
+    const char *reason = doubt(evidence, report);
+    if (is_rising(growth->allocated_rate) && !reason) {
+        report->verdict = VERDICT_GROWING;
+        report->growth = growth->allocated_rate;
+        report->headline = text_format(texts, "Memory grows %s, but no one line accounts for it.",
+                                       rate_text(report->growth, texts));
+    } else if (is_rising(growth->reserved_rate) && !reason) {
+        report->verdict = VERDICT_GROWING;
+        report->growth = growth->reserved_rate;
+        report->headline = text_format(
+            texts, "The pool's cache grows %s, though the memory in use does not. Sizes that keep "
+                   "changing can do that.", rate_text(report->growth, texts));
+    } else if (reason) {
+        report->verdict = VERDICT_INCONCLUSIVE;
+        report->headline = text_format(texts, "Not enough evidence. %s", reason);
+    } else {
+        report->verdict = VERDICT_STABLE;
+        report->headline = text_format(texts, "Memory is stable, with a peak of %s.",
+                                       as_bytes((double)report->memory.peak_allocated).text);
+        if (growth->stopped.replay)
+            arrput(report->notices, text_format(texts, "Memory from %s rose by %s, then levelled off.",
+                                                aside_label(&growth->stopped, texts),
+                                                as_bytes((double)growth->stopped.grower.amount).text));
+    }
+}
+
+void conclude(const struct evidence *evidence, struct report *report) {
+    report->growth = growth_on(report, NULL);
+    report->steps_until_full = report->seconds_until_full = NAN;
+    add_shares_of_growth(report);
+    if (report->has_oom) {
+        report->verdict = VERDICT_OOM;
+        report->headline = oom_headline(report);
+    } else if (arrlen(evidence->growth.groups)) {
+        report->verdict = VERDICT_GROWING;
+        forecast(report);
+        report->headline = growing_headline(report);
+    } else {
+        conclude_without_findings(evidence, report);
+    }
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_UNUSABLE = 2, // wrong usage, or input that cannot be read
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128
+};

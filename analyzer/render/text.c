@@ -1,0 +1,153 @@
+// The report for a terminal: the answer first, then its evidence, then the run's figures.
+#include "analyzer/render/render.h"
+#include "analyzer/support/containers.h"
+#include "analyzer/support/escape.h"
+
+#define WIDTH 100
+#define FINDINGS_SHOWN 5
+#define LINES_SHOWN 4
+#define SOURCE_SHOWN 100
+
+struct page {
+    FILE *out;
+    struct texts texts;
+};
+
+#define FORMAT(...) text_format(&page->texts, __VA_ARGS__)
+#define BYTES(value) as_bytes((double)(value)).text
+
+// Everything is printed through here, so everything is escaped.
+static void print(struct page *page, const char *label, const char *text, bool wraps) {
+    AUTO_FREE char *safe = escape_for_terminal(text);
+    size_t indent = strlen(label);
+    fputs(label, page->out);
+    const char *rest = safe;
+    while (wraps && strlen(rest) > WIDTH - indent) {
+        const char *space = memrchr(rest, ' ', WIDTH - indent + 1) ?: strchr(rest, ' ');
+        if (!space)
+            break;
+        fprintf(page->out, "%.*s\n%*s", (int)(space - rest), rest, (int)indent, "");
+        rest = space + 1;
+    }
+    fprintf(page->out, "%s\n", rest);
+}
+
+static void print_row(struct page *page, const char *label, const char *text, bool wraps) {
+    if (text)
+        print(page, FORMAT("   %-10s", label), text, wraps);
+}
+
+static const char *with_source(struct page *page, struct place place) {
+    const char *label = place_label(place, &page->texts);
+    if (!place.line && *place.function)
+        return FORMAT("%s   (build with -g for the line)", label);
+    size_t size = strnlen(place.source, SOURCE_SHOWN);
+    while (size && (place.source[size] & 0xc0) == 0x80)
+        size--;
+    return size ? FORMAT("%s   %.*s%s", label, (int)size, place.source,
+                         place.source[size] ? "..." : "")
+                : label;
+}
+
+static const char *amount(struct page *page, const struct share *share) {
+    if (share->bytes == UNKNOWN)
+        return "";
+    bool has_rate = !isnan(share->rate.per_step) || !isnan(share->rate.per_second);
+    return FORMAT("   [%s]", has_rate ? rate_text(share->rate, &page->texts) : BYTES(share->bytes));
+}
+
+static bool is_same_line(struct place a, struct place b) {
+    return a.line == b.line && strcmp(a.file, b.file) == 0 && strcmp(a.function, b.function) == 0;
+}
+
+static void print_shares(struct page *page, const struct share *shares) {
+    size_t count = arrlenu(shares);
+    size_t shown = count <= LINES_SHOWN + 1 ? count : LINES_SHOWN;
+    for (size_t i = 0; i < shown; i++) {
+        const struct share *share = &shares[i];
+        const char *part = count > 1 ? amount(page, share) : "";
+        if (i == 0 || !is_same_line(share->place, shares[i - 1].place))
+            print_row(page, i ? "" : "made at",
+                      FORMAT("%s%s%s", with_source(page, share->place),
+                             share->is_borrowed ? "   (on a helper thread)" : "",
+                             share->has_caller ? "" : part),
+                      false);
+        if (share->has_caller)
+            print_row(page, "", FORMAT("  from %s%s", with_source(page, share->caller), part), false);
+    }
+    if (shown < count)
+        print_row(page, "", FORMAT("and %zu more lines", count - shown), false);
+}
+
+static void print_finding(struct page *page, const struct report *report, size_t index) {
+    const struct finding *finding = &report->findings[index];
+    const char *title = finding->summary;
+    if (arrlen(report->devices) > 1)
+        title = FORMAT("%s (GPU %u)", title, finding->device);
+    if (finding->bytes != UNKNOWN)
+        title = FORMAT("%s: %s", title, BYTES(finding->bytes));
+    double percent = 100 * finding->share_of_growth;
+    if (!isnan(percent))
+        title = percent < 1 ? FORMAT("%s, under 1%% of the growth", title)
+                            : FORMAT("%s, %.0f%% of the growth", title, floor(percent));
+    fputc('\n', page->out);
+    print(page, FORMAT("%zu. ", index + 1), title, true);
+    print_shares(page, finding->shares);
+    print_row(page, "evidence", FORMAT("%s (%s confidence)", finding->evidence, finding->confidence),
+              true);
+    print_row(page, "kernels", finding->kernel_evidence, true);
+    print_row(page, "fix", finding->fix, true);
+}
+
+static void print_oom(struct page *page, const struct oom *oom) {
+    const char *text = FORMAT("%s in use, %s cached", BYTES(oom->allocated), BYTES(oom->cached));
+    if (oom->outside != UNKNOWN)
+        text = FORMAT("%s, %s for the context, libraries and other processes", text,
+                      BYTES(oom->outside));
+    if (oom->capacity != UNKNOWN)
+        text = FORMAT("%s, of %s", text, BYTES(oom->capacity));
+    print_row(page, "failed at", with_source(page, oom->place), false);
+    print_row(page, FORMAT("GPU %u", oom->device), text, true);
+}
+
+static void print_run(struct page *page, const struct report *report) {
+    const char *text = FORMAT("%.1f s", report->seconds);
+    if (report->steps != UNKNOWN)
+        text = FORMAT("%s steps (by %s) in %s", as_count((uint64_t)report->steps).text,
+                      report->step_source, text);
+    if (report->events.allocations != UNKNOWN)
+        text = FORMAT("%s; %s allocations", text, as_count((uint64_t)report->events.allocations).text);
+    if (report->events.kernels != UNKNOWN)
+        text = FORMAT("%s, %s kernels", text, as_count((uint64_t)report->events.kernels).text);
+    fputc('\n', page->out);
+    print(page, "Run      ", text, true);
+    if (report->memory.peak_allocated != UNKNOWN)
+        print(page, "Memory   ",
+              FORMAT("allocated %s at the peak, %s at the end; reserved %s and %s",
+                     BYTES(report->memory.peak_allocated), BYTES(report->memory.final_allocated),
+                     BYTES(report->memory.peak_reserved), BYTES(report->memory.final_reserved)),
+              true);
+    FOR_EACH(device, report->devices) {
+        if (device->capacity != UNKNOWN)
+            print(page, FORMAT("GPU %-5u", device->id),
+                  FORMAT("%s, %s", device->name, BYTES(device->capacity)), true);
+    }
+    if (report->is_simulated)
+        print(page, "Note     ", "These figures are from the simulated device.", true);
+    FOR_EACH(notice, report->notices)
+        print(page, "Note     ", *notice, true);
+}
+
+void render_text(const struct report *report, FILE *out) {
+    struct page *page = &(struct page){.out = out};
+    print(page, "", report->headline, true);
+    if (report->has_oom)
+        print_oom(page, &report->oom);
+    size_t count = arrlenu(report->findings);
+    for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++)
+        print_finding(page, report, i);
+    if (count > FINDINGS_SHOWN)
+        fprintf(out, "\n%zu smaller findings are in --json.\n", count - FINDINGS_SHOWN);
+    print_run(page, report);
+    texts_deinit(&page->texts);
+}

@@ -1,0 +1,221 @@
+#include "analyzer/replay/books.h"
+
+#include "analyzer/support/containers.h"
+
+// Arrays and virtual memory are known by handle, and their handles could coincide.
+struct handle_key {
+    uint64_t handle;
+    uint64_t is_array;
+};
+
+struct handle_entry {
+    struct handle_key key;
+    struct block *block;
+    uint64_t retains;
+};
+
+uint64_t device_allocated(const struct device_books *device) {
+    return device->bytes[ACCOUNT_POOL] + device->bytes[ACCOUNT_DIRECT] +
+           device->bytes[ACCOUNT_STREAM_ORDERED];
+}
+
+uint64_t device_reserved(const struct device_books *device) {
+    return MAX(device->bytes[ACCOUNT_SEGMENT], device->bytes[ACCOUNT_POOL]) +
+           device->bytes[ACCOUNT_DIRECT] +
+           MAX(device->driver_pool_bytes, device->bytes[ACCOUNT_STREAM_ORDERED]);
+}
+
+static void enter(struct books *books, struct block *block) {
+    books->devices[block->device].bytes[block->account] += block->bytes;
+    books->on_change(books->context, block, true);
+}
+
+static void leave(struct books *books, struct block *block) {
+    uint64_t *total = &books->devices[block->device].bytes[block->account];
+    *total -= MIN(*total, block->bytes);
+    books->on_change(books->context, block, false);
+}
+
+static void release(struct books *books, struct block *block) {
+    if (--block->references)
+        return;
+    leave(books, block);
+    free(block);
+}
+
+static void remove_range(struct books *books, struct live_set *set, struct range *range) {
+    struct block *block = range->block;
+    live_set_remove(set, range);
+    release(books, block);
+}
+
+// Returns how many there were.
+static uint64_t clear_ranges(struct books *books, struct live_set *set, uint64_t address,
+                             uint64_t bytes) {
+    uint64_t count = 0;
+    for (struct range *range; (range = live_set_find(set, address, bytes)); count++)
+        remove_range(books, set, range);
+    return count;
+}
+
+static void add_range(struct books *books, struct live_set *set, uint64_t address, uint64_t bytes,
+                      struct block *block) {
+    block->references++;
+    books->disagreements += clear_ranges(books, set, address, bytes);
+    live_set_add(set, address, bytes, block);
+}
+
+static void remove_handle(struct books *books, struct handle_entry *entry) {
+    struct block *block = entry->block;
+    (void)hmdel(books->handles, entry->key);
+    release(books, block);
+}
+
+static void add_handle(struct books *books, struct handle_key key, struct block *block) {
+    block->references++;
+    struct handle_entry *stale = hmgetp_null(books->handles, key);
+    if (stale)
+        remove_handle(books, stale);
+    hmputs(books->handles, ((struct handle_entry){key, block, 0}));
+}
+
+static bool is_known_by_handle(uint64_t origin) {
+    return origin == ORIGIN_ARRAY || origin == ORIGIN_VIRTUAL || origin == ORIGIN_VIRTUAL_HOST;
+}
+
+static struct live_set *set_for(struct books *books, uint64_t origin) {
+    if (origin == ORIGIN_POOL)
+        return &books->inner;
+    return origin == ORIGIN_PINNED ? &books->pinned : &books->outer;
+}
+
+static enum account account_for(const struct event *event, const struct site *site) {
+    if (event->origin == ORIGIN_POOL)
+        return ACCOUNT_POOL;
+    if (event->origin == ORIGIN_PINNED || event->origin == ORIGIN_VIRTUAL_HOST)
+        return ACCOUNT_PINNED;
+    if (event->origin == ORIGIN_IMPORTED)
+        return ACCOUNT_IMPORTED;
+    if (event->segment)
+        return ACCOUNT_SEGMENT;
+    if (event->origin == ORIGIN_STREAM_ORDERED)
+        return ACCOUNT_STREAM_ORDERED;
+    return is_framework_library(site) ? ACCOUNT_FRAMEWORK_LIBRARY : ACCOUNT_DIRECT;
+}
+
+// The tracer knows a segment by its native stack. Where that failed, its contents give it away.
+static void claim_as_segment(struct books *books, uint64_t address) {
+    struct range *outer = live_set_find(&books->outer, address, 1);
+    if (!outer || outer->block->account == ACCOUNT_SEGMENT)
+        return;
+    leave(books, outer->block);
+    outer->block->account = ACCOUNT_SEGMENT;
+    enter(books, outer->block);
+}
+
+static void allocate(struct books *books, const struct event *event, const struct site *site,
+                     struct block start) {
+    struct block *block = resize_memory(NULL, sizeof *block);
+    *block = start;
+    block->bytes = event->bytes;
+    block->device = (uint8_t)event->device;
+    block->origin = (uint8_t)event->origin;
+    block->account = account_for(event, site);
+    bool outlives_context = event->origin == ORIGIN_STREAM_ORDERED ||
+                            event->origin == ORIGIN_VIRTUAL || event->origin == ORIGIN_VIRTUAL_HOST;
+    block->context = outlives_context ? 0 : event->context;
+    if (event->origin == ORIGIN_POOL)
+        claim_as_segment(books, event->address);
+    if (is_known_by_handle(event->origin))
+        add_handle(books, (struct handle_key){event->address, event->origin == ORIGIN_ARRAY}, block);
+    else
+        add_range(books, set_for(books, event->origin), event->address, event->bytes, block);
+    enter(books, block);
+}
+
+// A free is recorded before its result is known, so one that matches nothing is simply wrong.
+static void free_block(struct books *books, const struct event *event) {
+    if (is_known_by_handle(event->origin)) {
+        struct handle_key key = {event->address, event->origin == ORIGIN_ARRAY};
+        struct handle_entry *entry = hmgetp_null(books->handles, key);
+        if (entry && !entry->retains--)
+            remove_handle(books, entry);
+        return;
+    }
+    struct live_set *set = set_for(books, event->origin);
+    struct range *range = live_set_find(set, event->address, 1);
+    if (range && range->address == event->address)
+        remove_range(books, set, range);
+}
+
+// Another process's memory has no handle here, and is left out.
+static void map(struct books *books, const struct event *event) {
+    struct handle_entry *entry = hmgetp_null(books->handles, ((struct handle_key){event->handle, 0}));
+    if (entry)
+        add_range(books, &books->outer, event->address, event->bytes, entry->block);
+}
+
+static void retain(struct books *books, const struct event *event) {
+    struct handle_key key = {event->handle, 0};
+    struct handle_entry *entry = hmgetp_null(books->handles, key);
+    struct range *mapping = live_set_find(&books->outer, event->address, 1);
+    if (entry)
+        entry->retains++;
+    else if (mapping)
+        add_handle(books, key, mapping->block);
+}
+
+// With `context` 0, releases everything.
+static void release_context(struct books *books, uint64_t context) {
+    struct live_set *sets[] = {&books->inner, &books->outer, &books->pinned};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        for (struct range *range = live_set_first(sets[i]), *next; range; range = next) {
+            next = live_set_next(range);
+            if (context && range->block->context != context)
+                continue;
+            if (range->block->account == ACCOUNT_SEGMENT)
+                clear_ranges(books, &books->inner, range->address, range->bytes);
+            remove_range(books, sets[i], range);
+        }
+    }
+    for (ptrdiff_t i = hmlen(books->handles); i-- > 0;)
+        if (!context || books->handles[i].block->context == context)
+            remove_handle(books, &books->handles[i]);
+}
+
+// The pool's word for what it has reserved is final: without CUPTI it is all there is.
+static void check_totals(struct books *books, const struct event *event) {
+    uint64_t *bytes = books->devices[event->device].bytes;
+    books->disagreements += bytes[ACCOUNT_POOL] != event->bytes;
+    bytes[ACCOUNT_SEGMENT] = event->reserved_bytes;
+}
+
+void books_apply(struct books *books, const struct event *event, const struct site *site,
+                 struct block block) {
+    books->device_count = MAX(books->device_count, event->device + 1);
+    if (event->kind == EVENT_ALLOC)
+        allocate(books, event, site, block);
+    else if (event->kind == EVENT_FREE)
+        free_block(books, event);
+    else if (event->kind == EVENT_MAP)
+        map(books, event);
+    else if (event->kind == EVENT_UNMAP)
+        clear_ranges(books, &books->outer, event->address, event->bytes);
+    else if (event->kind == EVENT_RETAIN)
+        retain(books, event);
+    else if (event->kind == EVENT_POOL_TOTALS)
+        check_totals(books, event);
+    else if (event->kind == EVENT_OBJECT_DESTROY && event->object == OBJECT_CONTEXT && event->handle)
+        release_context(books, event->handle);
+}
+
+struct block *books_find(struct books *books, uint64_t address) {
+    struct range *range =
+        live_set_find(&books->inner, address, 1) ?: live_set_find(&books->outer, address, 1);
+    return range && range->block->account != ACCOUNT_SEGMENT ? range->block : NULL;
+}
+
+void books_deinit(struct books *books) {
+    release_context(books, 0);
+    hmfree(books->handles);
+}

@@ -1,0 +1,73 @@
+// The blocks alive at one moment, and their totals. Each byte is counted once: a pool's segments
+// are reserved and its blocks allocated; virtual memory counts however often it is mapped.
+#pragma once
+
+#include "analyzer/replay/live_set.h"
+#include "analyzer/replay/sites.h"
+
+enum account {
+    ACCOUNT_POOL,           // allocated, inside a segment
+    ACCOUNT_SEGMENT,        // reserved
+    ACCOUNT_DIRECT,         // allocated and reserved
+    ACCOUNT_STREAM_ORDERED, // allocated, inside a pool of the driver's
+    // What NVIDIA's libraries keep on a framework's behalf. The framework's own figures leave it
+    // out, and so do ours.
+    ACCOUNT_FRAMEWORK_LIBRARY,
+    ACCOUNT_PINNED,
+    ACCOUNT_IMPORTED,
+    ACCOUNT_LIMIT
+};
+
+struct block {
+    uint64_t bytes;
+    uint64_t context; // 0 if it outlives contexts
+    uint64_t born_step;
+    uint64_t last_use_step;
+    uint32_t maker; // see makers.h
+    uint32_t first_use; // see uses.h
+    uint32_t last_use;
+    uint32_t references; // ranges and handles that lead here
+    uint8_t device;
+    uint8_t origin;
+    uint8_t account;
+    bool has_other_uses;
+};
+
+static inline bool is_allocated(const struct block *block) {
+    return block->account == ACCOUNT_POOL || block->account == ACCOUNT_DIRECT ||
+           block->account == ACCOUNT_STREAM_ORDERED;
+}
+
+struct device_books {
+    uint64_t bytes[ACCOUNT_LIMIT];
+    uint64_t driver_pool_bytes;
+};
+
+struct books {
+    struct device_books devices[TRACE_MAX_DEVICES];
+    size_t device_count;
+    // Times that a pool's own totals, or a reused address, showed that we had missed something.
+    uint64_t disagreements;
+
+    // Told as a block comes, and as it goes or turns out to be a segment.
+    void (*on_change)(void *context, struct block *block, bool is_birth);
+    void *context;
+
+    struct live_set inner;  // blocks inside pools
+    struct live_set outer;  // the driver's blocks, and mappings
+    struct live_set pinned; // registered host memory can overlap managed memory
+    struct handle_entry *handles;
+};
+
+// Calls on_change for every block still alive, as if it had been freed.
+void books_deinit(struct books *books);
+
+// `block` has the maker and the step, for an event that makes one.
+void books_apply(struct books *books, const struct event *event, const struct site *site,
+                 struct block block);
+
+// The block that the program would mean by this address, or NULL. Interior pointers count.
+struct block *books_find(struct books *books, uint64_t address);
+
+uint64_t device_allocated(const struct device_books *device);
+uint64_t device_reserved(const struct device_books *device);

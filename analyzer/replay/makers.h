@@ -1,0 +1,53 @@
+// What each place in the program has made, and still holds. A maker is a stack on a device, making
+// one kind of thing.
+#pragma once
+
+#include "analyzer/replay/series.h"
+#include "schema/event.h"
+
+// What a maker makes: an object type, or blocks.
+#define MAKES_BLOCKS OBJECT_LIMIT
+
+struct maker_key {
+    uint32_t stack;
+    // Where to say it was made. For a thread with none of the user's frames, that is borrowed from
+    // the Python code that was running on another.
+    uint32_t shown_stack;
+    uint8_t device;
+    uint8_t makes;
+    uint8_t origin;
+    uint8_t padding; // keys are hashed whole
+};
+
+// Moments that are known only afterwards, when nothing has superseded them.
+enum moment {
+    MOMENT_PEAK,
+    MOMENT_FAILURE,
+    MOMENT_LIMIT
+};
+
+struct maker {
+    struct maker_key key;
+    struct series held; // bytes, or a count of objects
+    uint64_t level;     // the same, but it goes on after the phase
+    uint64_t count;     // blocks or objects held when the phase ended
+    uint64_t peak_before_phase;
+    uint64_t level_at[MOMENT_LIMIT];
+    uint64_t moment_seen[MOMENT_LIMIT];
+};
+
+struct makers {
+    struct maker *all; // an stb_ds map, whose indices are the makers' ids
+    struct windows windows;
+    bool phase_has_begun;
+    uint64_t moments[MOMENT_LIMIT];
+};
+
+void makers_deinit(struct makers *makers);
+
+uint32_t makers_find(struct makers *makers, struct maker_key key);
+void makers_change(struct makers *makers, uint32_t id, uint64_t amount, bool is_gain);
+
+// Makes now the moment, in place of any earlier one.
+void makers_mark(struct makers *makers, enum moment moment);
+uint64_t maker_level_at(const struct makers *makers, const struct maker *maker, enum moment moment);

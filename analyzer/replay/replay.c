@@ -1,0 +1,232 @@
+#include "analyzer/replay/replay.h"
+
+#include "analyzer/support/containers.h"
+
+struct object {
+    struct object_key {
+        uint64_t handle;
+        uint64_t type;
+    } key;
+    uint64_t context;
+    uint32_t maker;
+};
+
+// What is needed only while the events play.
+struct player {
+    struct replay *replay;
+    struct survey *survey;
+    struct books books;
+    struct step_counter steps;
+    struct object *objects;
+    uint64_t own_pid;
+    uint64_t index;
+    uint64_t work;
+    bool is_torn_down;
+    bool is_read;
+
+    uint32_t last_python_stack;
+    uint32_t backward_stack;
+    uint64_t backward_thread;
+};
+
+// PyTorch runs the backward pass on threads with no Python frames, while the caller of backward()
+// waits. Their blocks are put down to that call, or else to the last Python line seen.
+static uint32_t borrow_stack(struct player *player, const struct event *event) {
+    const struct site *site = &player->replay->sites[event->stack];
+    if (site->has_python) {
+        player->last_python_stack = (uint32_t)event->stack;
+        if (site->in_autograd) {
+            player->backward_stack = (uint32_t)event->stack;
+            player->backward_thread = event->thread;
+        } else if (event->thread == player->backward_thread) {
+            player->backward_stack = 0;
+        }
+    }
+    if (site->has_python || site->is_users)
+        return (uint32_t)event->stack;
+    return player->backward_stack ?: player->last_python_stack ?: (uint32_t)event->stack;
+}
+
+static uint32_t find_maker(struct player *player, const struct event *event, uint32_t stack) {
+    struct maker_key key = {
+        .stack = (uint32_t)event->stack,
+        .shown_stack = stack,
+        .device = (uint8_t)event->device,
+        .makes = event->kind == EVENT_ALLOC ? MAKES_BLOCKS : (uint8_t)event->object,
+        .origin = (uint8_t)event->origin,
+    };
+    return makers_find(&player->replay->makers, key);
+}
+
+static void on_block(void *context, struct block *block, bool is_birth) {
+    struct player *player = context;
+    struct replay *replay = player->replay;
+    if (!is_allocated(block) && block->account != ACCOUNT_FRAMEWORK_LIBRARY)
+        return;
+    if (is_allocated(block) && !player->is_read)
+        ++*(is_birth ? &replay->counts.allocations : &replay->counts.frees);
+    if (!player->is_torn_down)
+        makers_change(&replay->makers, block->maker, block->bytes, is_birth);
+    if (!is_birth)
+        uses_on_release(&replay->uses, block, player->steps.steps);
+}
+
+static void destroy_object(struct player *player, struct object *object) {
+    struct replay *replay = player->replay;
+    if (object->key.type == OBJECT_CONTEXT)
+        replay->devices[replay->makers.all[object->maker].key.device].live_contexts--;
+    if (!player->is_torn_down)
+        makers_change(&replay->makers, object->maker, 1, false);
+    (void)hmdel(player->objects, object->key);
+}
+
+static void follow_object(struct player *player, const struct event *event, uint32_t stack) {
+    struct object_key key = {event->handle, event->object};
+    struct object *old = hmgetp_null(player->objects, key);
+    if (old)
+        destroy_object(player, old);
+    if (event->kind == EVENT_OBJECT_DESTROY) {
+        for (ptrdiff_t i = hmlen(player->objects); event->object == OBJECT_CONTEXT && i-- > 0;)
+            if (player->objects[i].context == event->handle)
+                destroy_object(player, &player->objects[i]);
+        return;
+    }
+    struct object object = {key, event->context, find_maker(player, event, stack)};
+    hmputs(player->objects, object);
+    if (!player->is_torn_down)
+        makers_change(&player->replay->makers, object.maker, 1, true);
+    if (event->object == OBJECT_CONTEXT) {
+        player->replay->devices[event->device].live_contexts++;
+        player->replay->devices[event->device].had_context = true;
+    }
+}
+
+static void follow_sample(struct player *player, const struct event *event) {
+    struct replay *replay = player->replay;
+    struct device_history *device = &replay->devices[event->device];
+    if (device->had_context && !device->live_contexts)
+        return;
+    outside_apply(&device->outside, event, device_reserved(&player->books.devices[event->device]),
+                  player->own_pid);
+    uint64_t unexplained = 0;
+    for (size_t i = 0; i < player->books.device_count; i++)
+        unexplained += outside_bytes(&replay->devices[i].outside);
+    series_set(&replay->unexplained, &replay->makers.windows, unexplained);
+}
+
+static void update_totals(struct player *player) {
+    struct replay *replay = player->replay;
+    if (player->is_torn_down)
+        return;
+    struct totals now = {0};
+    for (size_t i = 0; i < player->books.device_count; i++) {
+        const struct device_books *books = &player->books.devices[i];
+        struct device_history *device = &replay->devices[i];
+        device->peak_allocated = MAX(device->peak_allocated, device_allocated(books));
+        device->peak_reserved = MAX(device->peak_reserved, device_reserved(books));
+        now.allocated += device_allocated(books);
+        now.reserved += device_reserved(books);
+        now.framework_library += books->bytes[ACCOUNT_FRAMEWORK_LIBRARY];
+        now.pinned += books->bytes[ACCOUNT_PINNED];
+    }
+    if (now.allocated > replay->peak.allocated) {
+        makers_mark(&replay->makers, MOMENT_PEAK);
+        for (size_t i = 0; i < player->books.device_count; i++)
+            replay->devices[i].at_peak = player->books.devices[i];
+    }
+    replay->peak = (struct totals){MAX(replay->peak.allocated, now.allocated),
+                                   MAX(replay->peak.reserved, now.reserved),
+                                   MAX(replay->peak.framework_library, now.framework_library),
+                                   MAX(replay->peak.pinned, now.pinned)};
+    replay->final = now;
+    series_set(&replay->allocated, &replay->makers.windows, now.allocated);
+    series_set(&replay->reserved, &replay->makers.windows, now.reserved);
+}
+
+static void follow_phase(struct player *player, const struct event *event) {
+    struct replay *replay = player->replay;
+    struct windows *windows = &replay->makers.windows;
+    player->is_torn_down = player->index++ >= player->survey->teardown;
+    windows->has_ended = player->is_torn_down || player->work >= replay->phase.end_work;
+    replay->makers.phase_has_begun = player->work >= replay->phase.first_work;
+    if (replay->makers.phase_has_begun && !windows->has_ended &&
+        step_counter_add(&player->steps, event))
+        windows_start_step(windows, event->time_ns);
+    player->work += is_work(event);
+}
+
+static void follow_failures(struct player *player, const struct event *event, uint32_t stack) {
+    struct replay *replay = player->replay;
+    if (player->is_torn_down || (!replay->failures.is_pending && event->kind != EVENT_FAILURE))
+        return;
+    struct failure now = {event->bytes,        stack,        (uint32_t)event->device, event->segment,
+                          player->steps.steps, player->work, player->books.devices[event->device]};
+    if (failures_apply(&replay->failures, event, &now, replay_has_steps(replay)))
+        makers_mark(&replay->makers, MOMENT_FAILURE);
+}
+
+static void count(struct event_counts *counts, const struct event *event) {
+    counts->kernels += event->kind == EVENT_LAUNCH;
+    counts->kernel_times += event->kind == EVENT_KERNEL_TIME;
+    counts->copies += event->kind == EVENT_COPY;
+    counts->memsets += event->kind == EVENT_MEMSET;
+    counts->ranges += event->kind == EVENT_RANGE_BEGIN;
+    counts->gaps += event->kind == EVENT_GAP;
+    *(event->kind == EVENT_GAP ? &counts->dropped : &counts->times_dropped) += event->count;
+}
+
+static void visit(void *context, const struct event *event) {
+    struct player *player = context;
+    struct replay *replay = player->replay;
+    count(&replay->counts, event);
+    follow_phase(player, event);
+    if (event->kind == EVENT_KERNEL_TIME || event->kind == EVENT_POOL_SIZE)
+        return;
+    while (pool_sizes_advance(&player->survey->pool_sizes, event->time_ns, &player->books))
+        update_totals(player);
+
+    uint32_t stack = borrow_stack(player, event);
+    follow_failures(player, event, stack);
+    uses_apply(&replay->uses, &player->books, event, player->steps.steps);
+    struct block block = {.born_step = player->steps.steps};
+    if (event->kind == EVENT_ALLOC)
+        block.maker = find_maker(player, event, stack);
+    books_apply(&player->books, event, &replay->sites[event->stack], block);
+
+    if (event->kind == EVENT_OBJECT_CREATE || event->kind == EVENT_OBJECT_DESTROY)
+        follow_object(player, event, stack);
+    if (event->kind == EVENT_DEVICE_SAMPLE || event->kind == EVENT_PROCESS_SAMPLE)
+        follow_sample(player, event);
+    else if (event->kind != EVENT_LAUNCH)
+        update_totals(player);
+    if (!player->is_torn_down)
+        replay->duration_ns = MAX(replay->duration_ns, event->time_ns);
+}
+
+bool replay_phase(struct replay *replay, const struct trace *trace, const struct site *sites,
+                  struct survey *survey, size_t phase, struct error *error) {
+    *replay = (struct replay){.trace = trace, .sites = sites, .phase = survey->phases[phase]};
+    struct player player = {.replay = replay, .survey = survey};
+    player.own_pid = strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
+    player.books.on_change = on_block;
+    player.books.context = &player;
+    step_counter_init(&player.steps, trace, sites, replay->phase.marker);
+    pool_sizes_rewind(&survey->pool_sizes);
+
+    bool is_read = trace_scan(trace, visit, &player, &replay->losses, error);
+
+    replay->counts.disagreements = player.books.disagreements;
+    player.is_read = player.is_torn_down = true;
+    books_deinit(&player.books);
+    step_counter_deinit(&player.steps);
+    hmfree(player.objects);
+    return is_read;
+}
+
+void replay_deinit(struct replay *replay) {
+    makers_deinit(&replay->makers);
+    uses_deinit(&replay->uses);
+    series_deinit(&replay->allocated);
+    series_deinit(&replay->reserved);
+    series_deinit(&replay->unexplained);
+}

@@ -1,0 +1,75 @@
+// The second pass over a trace: plays its events through the books, following one phase step by
+// step. Its memory follows the live blocks and the distinct stacks, not the trace's length.
+#pragma once
+
+#include "analyzer/replay/failures.h"
+#include "analyzer/replay/makers.h"
+#include "analyzer/replay/outside.h"
+#include "analyzer/replay/survey.h"
+#include "analyzer/replay/uses.h"
+
+struct totals {
+    uint64_t allocated;
+    uint64_t reserved;
+    uint64_t framework_library;
+    uint64_t pinned;
+};
+
+struct event_counts {
+    uint64_t allocations; // of blocks that count as allocated
+    uint64_t frees;
+    uint64_t kernels;
+    uint64_t kernel_times;
+    uint64_t copies;
+    uint64_t memsets;
+    uint64_t ranges;
+    uint64_t dropped;
+    uint64_t times_dropped;
+    uint64_t gaps;
+    uint64_t disagreements;
+};
+
+struct device_history {
+    uint64_t peak_allocated;
+    uint64_t peak_reserved;
+    struct device_books at_peak; // of all devices together
+    struct outside outside;
+    int live_contexts;
+    bool had_context;
+};
+
+struct replay {
+    const struct trace *trace;
+    const struct site *sites;
+    struct phase phase;
+
+    // Of the phase.
+    struct makers makers;
+    struct uses uses;
+    struct series allocated;
+    struct series reserved;
+    struct series unexplained; // NVML's figure, less what the job has reserved
+
+    // Of the whole run, up to its teardown.
+    struct totals peak;
+    struct totals final;
+    struct device_history devices[TRACE_MAX_DEVICES];
+    struct failures failures;
+    uint64_t duration_ns;
+
+    struct event_counts counts;
+    struct trace_losses losses;
+};
+
+bool replay_phase(struct replay *replay, const struct trace *trace, const struct site *sites,
+                  struct survey *survey, size_t phase, struct error *error);
+void replay_deinit(struct replay *replay);
+
+static inline bool replay_has_steps(const struct replay *replay) {
+    return replay->phase.marker.source != STEPS_NONE;
+}
+
+// Whether allocations or frees may be missing.
+static inline bool replay_is_partial(const struct replay *replay) {
+    return replay->counts.gaps || replay->losses.damaged_events || replay->losses.damaged_chunks;
+}

@@ -1,0 +1,111 @@
+#include "analyzer/replay/sites.h"
+
+#include <ctype.h>
+
+#include "analyzer/support/containers.h"
+#include "analyzer/support/text.h"
+
+#define ANY_OF(test, text, ...) any_of(test, text, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool any_of(bool (*test)(const char *, const char *), const char *text,
+                   const char *const *options) {
+    while (*options && !test(text, *options))
+        options++;
+    return *options;
+}
+
+static bool contains(const char *text, const char *part) {
+    return strstr(text, part);
+}
+
+// By the function too, for a library that was linked statically.
+static bool is_nvidia_library(const struct frame *frame) {
+    static const char *const LIBRARIES[] = {"cublas",   "cudnn",    "cufft",    "curand",
+                                            "cusolver", "cusparse", "cutensor", "nccl"};
+    const char *file = basename(frame->module);
+    for (size_t i = 0; i < COUNT_OF(LIBRARIES) && frame->language == LANGUAGE_NATIVE; i++) {
+        if (starts_with(file, "lib") && starts_with(file + 3, LIBRARIES[i]))
+            return true;
+        if (!frame->line && starts_with(frame->function, LIBRARIES[i]) &&
+            isupper((unsigned char)frame->function[strlen(LIBRARIES[i])]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_installed(const char *path) {
+    return ANY_OF(contains, path, "/site-packages/", "/dist-packages/", "/lib/python3",
+                  "/lib64/python3");
+}
+
+bool frame_is_users(const struct frame *frame) {
+    if (frame->language == LANGUAGE_PYTHON)
+        return !is_installed(frame->file) && !contains(frame->file, "/torchinductor_") &&
+               !ANY_OF(starts_with, frame->file, "<frozen ", "<eval_with_key>");
+    // Templates and inline wrappers are compiled into the user's program, but are not theirs.
+    bool is_header = ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/",
+                            "/thrust/", "/include/cuda", "/include/crt/", "/include/ATen/",
+                            "/include/c10/", "/include/torch/", "/tmpxft_");
+    bool is_runtime = ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
+                      (!frame->line && starts_with(frame->function, "cuda"));
+    return (*frame->function || frame->line) && !is_header && !is_runtime &&
+           !is_nvidia_library(frame) && !is_installed(frame->module) &&
+           !ANY_OF(starts_with, frame->module, "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/") &&
+           !ANY_OF(starts_with, basename(frame->module), "libcuda", "libtorch", "libc10", "libffi",
+                   "libpython", "python", "libstdc++", "libc.so");
+}
+
+// A Python line outranks a native function that has no line.
+static bool takes_over(const struct site *site, const struct frame *frame) {
+    return frame_is_users(frame) && !site->library_entry &&
+           (frame->language == LANGUAGE_PYTHON || frame->line || !site->has_python);
+}
+
+// For a job whose own code is installed: its innermost line outside PyTorch.
+static bool stands_in(const struct site *site, const struct frame *frame) {
+    if (frame->language == LANGUAGE_PYTHON)
+        return !site->own || !contains(frame->file, "/torch/");
+    return !site->has_python && !site->library_entry;
+}
+
+static struct site extend(const struct trace *trace, struct site site, uint32_t stack) {
+    const struct frame *frame = innermost_frame(trace, stack);
+    bool is_python = frame->language == LANGUAGE_PYTHON;
+    site.depth++;
+    if (takes_over(&site, frame)) {
+        site.caller = site.is_users ? site.own : 0;
+        site.own = stack;
+        site.is_users = true;
+        site.goes_on_after |= is_python && !frame->is_last_statement;
+    } else if (!site.is_users && stands_in(&site, frame)) {
+        site.own = stack;
+    }
+    if (!site.library_entry && is_nvidia_library(frame))
+        site.library_entry = trace->stacks[stack].frame;
+    // Every torch.optim.Optimizer's step runs inside this wrapper.
+    if (!site.optimizer_caller && ends_with(frame->file, "torch/optim/optimizer.py") &&
+        strcmp(frame->function, "wrapper") == 0)
+        site.optimizer_caller = trace->stacks[site.own ?: stack].frame;
+    site.has_python |= is_python;
+    site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
+    site.in_module |= ends_with(frame->file, "torch/nn/modules/module.py");
+    site.in_framework |= starts_with(basename(frame->module), "libtorch");
+    return site;
+}
+
+struct site *sites_create(const struct trace *trace) {
+    struct site *sites = zeroed_array(trace->stack_count, sizeof *sites);
+    for (uint32_t stack = 1; stack < trace->stack_count; stack++)
+        sites[stack] = extend(trace, sites[trace->stacks[stack].parent], stack);
+    return sites;
+}
+
+uint32_t common_stack(const struct trace *trace, const struct site *sites, uint32_t a, uint32_t b) {
+    while (a != b) {
+        if (sites[a].depth >= sites[b].depth)
+            a = trace->stacks[a].parent;
+        else
+            b = trace->stacks[b].parent;
+    }
+    return a;
+}

@@ -1,0 +1,38 @@
+// What each stack means: whose line it is, and what kind of code it passes through.
+#pragma once
+
+#include "schema/trace_reader.h"
+
+struct site {
+    // Stacks, ending at the user's innermost line and at the one before that. With none of the
+    // user's code in the stack, `own` ends at the best stand-in.
+    uint32_t own;
+    uint32_t caller;
+    bool is_users;
+    // The frame through which one of NVIDIA's libraries was entered, if it was.
+    uint32_t library_entry;
+    // The frame that called an optimizer's step, if one is under way.
+    uint32_t optimizer_caller;
+    uint16_t depth;
+    bool has_python;
+    bool in_autograd;       // inside backward() or grad()
+    bool in_module;         // inside a call of a torch.nn.Module
+    bool in_framework;      // through PyTorch's native code
+    bool goes_on_after;     // one of the user's Python frames has statements left to run
+};
+
+// One for each stack of the trace. The caller frees it.
+struct site *sites_create(const struct trace *trace);
+
+bool frame_is_users(const struct frame *frame);
+
+static inline bool is_framework_library(const struct site *site) {
+    return site->library_entry && site->in_framework;
+}
+
+static inline const struct frame *innermost_frame(const struct trace *trace, uint32_t stack) {
+    return &trace->frames[trace->stacks[stack].frame];
+}
+
+// The stack that both begin with.
+uint32_t common_stack(const struct trace *trace, const struct site *sites, uint32_t a, uint32_t b);

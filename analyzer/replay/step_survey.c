@@ -1,0 +1,197 @@
+#include "analyzer/replay/step_survey.h"
+
+#include "analyzer/support/containers.h"
+
+// Of two nested loops, an outer one that runs this often is the steps and the inner one is layers;
+// one that runs less often is epochs.
+#define AMPLE_STEPS 30
+// Graph handles and range names can be new every time, and such keys mark no steps.
+#define MAX_KEYS 65536
+
+struct tally {
+    uint64_t key;
+    uint64_t count;
+    uint64_t last_work;
+    uint64_t last_gap;
+    uint64_t regular_work; // in gaps as long as the one before
+    uint64_t runs;         // with repeats in a row counted once
+    uint32_t depth;        // of a range
+};
+
+struct node {
+    uint64_t events; // at this stack, and in the end also below it
+    uint64_t visits;
+    uint64_t last_work;
+    uint32_t heaviest_child;
+};
+
+static const enum step_source REPEATING[] = {STEPS_GRAPH, STEPS_KERNEL, STEPS_ALLOCATION};
+
+struct step_survey {
+    const struct trace *trace;
+    const struct site *sites;
+    struct tally *ranges;
+    uint32_t range_depths[THREAD_SLOTS];
+    struct step_counter optimizer;
+    uint64_t last_optimizer_work;
+    struct node *nodes;
+    struct thread_stacks threads;
+    struct tally *repeats[COUNT_OF(REPEATING)];
+    uint64_t last_keys[COUNT_OF(REPEATING)];
+    uint64_t work;
+};
+
+struct step_survey *step_survey_create(const struct trace *trace, const struct site *sites) {
+    struct step_survey *survey = zeroed_array(1, sizeof *survey);
+    survey->trace = trace;
+    survey->sites = sites;
+    survey->nodes = zeroed_array(trace->stack_count, sizeof *survey->nodes);
+    step_counter_init(&survey->optimizer, trace, sites,
+                      (struct step_marker){.source = STEPS_OPTIMIZER});
+    return survey;
+}
+
+void step_survey_destroy(struct step_survey *survey) {
+    hmfree(survey->ranges);
+    for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
+        hmfree(survey->repeats[i]);
+    step_counter_deinit(&survey->optimizer);
+    free(survey->nodes);
+    free(survey);
+}
+
+static struct tally *find_tally(struct tally **table, uint64_t key) {
+    if (key && hmgeti(*table, key) < 0 && hmlen(*table) < MAX_KEYS)
+        hmputs(*table, (struct tally){.key = key});
+    return key ? hmgetp_null(*table, key) : NULL;
+}
+
+static void add_range(struct step_survey *survey, const struct event *event, uint64_t work) {
+    uint32_t *depth = &survey->range_depths[event->thread % THREAD_SLOTS];
+    if (event->kind == EVENT_RANGE_END) {
+        *depth -= *depth && !event->handle;
+        return;
+    }
+    struct tally *tally =
+        find_tally(&survey->ranges, step_range_family(survey->trace->strings[event->name]));
+    if (tally) {
+        tally->count++;
+        tally->last_work = work;
+        tally->depth = *depth;
+    }
+    *depth += event->kind == EVENT_RANGE_BEGIN && !event->handle;
+}
+
+static void add_visit(struct step_survey *survey, const struct event *event, uint64_t work) {
+    uint32_t stack = (uint32_t)event->stack;
+    uint32_t before = thread_stacks_move(&survey->threads, event);
+    survey->nodes[stack].events++;
+    uint32_t common = common_stack(survey->trace, survey->sites, stack, before);
+    for (; stack != common; stack = survey->trace->stacks[stack].parent) {
+        survey->nodes[stack].visits++;
+        survey->nodes[stack].last_work = work;
+    }
+}
+
+static void add_repeat(struct step_survey *survey, size_t index, uint64_t key, uint64_t work) {
+    struct tally *tally = find_tally(&survey->repeats[index], key);
+    if (!tally)
+        return;
+    bool is_new_run = key != survey->last_keys[index];
+    survey->last_keys[index] = key;
+    tally->count++;
+    tally->runs += is_new_run;
+    if (is_new_run || tally->runs < LEAST_STEPS) {
+        uint64_t gap = work - tally->last_work;
+        tally->regular_work += gap == tally->last_gap ? gap : 0;
+        tally->last_gap = gap;
+        tally->last_work = work;
+    }
+}
+
+void step_survey_add(struct step_survey *survey, const struct event *event, uint64_t work) {
+    if (event->kind == EVENT_RANGE_BEGIN || event->kind == EVENT_RANGE_END ||
+        event->kind == EVENT_MARK)
+        add_range(survey, event, work);
+    if (step_counter_add(&survey->optimizer, event))
+        survey->last_optimizer_work = work;
+    if (survey->sites[event->stack].has_python)
+        add_visit(survey, event, work);
+    for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
+        add_repeat(survey, i, step_key(REPEATING[i], event), work);
+    survey->work += is_work(event);
+}
+
+static struct step_choice choose_range(const struct step_survey *survey) {
+    const struct tally *best = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(survey->ranges); i++) {
+        const struct tally *range = &survey->ranges[i];
+        if (range->count >= LEAST_STEPS &&
+            (!best || range->depth < best->depth ||
+             (range->depth == best->depth && range->count > best->count)))
+            best = range;
+    }
+    if (!best)
+        return (struct step_choice){0};
+    return (struct step_choice){{STEPS_RANGE, best->key, true}, best->count, best->last_work};
+}
+
+// Follows the calls in which most events happen, down to the first line that is visited again and
+// again. It goes on past a loop of few turns, but not into a library, where the loops are layers.
+static struct step_choice choose_line(struct step_survey *survey) {
+    const struct trace *trace = survey->trace;
+    struct node *nodes = survey->nodes;
+    for (uint32_t stack = (uint32_t)trace->stack_count - 1; stack > 0; stack--) {
+        struct node *parent = &nodes[trace->stacks[stack].parent];
+        parent->events += nodes[stack].events;
+        if (!parent->heaviest_child || nodes[stack].events >= nodes[parent->heaviest_child].events)
+            parent->heaviest_child = stack;
+    }
+    struct step_choice choice = {0};
+    for (uint32_t stack = nodes[0].heaviest_child; stack && choice.steps < AMPLE_STEPS;
+         stack = nodes[stack].heaviest_child) {
+        const struct frame *frame = innermost_frame(trace, stack);
+        if (frame->language != LANGUAGE_PYTHON || (choice.steps && !frame_is_users(frame)))
+            break;
+        if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * choice.steps))
+            choice = (struct step_choice){{STEPS_LINE, trace->stacks[stack].frame, false},
+                                          nodes[stack].visits,
+                                          nodes[stack].last_work};
+    }
+    return choice;
+}
+
+static bool is_better_count(uint64_t steps, uint64_t best) {
+    // Keys of one loop differ by a use or two during set-up.
+    if (best && steps + 2 >= best && steps <= best + 2)
+        return steps < best;
+    return best < AMPLE_STEPS ? steps > best : steps >= AMPLE_STEPS && steps * 2 <= best;
+}
+
+// Of the keys that come at even gaps through much of the run, takes the outermost loop.
+static struct step_choice choose_repeat(const struct step_survey *survey, size_t index) {
+    struct step_choice best = {0};
+    for (ptrdiff_t i = 0; i < hmlen(survey->repeats[index]); i++) {
+        const struct tally *tally = &survey->repeats[index][i];
+        bool counts_repeats = tally->runs < LEAST_STEPS;
+        uint64_t steps = counts_repeats ? tally->count : tally->runs;
+        if (steps < LEAST_STEPS || tally->regular_work * 3 < survey->work)
+            continue;
+        if (is_better_count(steps, best.steps))
+            best = (struct step_choice){
+                {REPEATING[index], tally->key, counts_repeats}, steps, tally->last_work};
+    }
+    return best;
+}
+
+struct step_choice step_survey_choose(struct step_survey *survey) {
+    struct step_choice choice = choose_range(survey);
+    if (!choice.steps && survey->optimizer.steps >= LEAST_STEPS)
+        choice = (struct step_choice){survey->optimizer.marker, survey->optimizer.steps,
+                                      survey->last_optimizer_work};
+    if (!choice.steps)
+        choice = choose_line(survey);
+    for (size_t i = 0; i < COUNT_OF(REPEATING) && !choice.steps; i++)
+        choice = choose_repeat(survey, i);
+    return choice;
+}

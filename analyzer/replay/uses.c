@@ -1,0 +1,78 @@
+#include "analyzer/replay/uses.h"
+
+#include "analyzer/support/containers.h"
+
+// A launch with more blocks than this is a table of unrelated tensors, as in a fused optimizer.
+#define MOST_RELATED_BLOCKS 12
+// Where a maker's blocks come from is clear after a few launches.
+#define FLOWS_NOTED_PER_MAKER 32
+// The event that marks a step can come anywhere in it, so a step's own blocks can see one begin.
+#define STEPS_TO_OUTLIVE 2
+
+void uses_deinit(struct uses *uses) {
+    hmfree(uses->tallies);
+    hmfree(uses->flows);
+    arrfree(uses->survivors);
+}
+
+static struct survivors *survivors_of(struct uses *uses, uint32_t maker) {
+    while (arrlenu(uses->survivors) <= maker)
+        arrput(uses->survivors, (struct survivors){0});
+    return &uses->survivors[maker];
+}
+
+// A block's first use is taken to write it, from the other blocks of that use.
+static void note_flows(struct uses *uses, struct block **blocks, size_t count) {
+    for (size_t to = 0; to < count && count <= MOST_RELATED_BLOCKS; to++) {
+        if (blocks[to]->first_use ||
+            survivors_of(uses, blocks[to]->maker)->flows_noted >= FLOWS_NOTED_PER_MAKER)
+            continue;
+        uses->survivors[blocks[to]->maker].flows_noted++;
+        for (size_t from = 0; from < count; from++)
+            if (blocks[from]->maker != blocks[to]->maker)
+                hmputs(uses->flows, ((struct flow){{blocks[from]->maker, blocks[to]->maker}}));
+    }
+}
+
+static void note_use(struct uses *uses, struct books *books, const uint64_t *addresses,
+                     size_t address_count, uint32_t use, uint64_t step) {
+    struct block *blocks[EVENT_MAX_ADDRESSES];
+    size_t count = 0;
+    for (size_t i = 0; i < address_count && use; i++)
+        count += addresses[i] && (blocks[count] = books_find(books, addresses[i]));
+    note_flows(uses, blocks, count);
+    for (size_t i = 0; i < count; i++) {
+        struct block *block = blocks[i];
+        block->has_other_uses |= block->last_use != block->first_use && block->last_use != use;
+        block->first_use = block->first_use ?: use;
+        block->last_use = use;
+        block->last_use_step = step;
+    }
+}
+
+void uses_apply(struct uses *uses, struct books *books, const struct event *event, uint64_t step) {
+    if (event->kind == EVENT_LAUNCH)
+        note_use(uses, books, event->addresses, event->address_count, (uint32_t)event->name, step);
+    else if (event->kind == EVENT_COPY || event->kind == EVENT_MEMSET)
+        note_use(uses, books, (const uint64_t[]){event->address, event->source}, 2,
+                 event->kind == EVENT_COPY ? USE_COPY : USE_MEMSET, step);
+}
+
+static struct use_tally *tally_of(struct uses *uses, struct use_key key) {
+    if (hmgeti(uses->tallies, key) < 0)
+        hmputs(uses->tallies, (struct use_tally){.key = key});
+    return hmgetp(uses->tallies, key);
+}
+
+void uses_on_release(struct uses *uses, const struct block *block, uint64_t step) {
+    if (step < block->born_step + STEPS_TO_OUTLIVE)
+        return;
+    struct survivors *survivors = survivors_of(uses, block->maker);
+    survivors->blocks++;
+    survivors->used_later += block->last_use_step >= block->born_step + STEPS_TO_OUTLIVE;
+    survivors->with_other_uses += block->has_other_uses;
+    if (block->first_use) {
+        tally_of(uses, (struct use_key){block->maker, block->first_use})->first++;
+        tally_of(uses, (struct use_key){block->maker, block->last_use})->last++;
+    }
+}

@@ -1,0 +1,29 @@
+#include "analyzer/report.h"
+
+#include "analyzer/support/containers.h"
+
+void report_deinit(struct report *report) {
+    FOR_EACH(finding, report->findings) {
+        arrfree(finding->shares);
+        arrfree(finding->kernels);
+    }
+    arrfree(report->findings);
+    arrfree(report->notices);
+    arrfree(report->devices);
+    texts_deinit(&report->texts);
+}
+
+const char *place_label(struct place place, struct texts *texts) {
+    if (place.line)
+        return text_format(texts, "%s:%u", place.file, place.line);
+    if (*place.function)
+        return text_format(texts, "%s() in %s", place.function, place.module);
+    return *place.module ? place.module : "an unknown place";
+}
+
+const char *rate_text(struct rate rate, struct texts *texts) {
+    if (isnan(rate.per_step) && isnan(rate.per_second))
+        return "at an unknown rate";
+    return isnan(rate.per_step) ? text_format(texts, "%s a second", as_bytes(rate.per_second).text)
+                                : text_format(texts, "%s a step", as_bytes(rate.per_step).text);
+}

@@ -1,0 +1,116 @@
+// A finished report. Renderers format it and decide nothing.
+#pragma once
+
+#include <math.h>
+
+#include "analyzer/support/text.h"
+
+// A figure that the input cannot give. A real number that it cannot give is NAN.
+#define UNKNOWN (-1)
+
+enum verdict {
+    VERDICT_INCONCLUSIVE,
+    VERDICT_STABLE,
+    VERDICT_GROWING,
+    VERDICT_OOM
+};
+
+// Text that is unknown is empty, and a line that is unknown is 0.
+struct place {
+    const char *file;
+    uint32_t line;
+    const char *function;
+    const char *source;
+    const char *module;
+};
+
+struct rate {
+    double per_step;
+    double per_second;
+};
+
+// One line's part in a finding.
+struct share {
+    struct place place;
+    struct place caller; // the line that called its function
+    bool has_caller;
+    bool is_borrowed; // made on a thread with no Python frames, while this line ran
+    int64_t bytes;
+    struct rate rate;
+};
+
+struct finding {
+    const char *kind;
+    const char *summary;
+    const char *evidence;
+    const char *confidence; // "high" or "medium"
+    const char *fix;
+    uint32_t device;
+    int64_t bytes;
+    struct rate rate;
+    int64_t since_step;
+    double share_of_growth;
+    struct share *shares; // largest first; never empty
+    const char **kernels;
+    const char *kernel_evidence; // NULL if launches were not recorded
+};
+
+struct oom {
+    uint32_t device;
+    uint64_t requested;
+    struct place place;
+    int64_t capacity;
+    int64_t allocated;
+    int64_t cached;
+    int64_t outside;
+};
+
+struct device_summary {
+    uint32_t id;
+    const char *name;
+    int64_t capacity;
+    int64_t peak_allocated;
+    int64_t peak_reserved;
+    int64_t outside;
+};
+
+// Arrays are stb_ds's, and all text belongs to `texts`.
+struct report {
+    enum verdict verdict;
+    const char *headline;
+    struct finding *findings; // by bytes explained
+    const char **notices;
+
+    bool has_oom;
+    struct oom oom;
+    struct rate growth;
+    double steps_until_full;
+    double seconds_until_full;
+
+    int64_t steps;
+    const char *step_source; // NULL with no steps
+    struct {
+        int64_t allocations, frees, kernels, kernel_times, copies, memsets, ranges, dropped;
+    } events;
+    struct {
+        int64_t peak_allocated, final_allocated, peak_reserved, final_reserved;
+        int64_t peak_framework_library, peak_pinned;
+    } memory;
+    struct device_summary *devices;
+
+    const char *path;
+    const char *command;
+    double seconds;
+    bool is_simulated;
+    bool is_finished;
+
+    struct texts texts;
+};
+
+void report_deinit(struct report *report);
+
+// "train.py:41", or "forward() in ./train" where there is no line.
+const char *place_label(struct place place, struct texts *texts);
+
+// "1.0 MiB a step", or "a second" where there are no steps.
+const char *rate_text(struct rate rate, struct texts *texts);

@@ -1,0 +1,55 @@
+#include "analyzer/support/escape.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "analyzer/support/containers.h"
+
+// The length of the character at `bytes`, or 0 if it is not valid UTF-8.
+static size_t decode(const uint8_t *bytes, uint32_t *point) {
+    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
+    *point = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+    *point &= 0x7fU >> size;
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *point = *point << 6 | (bytes[i] & 0x3f);
+    }
+    bool is_surrogate = *point >= 0xd800 && *point <= 0xdfff;
+    return *point >= LEAST[size] && *point <= 0x10ffff && !is_surrogate ? size : 0;
+}
+
+static bool acts_on_terminal(uint32_t point) {
+    return point < 0x20 || (point >= 0x7f && point <= 0x9f) ||
+           (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+}
+
+static char *escape(const char *text, bool for_terminal) {
+    char *escaped = zeroed_array(strlen(text) + 1, sizeof "\\xNN");
+    char *out = escaped;
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        uint32_t point;
+        size_t size = decode(at, &point);
+        if (size && !(for_terminal && acts_on_terminal(point))) {
+            out = mempcpy(out, at, size);
+            at += size;
+        } else {
+            out += snprintf(out, sizeof "\\xNN", "\\x%02x", *at++);
+        }
+    }
+    return escaped;
+}
+
+char *escape_invalid_utf8(const char *text) {
+    return escape(text, false);
+}
+
+char *escape_for_terminal(const char *text) {
+    return escape(text, true);
+}

@@ -1,0 +1,14 @@
+// The environment variables through which a job is told to record.
+#pragma once
+
+#define VARIABLE_CUDA_INJECTION "CUDA_INJECTION64_PATH"
+#define VARIABLE_NVTX_INJECTION "NVTX_INJECTION64_PATH"
+
+#define VARIABLE_OUTPUT "VRAMTRACE_OUTPUT"
+#define DEFAULT_OUTPUT "trace.db"
+
+#define VARIABLE_CUPTI "VRAMTRACE_CUPTI"
+#define VARIABLE_KERNEL_TIMES "VRAMTRACE_KERNEL_TIMES"
+
+// A file to which each process appends its trace's path and a NUL. `analyzer run` sets it.
+#define VARIABLE_LIST "VRAMTRACE_LIST"

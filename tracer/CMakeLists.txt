@@ -1,0 +1,20 @@
+# Everything but the entry point, so that the unit tests can link it.
+add_library(tracer_parts OBJECT
+    catalog.c failure.c modules.c monitor.c output.c queue.c recorder.c run_info.c warn.c worker.c
+    writer.c
+    sources/activity.c sources/arguments.c sources/callbacks.c sources/contexts.c sources/cubin.c
+    sources/cupti_api.c sources/cupti_search.c sources/devices.c sources/kernel_layouts.c
+    sources/launch_calls.c sources/memory_calls.c sources/nvml.c sources/nvtx.c
+    sources/object_calls.c sources/torch_pool.c sources/transfer_calls.c
+    stacks/python.c stacks/source_line.c stacks/stack.c stacks/symbols.c)
+target_compile_definitions(tracer_parts PRIVATE XXH_INLINE_ALL)
+target_compile_options(tracer_parts PRIVATE -fvisibility=hidden)
+target_link_libraries(tracer_parts PUBLIC schema cuda_headers ${BACKTRACE_ARCHIVE})
+target_link_options(tracer_parts INTERFACE -Wl,--wrap=dl_iterate_phdr)
+
+add_library(tracer SHARED injection.c)
+target_link_libraries(tracer PRIVATE tracer_parts)
+# nodelete: our threads and hooks outlive any dlclose. now: no lazy binding inside a callback.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/libtracer.map)
+target_link_options(tracer PRIVATE -Wl,--version-script=${exports},-z,defs,-z,nodelete,-z,now)
+set_target_properties(tracer PROPERTIES LINK_DEPENDS ${exports})

@@ -1,0 +1,109 @@
+#include "tracer/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "schema/basics.h"
+#include "schema/variables.h"
+#include "tracer/warn.h"
+
+// Containers reuse the same pids, so even a name with the pid in it can be taken.
+#define MAX_NAMES_TRIED 10000
+
+static char wanted[PATH_MAX];
+static bool wanted_fits;
+static char fallback[PATH_MAX];
+static char list_path[PATH_MAX];
+
+static const char *setting(const char *variable, const char *otherwise) {
+    const char *value = getenv(variable);
+    return value && *value ? value : otherwise;
+}
+
+static const char *rank(void) {
+    static const char *const VARIABLES[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
+        if (setting(VARIABLES[i], NULL))
+            return getenv(VARIABLES[i]);
+    return "0";
+}
+
+bool output_expand(const char *pattern, char *path, size_t size) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    size_t used = 0;
+    path[0] = '\0';
+    for (const char *at = pattern; *at && used < size; at++) {
+        int code = at[0] == '%' && at[1] && strchr("phr%", at[1]) ? *++at : 0;
+        if (code == 'p')
+            used += (size_t)snprintf(path + used, size - used, "%d", getpid());
+        else if (code == 'h' || code == 'r')
+            used += (size_t)snprintf(path + used, size - used, "%s", code == 'h' ? host : rank());
+        else
+            used += (size_t)snprintf(path + used, size - used, "%c", *at);
+    }
+    return used < size;
+}
+
+void output_init(void) {
+    const char *pattern = setting(VARIABLE_OUTPUT, DEFAULT_OUTPUT);
+    size_t used = 0;
+    if (pattern[0] != '/' && getcwd(wanted, sizeof wanted - 2)) {
+        used = strlen(wanted);
+        wanted[used++] = '/';
+    }
+    wanted_fits = output_expand(pattern, wanted + used, sizeof wanted - used);
+    snprintf(fallback, sizeof fallback, "%s/vramtrace-%d.db", setting("TMPDIR", "/tmp"), getpid());
+    snprintf(list_path, sizeof list_path, "%s", setting(VARIABLE_LIST, ""));
+}
+
+// trace.db, then trace.PID.db, then trace.PID-2.db and so on. Returns an errno.
+static int create_near(const char *name, char path[PATH_MAX]) {
+    const char *dot = strrchr(name, '.');
+    if (!dot || strchr(dot, '/'))
+        dot = name + strlen(name);
+    for (int attempt = 0; attempt < MAX_NAMES_TRIED; attempt++) {
+        char infix[32] = "";
+        if (attempt == 1)
+            snprintf(infix, sizeof infix, ".%d", getpid());
+        else if (attempt)
+            snprintf(infix, sizeof infix, ".%d-%d", getpid(), attempt);
+        if (snprintf(path, PATH_MAX, "%.*s%s%s", (int)(dot - name), name, infix, dot) >= PATH_MAX)
+            return ENAMETOOLONG;
+        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file >= 0)
+            return close(file);
+        if (errno != EEXIST)
+            return errno;
+    }
+    return EEXIST;
+}
+
+static void add_to_list(const char *path) {
+    int list = *list_path ? open(list_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (list < 0)
+        return;
+    if (write(list, path, strlen(path) + 1) < 0)
+        warn("cannot tell `analyzer run` about %s: %s", path, strerror(errno));
+    close(list);
+}
+
+const char *output_create(void) {
+    static char path[PATH_MAX];
+    int cause = wanted_fits ? create_near(wanted, path) : ENAMETOOLONG;
+    if (cause && create_near(fallback, path) != 0) {
+        warn("cannot create %s: %s. Nothing is recorded; set " VARIABLE_OUTPUT, wanted,
+             strerror(cause));
+        return NULL;
+    }
+    if (cause)
+        warn("cannot create %s: %s. Writing %s instead", wanted, strerror(cause), path);
+    else if (strcmp(path, wanted) != 0)
+        warn("%s exists. Writing %s instead", wanted, path);
+    add_to_list(path);
+    return path;
+}

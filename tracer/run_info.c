@@ -1,0 +1,47 @@
+#include "tracer/run_info.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "schema/tables.h"
+#include "tracer/clock.h"
+#include "tracer/recorder.h"
+
+static void record_number(const char *key, uint64_t number) {
+    char text[32];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    record_run_value(key, text);
+}
+
+static void record_command(void) {
+    char command[PATH_MAX];
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    ssize_t size = read(file, command, sizeof command);
+    close(file);
+    if (size <= 0)
+        return;
+    for (ssize_t i = 0; i < size; i++)
+        if (!command[i])
+            command[i] = ' ';
+    command[size - 1] = '\0';
+    record_run_value(RUN_COMMAND, command);
+}
+
+void run_info_record(void) {
+    char text[PATH_MAX] = "";
+    if (gethostname(text, sizeof text - 1) == 0)
+        record_run_value(RUN_HOST, text);
+    if (getcwd(text, sizeof text))
+        record_run_value(RUN_DIRECTORY, text);
+    record_command();
+    record_number(RUN_PID, (uint64_t)getpid());
+    record_number(RUN_STARTED_UNIX_NS, clock_read(CLOCK_REALTIME) - recorder_time(clock_now()));
+    // Only the simulated driver has this symbol.
+    if (dlsym(RTLD_DEFAULT, "sim_settings"))
+        record_run_value(RUN_SIMULATED, "1");
+}

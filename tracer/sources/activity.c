@@ -1,0 +1,168 @@
+#include "tracer/sources/activity.h"
+
+#include "schema/variables.h"
+#include "tracer/clock.h"
+#include "tracer/recorder.h"
+#include "tracer/sources/cupti_api.h"
+
+// Each release renames these structs and adds to their ends. The fields read here stay in place.
+#if CUDA_VERSION < 12000
+typedef CUpti_ActivityKernel8 kernel_record;
+#else
+typedef CUpti_ActivityKernel9 kernel_record;
+#endif
+typedef CUpti_ActivityMemory3 memory_record;
+typedef CUpti_ActivityMemoryPool2 pool_record;
+
+// An odd size, by which we know our own buffers.
+#define BUFFER_BYTES (MIB + 72)
+
+static _Atomic bool is_running;
+static bool has_our_clock;
+
+// Refusing a buffer can crash CUPTI before 12.9. With no memory it gets this one, never read.
+static _Alignas(8) uint8_t spare_buffer[64 * KIB];
+
+static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
+    *buffer = malloc(BUFFER_BYTES) ?: spare_buffer;
+    *size = *buffer == spare_buffer ? sizeof spare_buffer : BUFFER_BYTES;
+    *most_records = 0;
+}
+
+static void record_pool_size(uint32_t device, uint64_t pool, uint64_t bytes, uint64_t clock_ns) {
+    record_event(&(struct event){.kind = EVENT_POOL_SIZE,
+                                 .device = device,
+                                 .handle = pool,
+                                 .reserved_bytes = bytes,
+                                 .start_ns = recorder_time(clock_ns)});
+}
+
+static void read_kernel(const kernel_record *kernel, uint64_t clock_offset) {
+    bool has_times = kernel->start && kernel->end >= kernel->start;
+    record_event(&(struct event){
+        .kind = EVENT_KERNEL_TIME,
+        .device = kernel->deviceId,
+        .stream = kernel->streamId,
+        .name = record_string(kernel->name),
+        .correlation = kernel->correlationId,
+        .start_ns = has_times ? recorder_time(kernel->start - clock_offset) : 0,
+        .duration_ns = has_times ? kernel->end - kernel->start : 0,
+    });
+}
+
+static void read_record(const CUpti_Activity *record, uint64_t clock_offset) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        read_kernel((const kernel_record *)record, clock_offset);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+        const memory_record *memory = (const memory_record *)record;
+        if (memory->memoryPoolConfig.memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL &&
+            memory->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE)
+            record_pool_size(memory->deviceId, memory->memoryPoolConfig.address,
+                             memory->memoryPoolConfig.pool.size, memory->timestamp - clock_offset);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY_POOL) {
+        const pool_record *pool = (const pool_record *)record;
+        bool is_gone =
+            pool->memoryPoolOperationType == CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_DESTROYED;
+        if (pool->memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL)
+            record_pool_size(pool->deviceId, pool->address, is_gone ? 0 : pool->size,
+                             pool->timestamp - clock_offset);
+    }
+}
+
+// Calls the form that suits our subscription. The newer takes the subscriber first.
+#if CUDA_LEVEL >= 13030
+#define EITHER(function, ...) \
+    (cupti.is_sharing ? cupti.function##_v2(cupti.subscriber, __VA_ARGS__) \
+                      : cupti.function(__VA_ARGS__))
+#else
+#define EITHER(function, ...) cupti.function(__VA_ARGS__)
+#endif
+
+static void record_dropped(size_t count) {
+    if (count)
+        record_event(&(struct event){.kind = EVENT_TIMES_LOST,
+                                     .count = count});
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t valid_bytes) {
+    if (buffer == spare_buffer) {
+        record_dropped(1);
+        return;
+    }
+    // By default CUPTI stamps records with the wall clock.
+    uint64_t clock_offset = has_our_clock ? 0 : clock_read(CLOCK_REALTIME) - clock_now();
+    for (CUpti_Activity *record = NULL;
+         valid_bytes && recorder_is_on() &&
+         EITHER(cuptiActivityGetNextRecord, buffer, valid_bytes, &record) == CUPTI_SUCCESS;)
+        read_record(record, clock_offset);
+    size_t dropped = 0;
+    EITHER(cuptiActivityGetNumDroppedRecords, context, stream, &dropped);
+    record_dropped(dropped);
+    // Another tool's buffer reaches us if it had the callbacks before we did.
+    if (size == BUFFER_BYTES)
+        free(buffer);
+}
+
+#if CUDA_LEVEL >= 13030
+static void CUPTIAPI give_shared_buffer(uint8_t **buffer, size_t *size, size_t *most_records,
+                                        CUpti_BufferCallbackRequestInfo *info) {
+    (void)info;
+    give_buffer(buffer, size, most_records);
+}
+
+static void CUPTIAPI take_shared_buffer(uint8_t *buffer, size_t size, size_t valid_bytes,
+                                        CUpti_BufferCallbackCompleteInfo *info) {
+    (void)info;
+    take_buffer(NULL, 0, buffer, size, valid_bytes);
+}
+#endif
+
+static CUptiResult register_buffers(void) {
+#if CUDA_LEVEL >= 13030
+    // 13.3 has no clock per subscriber, so here the wall clock is converted.
+    if (cupti.is_sharing)
+        return cupti.cuptiActivityRegisterCallbacks_v2(cupti.subscriber, give_shared_buffer,
+                                                       take_shared_buffer);
+#endif
+    has_our_clock = cupti.cuptiActivityRegisterTimestampCallback(clock_now) == CUPTI_SUCCESS;
+    return cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
+}
+
+static CUptiResult enable(CUpti_ActivityKind kind) {
+#if CUDA_LEVEL >= 13030
+    if (cupti.is_sharing)
+        return cupti.cuptiActivityEnable_v2(cupti.subscriber, kind, NULL);
+#endif
+    return cupti.cuptiActivityEnable(kind);
+}
+
+void activity_start(void) {
+    // CUPTI's own buffers would otherwise take device memory from a job that is short of it.
+    // Confidential computing refuses this, and then they do.
+    uint8_t on_host = 1;
+    size_t size = sizeof on_host;
+    EITHER(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &size,
+           &on_host);
+
+    CUptiResult result = register_buffers();
+    is_running = result == CUPTI_SUCCESS;
+    const char *wants_times = getenv(VARIABLE_KERNEL_TIMES);
+    // Not KERNEL, which would make the job's kernels run one at a time.
+    if (!result && !(wants_times && strcmp(wants_times, "0") == 0))
+        result = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    result = result ?: enable(CUPTI_ACTIVITY_KIND_MEMORY2) ?: enable(CUPTI_ACTIVITY_KIND_MEMORY_POOL);
+    if (result != CUPTI_SUCCESS)
+        record_trouble("CUPTI gives no activity records (%s), so kernel times and the size of "
+                       "stream-ordered pools are missing",
+                       cupti_describe(result));
+}
+
+void activity_abandon(void) {
+    is_running = false;
+}
+
+void activity_flush(bool is_last) {
+    if (is_running)
+        cupti.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+}

@@ -1,0 +1,12 @@
+// CUPTI's activity records: when each kernel ran, and how large stream-ordered pools are.
+// They come late and out of order, so each carries its own time.
+#pragma once
+
+#include <stdbool.h>
+
+void activity_start(void);
+// After a fatal error, when any further call would start CUPTI again.
+void activity_abandon(void);
+
+// Never from a callback. The last one also takes the records that are not complete.
+void activity_flush(bool is_last);

@@ -1,0 +1,102 @@
+#include "tracer/sources/callbacks.h"
+
+#include <errno.h>
+
+#include "schema/basics.h"
+#include "schema/tables.h"
+#include "tracer/recorder.h"
+#include "tracer/sources/activity.h"
+#include "tracer/sources/contexts.h"
+#include "tracer/sources/driver_call.h"
+#include "tracer/sources/kernel_layouts.h"
+
+#define CALLBACK_ID_LIMIT 2048
+#define WITHOUT_CUPTI "Only PyTorch's pool, NVTX and NVML can be recorded"
+
+static const struct driver_call *calls_by_id[CALLBACK_ID_LIMIT];
+
+static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    const struct driver_call *row = id < CALLBACK_ID_LIMIT ? calls_by_id[id] : NULL;
+    if (!row || (call->callbackSite == CUPTI_API_ENTER) != (row->moment == AT_ENTRY))
+        return;
+    if (row->moment == AT_ENTRY || call_result(call) == CUDA_SUCCESS ||
+        (row->moment == AT_SUCCESS_OR_NO_MEMORY && call_result(call) == CUDA_ERROR_OUT_OF_MEMORY))
+        row->handle(call);
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+    const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        contexts_on_created(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        contexts_on_destroyed(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && module)
+        kernel_layouts_load(module->pCubin, module->cubinSize);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && module)
+        kernel_layouts_unload(module->pCubin, module->cubinSize);
+}
+
+#if CUDA_LEVEL >= 12040
+static void on_fatal_error(const CUpti_StateData *state) {
+    activity_abandon();
+    record_trouble("CUPTI failed and shut down (%s). " WITHOUT_CUPTI " from here on",
+                   state->notification.message ?: "no cause given");
+    record_event(&(struct event){.kind = EVENT_GAP, .name = record_string("CUPTI shut down")});
+}
+#endif
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data) {
+    (void)unused;
+    if (!recorder_is_on() || !data)
+        return;
+    int error = errno;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_driver_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+#if CUDA_LEVEL >= 12040
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        on_fatal_error(data);
+#endif
+    errno = error;
+}
+
+static CUptiResult enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
+}
+
+// An older CUPTI refuses the ids of newer calls, which its jobs do not make.
+static void enable_all(void) {
+    const struct driver_call *tables[] = {MEMORY_CALLS, LAUNCH_CALLS, TRANSFER_CALLS, OBJECT_CALLS};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (const struct driver_call *row = tables[i]; row->handle; row++) {
+            calls_by_id[row->id] = row;
+            enable(CUPTI_CB_DOMAIN_DRIVER_API, row->id);
+        }
+    }
+    enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+#if CUDA_LEVEL >= 12040
+    enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+#endif
+}
+
+void callbacks_start(void) {
+    struct error error;
+    // The activity calls are not tried either: they would take another subscriber's records.
+    if (!cupti_bind(&error) || !cupti_subscribe(on_callback, &error)) {
+        record_trouble("%s. " WITHOUT_CUPTI, error.message);
+        return;
+    }
+    enable_all();
+    CUptiResult result = enable(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2);
+    if (result != CUPTI_SUCCESS) {
+        record_trouble("CUPTI gives no callbacks: %s. " WITHOUT_CUPTI, cupti_describe(result));
+        return;
+    }
+    record_run_value(RUN_DRIVER_CALLS, "1");
+    activity_start();
+}

@@ -1,0 +1,82 @@
+#include "tracer/sources/kernel_layouts.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "schema/basics.h"
+#include "tracer/recorder.h"
+
+// Eager loading of PyTorch and its libraries brings in the order of 100,000 kernels. Only the
+// pages that are used take memory.
+#define SLOTS (1U << 18)
+#define MAX_KERNELS (SLOTS / 4 * 3)
+
+// Neither slots nor layouts are ever freed, which is what lets readers go without a lock.
+static struct slot {
+    _Atomic uint64_t key;
+    const struct kernel_layout *_Atomic layout;
+    _Atomic uint64_t modules;
+} slots[SLOTS];
+
+static pthread_mutex_t writers_lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t kernel_count;
+
+static struct slot *slot_for(uint64_t key) {
+    size_t index = key % SLOTS;
+    while (slots[index].key && slots[index].key != key)
+        index = (index + 1) % SLOTS;
+    return &slots[index];
+}
+
+const struct kernel_layout *kernel_layouts_find(uint64_t name_key) {
+    const struct slot *slot = slot_for(name_key);
+    return slot->key == name_key && slot->modules ? slot->layout : NULL;
+}
+
+static void set_layout(struct slot *slot, const struct kernel_layout *layout) {
+    size_t size = offsetof(struct kernel_layout, sizes) + layout->count * sizeof *layout->sizes;
+    const struct kernel_layout *old = slot->layout;
+    if (old && old->count == layout->count && memcmp(old, layout, size) == 0)
+        return;
+    void *copy = malloc(size);
+    slot->layout = copy ? memcpy(copy, layout, size) : NULL;
+}
+
+static void add_kernel(void *unused, const char *name, const struct kernel_layout *layout) {
+    (void)unused;
+    uint64_t key = string_key(name);
+    struct slot *slot = slot_for(key);
+    if (!slot->key && kernel_count == MAX_KERNELS)
+        return;
+    kernel_count += !slot->key;
+    struct kernel_layout common = *layout;
+    if (slot->modules) {
+        const struct kernel_layout *other = slot->layout;
+        common.count = other ? MIN(common.count, other->count) : 0;
+        for (uint32_t i = 0; i < common.count; i++)
+            common.sizes[i] = MIN(common.sizes[i], other->sizes[i]);
+    }
+    set_layout(slot, &common);
+    slot->modules++;
+    slot->key = key;
+}
+
+static void remove_kernel(void *unused, const char *name, const struct kernel_layout *layout) {
+    (void)unused, (void)layout;
+    struct slot *slot = slot_for(string_key(name));
+    slot->modules -= slot->modules > 0;
+}
+
+static void visit_locked(const void *cubin, size_t size, kernel_visitor *visit) {
+    pthread_mutex_lock(&writers_lock);
+    cubin_visit_kernels(cubin, size, visit, NULL);
+    pthread_mutex_unlock(&writers_lock);
+}
+
+void kernel_layouts_load(const void *cubin, size_t size) {
+    visit_locked(cubin, size, add_kernel);
+}
+
+void kernel_layouts_unload(const void *cubin, size_t size) {
+    visit_locked(cubin, size, remove_kernel);
+}

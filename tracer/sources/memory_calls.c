@@ -1,0 +1,152 @@
+// Every way to take memory from the driver, and to give it back.
+#include "schema/basics.h"
+#include "tracer/failure.h"
+#include "tracer/recorder.h"
+#include "tracer/sources/arguments.h"
+#include "tracer/sources/contexts.h"
+#include "tracer/sources/driver_call.h"
+#include "tracer/sources/torch_pool.h"
+#include "tracer/stacks/stack.h"
+
+// `out` is where the call stored the address or the handle.
+static void record_request(const CUpti_CallbackData *call, enum origin origin, uint32_t device,
+                           const void *out, uint64_t bytes) {
+    struct event event = {.kind = EVENT_ALLOC,
+                          .device = device,
+                          .context = (uint64_t)call->context,
+                          .origin = origin,
+                          .bytes = bytes};
+    if (origin == ORIGIN_STREAM_ORDERED) {
+        event.stack = stack_capture(STACK_PYTHON_OR_NATIVE);
+    } else {
+        // PyTorch may have been loaded since we last looked; its first segment comes before its
+        // first tensor.
+        torch_pool_attach();
+        bool is_segment;
+        event.stack = stack_capture_through(torch_pool_module(), &is_segment);
+        event.segment = is_segment && (origin == ORIGIN_PLAIN || origin == ORIGIN_VIRTUAL);
+    }
+    if (call_result(call) != CUDA_SUCCESS) {
+        record_failure(&event);
+        return;
+    }
+    if (out)
+        memcpy(&event.address, out, sizeof event.address);
+    if (!event.address)
+        return;
+    if (origin == ORIGIN_PLAIN || origin == ORIGIN_PITCHED || origin == ORIGIN_MANAGED ||
+        origin == ORIGIN_STREAM_ORDERED)
+        arguments_admit(event.address, bytes);
+    record_event(&event);
+}
+
+static void allocated(const CUpti_CallbackData *call, enum origin origin, const void *out,
+                      uint64_t bytes) {
+    record_request(call, origin, contexts_device(call->context), out, bytes);
+}
+
+static void freed(enum origin origin, uint64_t address) {
+    if (address)
+        record_event(&(struct event){.kind = EVENT_FREE,
+                                     .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
+                                     .origin = origin,
+                                     .address = address});
+}
+
+static void allocated_rows(const CUpti_CallbackData *call, const cuMemAllocPitch_v2_params *p) {
+    uint64_t pitch = call_result(call) == CUDA_SUCCESS ? *p->pPitch : p->WidthInBytes;
+    allocated(call, ORIGIN_PITCHED, p->dptr, pitch * p->Height);
+}
+
+// The driver does not say how it pads an array, so this is the size of the elements alone.
+static uint64_t array_bytes(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels) {
+    if (shape->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING))
+        return 0;
+    uint64_t channel_bytes;
+    switch (shape->Format) {
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+        channel_bytes = 4;
+        break;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+        channel_bytes = 2;
+        break;
+    default:
+        channel_bytes = 1;
+    }
+    bool depth_is_layers = shape->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
+    uint64_t elements = 0;
+    for (unsigned level = 0; level < MIN(MAX(levels, 1), 32); level++)
+        elements += MAX(shape->Width >> level, 1) * MAX(shape->Height >> level, 1) *
+                    MAX(depth_is_layers ? shape->Depth : shape->Depth >> level, 1);
+    return elements * shape->NumChannels * channel_bytes;
+}
+
+static uint64_t flat_array_bytes(const CUDA_ARRAY_DESCRIPTOR *flat) {
+    return array_bytes(
+        &(CUDA_ARRAY3D_DESCRIPTOR){flat->Width, flat->Height, 0, flat->Format, flat->NumChannels, 0},
+        1);
+}
+
+// This needs no context: the properties name the device.
+static void created(const CUpti_CallbackData *call, const cuMemCreate_params *p) {
+    bool is_on_device = p->prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+    uint32_t device = is_on_device ? (uint32_t)p->prop->location.id : 0;
+    if (is_on_device)
+        recorder_note_device(device);
+    record_request(call, is_on_device ? ORIGIN_VIRTUAL : ORIGIN_VIRTUAL_HOST, device, p->handle,
+                   p->size);
+}
+
+static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t bytes,
+                            uint64_t handle) {
+    arguments_admit(address, bytes);
+    record_event(
+        &(struct event){.kind = kind, .address = address, .bytes = bytes, .handle = handle});
+}
+
+#define TAKES AT_SUCCESS_OR_NO_MEMORY
+#define TAKES_FROM_POOL(X, function) \
+    X(function, TAKES, allocated(call, ORIGIN_STREAM_ORDERED, p->dptr, p->bytesize))
+
+#define CALLS(X) \
+    X(cuMemAlloc_v2, TAKES, allocated(call, ORIGIN_PLAIN, p->dptr, p->bytesize)) \
+    X(cuMemAllocPitch_v2, TAKES, allocated_rows(call, p)) \
+    X(cuMemAllocManaged, TAKES, allocated(call, ORIGIN_MANAGED, p->dptr, p->bytesize)) \
+    X(cuMemFree_v2, AT_ENTRY, freed(ORIGIN_PLAIN, p->dptr)) \
+    TAKES_FROM_POOL(X, cuMemAllocAsync) \
+    TAKES_FROM_POOL(X, cuMemAllocAsync_ptsz) \
+    TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync) \
+    TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync_ptsz) \
+    X(cuMemFreeAsync, AT_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
+    X(cuMemFreeAsync_ptsz, AT_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
+    X(cuMemAllocHost_v2, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \
+    X(cuMemHostAlloc, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \
+    X(cuMemHostRegister_v2, TAKES, allocated(call, ORIGIN_PINNED, &p->p, p->bytesize)) \
+    X(cuMemFreeHost, AT_ENTRY, freed(ORIGIN_PINNED, (uint64_t)p->p)) \
+    X(cuMemHostUnregister, AT_ENTRY, freed(ORIGIN_PINNED, (uint64_t)p->p)) \
+    X(cuArrayCreate_v2, TAKES, \
+      allocated(call, ORIGIN_ARRAY, p->pHandle, flat_array_bytes(p->pAllocateArray))) \
+    X(cuArray3DCreate_v2, TAKES, \
+      allocated(call, ORIGIN_ARRAY, p->pHandle, array_bytes(p->pAllocateArray, 1))) \
+    X(cuMipmappedArrayCreate, TAKES, \
+      allocated(call, ORIGIN_ARRAY, p->pHandle, \
+                array_bytes(p->pMipmappedArrayDesc, p->numMipmapLevels))) \
+    X(cuArrayDestroy, AT_ENTRY, freed(ORIGIN_ARRAY, (uint64_t)p->hArray)) \
+    X(cuMipmappedArrayDestroy, AT_ENTRY, freed(ORIGIN_ARRAY, (uint64_t)p->hMipmappedArray)) \
+    X(cuMemCreate, TAKES, created(call, p)) \
+    X(cuMemRelease, AT_ENTRY, freed(ORIGIN_VIRTUAL, p->handle)) \
+    X(cuMemMap, AT_SUCCESS, mapping_changed(EVENT_MAP, p->ptr, p->size, p->handle)) \
+    X(cuMemUnmap, AT_ENTRY, mapping_changed(EVENT_UNMAP, p->ptr, p->size, 0)) \
+    X(cuMemRetainAllocationHandle, AT_SUCCESS, \
+      mapping_changed(EVENT_RETAIN, (uint64_t)p->addr, 0, *p->handle)) \
+    X(cuIpcOpenMemHandle, AT_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->pdptr, 0)) \
+    X(cuIpcOpenMemHandle_v2, AT_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->pdptr, 0)) \
+    X(cuMemPoolImportPointer, AT_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->ptr_out, 0)) \
+    X(cuIpcCloseMemHandle, AT_ENTRY, freed(ORIGIN_IMPORTED, p->dptr))
+
+CALLS(DEFINE_HANDLER)
+const struct driver_call MEMORY_CALLS[] = {CALLS(HANDLER_ROW){0}};

@@ -1,0 +1,12 @@
+// A line of the job's source, copied into the trace so that it reads on another machine.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct source_line {
+    char text[256]; // without its indentation; empty if the file cannot be read
+    bool is_last_statement; // by Python's rules: its function or file ends with it
+};
+
+struct source_line source_line_read(const char *path, uint32_t line);

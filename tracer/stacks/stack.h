@@ -1,0 +1,20 @@
+// The caller's stack, as a key. A stack seen before costs a walk, a hash and a lookup.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tracer/modules.h"
+
+// Unwinding native frames takes microseconds, so frequent events do without where they can.
+enum stack_detail {
+    STACK_PYTHON,
+    STACK_PYTHON_OR_NATIVE, // native only in a process with no Python
+    STACK_BOTH
+};
+
+// 0 if there are no frames, or no room to define them.
+uint64_t stack_capture(enum stack_detail detail);
+
+// The same with STACK_BOTH, and whether the call came through `module`.
+uint64_t stack_capture_through(const struct module *module, bool *is_through);

@@ -1,0 +1,58 @@
+#include "tracer/worker.h"
+
+#include <signal.h>
+
+#include "tracer/clock.h"
+
+static void *enter(void *argument) {
+    struct worker *worker = argument;
+    worker->run();
+    worker->is_done = true;
+    return NULL;
+}
+
+bool worker_start(struct worker *worker, const char *name, void (*run)(void)) {
+    worker->run = run;
+    sem_init(&worker->wake, 0, 0);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    worker->is_started = pthread_create(&worker->thread, NULL, enter, worker) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (worker->is_started) {
+        pthread_setname_np(worker->thread, name);
+        pthread_detach(worker->thread);
+    }
+    return worker->is_started;
+}
+
+static bool is_done(const void *worker) {
+    return ((const struct worker *)worker)->is_done;
+}
+
+bool worker_stop(struct worker *worker, unsigned timeout_ms) {
+    worker->is_stopping = true;
+    worker_wake(worker);
+    return !worker->is_started || wait_until(is_done, worker, timeout_ms);
+}
+
+void worker_wake(struct worker *worker) {
+    if (worker->is_started)
+        sem_post(&worker->wake);
+}
+
+// sem_clockwait would be immune to a step of the wall clock, but needs glibc 2.30.
+bool worker_rest(struct worker *worker, unsigned ms) {
+    uint64_t deadline = clock_read(CLOCK_REALTIME) + ms * NS_PER_MS;
+    sem_timedwait(&worker->wake, &(struct timespec){(time_t)(deadline / NS_PER_SECOND),
+                                                    (long)(deadline % NS_PER_SECOND)});
+    return !worker->is_stopping;
+}
+
+bool wait_until(bool (*is_met)(const void *context), const void *context, unsigned timeout_ms) {
+    uint64_t deadline = clock_now() + timeout_ms * NS_PER_MS;
+    while (!is_met(context) && clock_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS / 4}, NULL);
+    return is_met(context);
+}
