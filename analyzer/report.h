@@ -32,7 +32,7 @@ struct rate {
 // One line's part in a finding.
 struct share {
     struct place place;
-    struct place caller; // the line that called its function
+    struct place caller; // given where its function is called from several lines
     bool has_caller;
     bool is_borrowed; // made on a thread with no Python frames, while this line ran
     int64_t bytes;

@@ -15,7 +15,7 @@ struct grower growth_measure(const struct replay *replay, const struct series *s
     uint32_t count = series->floors ? series_floors(series, windows, floors) : 0;
     bool job_died = replay->failures.is_pending && replay->phase.end_work == UINT64_MAX;
     struct grower grower = {.trend = trend_of(floors, count, job_died)};
-    const struct trend *trend = &grower.trend;
+    struct trend *trend = &grower.trend;
     if (trend->shape == TREND_FLAT)
         return grower;
     double steps = (double)windows->steps_each * (trend->last_window - trend->from_window);
@@ -23,11 +23,15 @@ struct grower growth_measure(const struct replay *replay, const struct series *s
                 (double)windows->start_ns[trend->from_window];
     grower.rate.per_step = replay_has_steps(replay) ? (double)trend->gain / steps : NAN;
     grower.rate.per_second = ns > 0 ? (double)trend->gain * NS_PER_SECOND / ns : NAN;
-    // What was there at the first step is the leak's own if it is no more than a window's worth.
-    bool starts_at_once = trend->first_window == 0 &&
-                          (double)trend->baseline * (trend->last_window - trend->from_window) <=
-                              2.0 * (double)trend->gain;
-    grower.amount = MAX(trend->top, series->level) - (starts_at_once ? 0 : trend->baseline);
+    // What was there before the first rise is the leak's own, if one more rise in the same rhythm
+    // would account for it.
+    uint64_t usual_rise = (trend->top - trend->baseline) / trend->rises;
+    uint32_t usual_pause = (trend->last_window - trend->first_window) / (trend->rises - 1);
+    if (trend->first_window <= usual_pause && trend->baseline <= 2 * usual_rise) {
+        trend->first_window = 0;
+        trend->baseline = 0;
+    }
+    grower.amount = MAX(trend->top, series->level) - trend->baseline;
     return grower;
 }
 

@@ -102,10 +102,11 @@ bool kernel_evidence_add(const struct group *group, struct finding *finding, str
         const char *written = listed(writers, texts);
         const char *last = listed(last_users, texts);
         bool has_others = survivors.with_other_uses;
-        text = strcmp(written, last) == 0 && !has_others
-                   ? text_format(texts, "touched only by %s", written)
-                   : text_format(texts, "written by %s; last used by %s%s", written, last,
-                                 has_others ? "" : ", and by nothing else");
+        if (strcmp(written, last) == 0)
+            text = text_format(texts, "%s by %s", has_others ? "written" : "touched only", written);
+        else
+            text = text_format(texts, "written by %s; last used by %s%s", written, last,
+                               has_others ? "" : ", and by nothing else");
         if (has_steps)
             text = text_format(texts, "%s; %s", text,
                                is_in_use ? "used again in later steps"

@@ -59,6 +59,16 @@ static struct line_total *add_up(const struct replay *replay,
     return totals;
 }
 
+// Whether this is a helper's line, which says little without the line that called it.
+static bool has_other_callers(const struct replay *replay, const struct site *site) {
+    const struct stack *stacks = replay->trace->stacks;
+    for (size_t i = 1; i < replay->trace->stack_count; i++)
+        if (stacks[i].frame == stacks[site->own].frame && replay->sites[i].own == i &&
+            stacks[replay->sites[i].caller].frame != stacks[site->caller].frame)
+            return true;
+    return false;
+}
+
 struct share *shares_of(const struct replay *replay, const struct contribution *contributions,
                         bool by_caller, struct texts *texts) {
     struct line_total *totals = add_up(replay, contributions, false);
@@ -72,7 +82,7 @@ struct share *shares_of(const struct replay *replay, const struct contribution *
     for (ptrdiff_t i = 0; i < hmlen(totals); i++) {
         struct share share = totals[i].share;
         share.place = place_at(replay->trace, totals[i].site->own, texts);
-        share.has_caller = by_caller && totals[i].site->caller;
+        share.has_caller = by_caller && totals[i].site->caller && has_other_callers(replay, totals[i].site);
         if (share.has_caller)
             share.caller = place_at(replay->trace, totals[i].site->caller, texts);
         arrput(shares, share);

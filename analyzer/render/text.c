@@ -110,15 +110,19 @@ static void print_oom(struct page *page, const struct oom *oom) {
     print_row(page, FORMAT("GPU %u", oom->device), text, true);
 }
 
+static const char *counted(struct page *page, int64_t count, const char *noun) {
+    return FORMAT("%s %s%s", as_count((uint64_t)count).text, noun, plural((uint64_t)count));
+}
+
 static void print_run(struct page *page, const struct report *report) {
-    const char *text = FORMAT("%.1f s", report->seconds);
+    const char *text = FORMAT("%.2f s", report->seconds);
     if (report->steps != UNKNOWN)
         text = FORMAT("%s steps (by %s) in %s", as_count((uint64_t)report->steps).text,
                       report->step_source, text);
     if (report->events.allocations != UNKNOWN)
-        text = FORMAT("%s; %s allocations", text, as_count((uint64_t)report->events.allocations).text);
+        text = FORMAT("%s; %s", text, counted(page, report->events.allocations, "allocation"));
     if (report->events.kernels != UNKNOWN)
-        text = FORMAT("%s, %s kernels", text, as_count((uint64_t)report->events.kernels).text);
+        text = FORMAT("%s, %s", text, counted(page, report->events.kernels, "kernel"));
     fputc('\n', page->out);
     print(page, "Run      ", text, true);
     if (report->memory.peak_allocated != UNKNOWN)

@@ -210,6 +210,7 @@ bool replay_phase(struct replay *replay, const struct trace *trace, const struct
     player.own_pid = strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
     player.books.on_change = on_block;
     player.books.context = &player;
+    uses_init(&replay->uses, trace);
     step_counter_init(&player.steps, trace, sites, replay->phase.marker);
     pool_sizes_rewind(&survey->pool_sizes);
 

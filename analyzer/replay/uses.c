@@ -9,7 +9,16 @@
 // The event that marks a step can come anywhere in it, so a step's own blocks can see one begin.
 #define STEPS_TO_OUTLIVE 2
 
+// PyTorch's and Apex's fused kernels take a table of addresses whose unused entries are whatever lay
+// on the stack: mostly the addresses of recent tensors.
+void uses_init(struct uses *uses, const struct trace *trace) {
+    *uses = (struct uses){.takes_table = zeroed_array(trace->string_count, sizeof(bool))};
+    for (size_t i = 0; i < trace->string_count; i++)
+        uses->takes_table[i] = strstr(trace->strings[i], "multi_tensor_apply");
+}
+
 void uses_deinit(struct uses *uses) {
+    free(uses->takes_table);
     hmfree(uses->tallies);
     hmfree(uses->flows);
     arrfree(uses->survivors);
@@ -40,9 +49,15 @@ static void note_use(struct uses *uses, struct books *books, const uint64_t *add
     size_t count = 0;
     for (size_t i = 0; i < address_count && use; i++)
         count += addresses[i] && (blocks[count] = books_find(books, addresses[i]));
-    note_flows(uses, blocks, count);
+    bool is_doubtful = use < USE_MEMSET && uses->takes_table[use];
+    if (!is_doubtful)
+        note_flows(uses, blocks, count);
     for (size_t i = 0; i < count; i++) {
         struct block *block = blocks[i];
+        if (is_doubtful && block->first_use) {
+            block->has_other_uses = true;
+            continue;
+        }
         block->has_other_uses |= block->last_use != block->first_use && block->last_use != use;
         block->first_use = block->first_use ?: use;
         block->last_use = use;

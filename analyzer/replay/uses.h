@@ -34,11 +34,13 @@ struct flow {
 };
 
 struct uses {
+    bool *takes_table;           // by kernel name
     struct use_tally *tallies;   // an stb_ds map
     struct flow *flows;          // an stb_ds set of pairs of makers
     struct survivors *survivors; // by maker; may be shorter than the makers
 };
 
+void uses_init(struct uses *uses, const struct trace *trace);
 void uses_deinit(struct uses *uses);
 
 void uses_apply(struct uses *uses, struct books *books, const struct event *event, uint64_t step);

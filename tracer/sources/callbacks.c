@@ -17,10 +17,10 @@ static const struct driver_call *calls_by_id[CALLBACK_ID_LIMIT];
 
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     const struct driver_call *row = id < CALLBACK_ID_LIMIT ? calls_by_id[id] : NULL;
-    if (!row || (call->callbackSite == CUPTI_API_ENTER) != (row->moment == AT_ENTRY))
+    if (!row || (call->callbackSite == CUPTI_API_ENTER) != (row->moment == ON_ENTRY))
         return;
-    if (row->moment == AT_ENTRY || call_result(call) == CUDA_SUCCESS ||
-        (row->moment == AT_SUCCESS_OR_NO_MEMORY && call_result(call) == CUDA_ERROR_OUT_OF_MEMORY))
+    if (row->moment == ON_ENTRY || call_result(call) == CUDA_SUCCESS ||
+        (row->moment == ON_SUCCESS_OR_NO_MEMORY && call_result(call) == CUDA_ERROR_OUT_OF_MEMORY))
         row->handle(call);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "schema/tables.h"
+#include "tracer/modules.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/cupti_search.h"
 
@@ -37,13 +38,25 @@ bool cupti_bind(struct error *error) {
     return true;
 }
 
+#if CUDA_LEVEL >= 13030
+// If we used the calls for sharing, a torch.profiler built on the old ones would get nothing. With
+// the old ones it takes over our activity records, which harms only the trace.
+static bool job_uses_old_calls(void) {
+    struct module torch;
+    void **slot;
+    return module_named("libtorch_cpu", &torch) &&
+           module_find_import(&torch, "cuptiActivityRegisterCallbacks", &slot, 1) &&
+           !module_find_import(&torch, "cuptiSubscribe_v2", &slot, 1);
+}
+#endif
+
 bool cupti_subscribe(CUpti_CallbackFunc callback, struct error *error) {
 #if CUDA_LEVEL >= 13030
     // An older driver refuses this, and then the old way still works.
     CUpti_SubscriberParams params = {.structSize = CUpti_SubscriberParams_STRUCT_SIZE,
                                      .subscriberName = "vramtrace",
                                      .allowMultipleSubscribers = 1};
-    cupti.is_sharing = cupti.can_share && cupti.cuptiSubscribe_v2(&cupti.subscriber, callback, NULL,
+    cupti.is_sharing = cupti.can_share && !job_uses_old_calls() && cupti.cuptiSubscribe_v2(&cupti.subscriber, callback, NULL,
                                                                   &params) == CUPTI_SUCCESS;
     if (cupti.is_sharing)
         return true;

@@ -9,9 +9,9 @@
 // Whatever gives an address up is taken at entry, and whatever hands one out at exit. Otherwise
 // another thread's reuse of the address could be recorded first.
 enum call_moment {
-    AT_ENTRY,
-    AT_SUCCESS,
-    AT_SUCCESS_OR_NO_MEMORY
+    ON_ENTRY,
+    ON_SUCCESS,
+    ON_SUCCESS_OR_NO_MEMORY
 };
 
 struct driver_call {
@@ -32,7 +32,7 @@ struct driver_call {
 
 // Two rows: a call that takes a stream, and its twin for per-thread default streams.
 #define BOTH_SPELLINGS(X, function, statement) \
-    X(function, AT_SUCCESS, statement) X(function##_ptsz, AT_SUCCESS, statement)
+    X(function, ON_SUCCESS, statement) X(function##_ptsz, ON_SUCCESS, statement)
 
 // Each ends with a row that has no handler.
 extern const struct driver_call MEMORY_CALLS[];

@@ -63,14 +63,14 @@ static void on_synchronize(const CUpti_CallbackData *call) {
     BOTH_SPELLINGS(X, cuLaunchKernelEx, \
                  launched(call, p->config->hStream, p->kernelParams, p->extra)) \
     BOTH_SPELLINGS(X, cuLaunchCooperativeKernel, launched(call, p->hStream, p->kernelParams, NULL)) \
-    X(cuGraphLaunch, AT_SUCCESS, launched_graph(call, p->hStream, p->hGraph)) \
-    X(cuGraphLaunch_ptsz, AT_SUCCESS, launched_graph(call, p->hStream, p->hGraphExec))
+    X(cuGraphLaunch, ON_SUCCESS, launched_graph(call, p->hStream, p->hGraph)) \
+    X(cuGraphLaunch_ptsz, ON_SUCCESS, launched_graph(call, p->hStream, p->hGraphExec))
 
 CALLS(DEFINE_HANDLER)
 const struct driver_call LAUNCH_CALLS[] = {
-    {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, AT_SUCCESS, on_synchronize},
+    {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, ON_SUCCESS, on_synchronize},
 #if CUDA_LEVEL >= 13000
-    {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2, AT_SUCCESS, on_synchronize},
+    {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2, ON_SUCCESS, on_synchronize},
 #endif
     CALLS(HANDLER_ROW){0},
 };

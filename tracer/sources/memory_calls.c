@@ -108,7 +108,7 @@ static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t byt
         &(struct event){.kind = kind, .address = address, .bytes = bytes, .handle = handle});
 }
 
-#define TAKES AT_SUCCESS_OR_NO_MEMORY
+#define TAKES ON_SUCCESS_OR_NO_MEMORY
 #define TAKES_FROM_POOL(X, function) \
     X(function, TAKES, allocated(call, ORIGIN_STREAM_ORDERED, p->dptr, p->bytesize))
 
@@ -116,18 +116,18 @@ static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t byt
     X(cuMemAlloc_v2, TAKES, allocated(call, ORIGIN_PLAIN, p->dptr, p->bytesize)) \
     X(cuMemAllocPitch_v2, TAKES, allocated_rows(call, p)) \
     X(cuMemAllocManaged, TAKES, allocated(call, ORIGIN_MANAGED, p->dptr, p->bytesize)) \
-    X(cuMemFree_v2, AT_ENTRY, freed(ORIGIN_PLAIN, p->dptr)) \
+    X(cuMemFree_v2, ON_ENTRY, freed(ORIGIN_PLAIN, p->dptr)) \
     TAKES_FROM_POOL(X, cuMemAllocAsync) \
     TAKES_FROM_POOL(X, cuMemAllocAsync_ptsz) \
     TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync) \
     TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync_ptsz) \
-    X(cuMemFreeAsync, AT_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
-    X(cuMemFreeAsync_ptsz, AT_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
+    X(cuMemFreeAsync, ON_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
+    X(cuMemFreeAsync_ptsz, ON_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
     X(cuMemAllocHost_v2, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \
     X(cuMemHostAlloc, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \
     X(cuMemHostRegister_v2, TAKES, allocated(call, ORIGIN_PINNED, &p->p, p->bytesize)) \
-    X(cuMemFreeHost, AT_ENTRY, freed(ORIGIN_PINNED, (uint64_t)p->p)) \
-    X(cuMemHostUnregister, AT_ENTRY, freed(ORIGIN_PINNED, (uint64_t)p->p)) \
+    X(cuMemFreeHost, ON_ENTRY, freed(ORIGIN_PINNED, (uint64_t)p->p)) \
+    X(cuMemHostUnregister, ON_ENTRY, freed(ORIGIN_PINNED, (uint64_t)p->p)) \
     X(cuArrayCreate_v2, TAKES, \
       allocated(call, ORIGIN_ARRAY, p->pHandle, flat_array_bytes(p->pAllocateArray))) \
     X(cuArray3DCreate_v2, TAKES, \
@@ -135,18 +135,18 @@ static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t byt
     X(cuMipmappedArrayCreate, TAKES, \
       allocated(call, ORIGIN_ARRAY, p->pHandle, \
                 array_bytes(p->pMipmappedArrayDesc, p->numMipmapLevels))) \
-    X(cuArrayDestroy, AT_ENTRY, freed(ORIGIN_ARRAY, (uint64_t)p->hArray)) \
-    X(cuMipmappedArrayDestroy, AT_ENTRY, freed(ORIGIN_ARRAY, (uint64_t)p->hMipmappedArray)) \
+    X(cuArrayDestroy, ON_ENTRY, freed(ORIGIN_ARRAY, (uint64_t)p->hArray)) \
+    X(cuMipmappedArrayDestroy, ON_ENTRY, freed(ORIGIN_ARRAY, (uint64_t)p->hMipmappedArray)) \
     X(cuMemCreate, TAKES, created(call, p)) \
-    X(cuMemRelease, AT_ENTRY, freed(ORIGIN_VIRTUAL, p->handle)) \
-    X(cuMemMap, AT_SUCCESS, mapping_changed(EVENT_MAP, p->ptr, p->size, p->handle)) \
-    X(cuMemUnmap, AT_ENTRY, mapping_changed(EVENT_UNMAP, p->ptr, p->size, 0)) \
-    X(cuMemRetainAllocationHandle, AT_SUCCESS, \
+    X(cuMemRelease, ON_ENTRY, freed(ORIGIN_VIRTUAL, p->handle)) \
+    X(cuMemMap, ON_SUCCESS, mapping_changed(EVENT_MAP, p->ptr, p->size, p->handle)) \
+    X(cuMemUnmap, ON_ENTRY, mapping_changed(EVENT_UNMAP, p->ptr, p->size, 0)) \
+    X(cuMemRetainAllocationHandle, ON_SUCCESS, \
       mapping_changed(EVENT_RETAIN, (uint64_t)p->addr, 0, *p->handle)) \
-    X(cuIpcOpenMemHandle, AT_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->pdptr, 0)) \
-    X(cuIpcOpenMemHandle_v2, AT_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->pdptr, 0)) \
-    X(cuMemPoolImportPointer, AT_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->ptr_out, 0)) \
-    X(cuIpcCloseMemHandle, AT_ENTRY, freed(ORIGIN_IMPORTED, p->dptr))
+    X(cuIpcOpenMemHandle, ON_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->pdptr, 0)) \
+    X(cuIpcOpenMemHandle_v2, ON_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->pdptr, 0)) \
+    X(cuMemPoolImportPointer, ON_SUCCESS, allocated(call, ORIGIN_IMPORTED, p->ptr_out, 0)) \
+    X(cuIpcCloseMemHandle, ON_ENTRY, freed(ORIGIN_IMPORTED, p->dptr))
 
 CALLS(DEFINE_HANDLER)
 const struct driver_call MEMORY_CALLS[] = {CALLS(HANDLER_ROW){0}};

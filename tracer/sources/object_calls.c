@@ -17,9 +17,9 @@ static void changed(enum event_kind kind, enum object_type type, CUcontext conte
 }
 
 #define CREATES(X, function, type, context, out) \
-    X(function, AT_SUCCESS, changed(EVENT_OBJECT_CREATE, type, context, *p->out))
+    X(function, ON_SUCCESS, changed(EVENT_OBJECT_CREATE, type, context, *p->out))
 #define DESTROYS(X, function, type, handle) \
-    X(function, AT_ENTRY, changed(EVENT_OBJECT_DESTROY, type, NULL, p->handle))
+    X(function, ON_ENTRY, changed(EVENT_OBJECT_DESTROY, type, NULL, p->handle))
 
 #define CALLS(X) \
     CREATES(X, cuStreamCreate, OBJECT_STREAM, call->context, phStream) \

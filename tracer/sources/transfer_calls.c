@@ -15,15 +15,15 @@ static void moved(enum event_kind kind, CUstream stream, uint64_t target, uint64
 
 // The two spellings of a call that takes no stream, and the two of its twin that takes one.
 #define ALL_FOUR(X, blocking, queued, kind, ...) \
-    X(blocking, AT_SUCCESS, moved(kind, NULL, __VA_ARGS__)) \
-    X(blocking##_ptds, AT_SUCCESS, moved(kind, NULL, __VA_ARGS__)) \
-    X(queued, AT_SUCCESS, moved(kind, p->hStream, __VA_ARGS__)) \
-    X(queued##_ptsz, AT_SUCCESS, moved(kind, p->hStream, __VA_ARGS__))
+    X(blocking, ON_SUCCESS, moved(kind, NULL, __VA_ARGS__)) \
+    X(blocking##_ptds, ON_SUCCESS, moved(kind, NULL, __VA_ARGS__)) \
+    X(queued, ON_SUCCESS, moved(kind, p->hStream, __VA_ARGS__)) \
+    X(queued##_ptsz, ON_SUCCESS, moved(kind, p->hStream, __VA_ARGS__))
 #define COPY(X, name, suffix, ...) \
     ALL_FOUR(X, name##suffix, name##Async##suffix, EVENT_COPY, __VA_ARGS__)
 #define BLOCKING_COPY(X, function, ...) \
-    X(function, AT_SUCCESS, moved(EVENT_COPY, NULL, __VA_ARGS__)) \
-    X(function##_ptds, AT_SUCCESS, moved(EVENT_COPY, NULL, __VA_ARGS__))
+    X(function, ON_SUCCESS, moved(EVENT_COPY, NULL, __VA_ARGS__)) \
+    X(function##_ptds, ON_SUCCESS, moved(EVENT_COPY, NULL, __VA_ARGS__))
 #define MEMSET(X, name, bytes) \
     ALL_FOUR(X, name##_v2, name##Async, EVENT_MEMSET, p->dstDevice, 0, bytes)
 
@@ -67,8 +67,8 @@ static void moved(enum event_kind kind, CUstream stream, uint64_t target, uint64
 #if CUDA_LEVEL >= 12080
 // Spelled out, because cuda.h would rename this one on its way through another macro.
 #define CALLS_FROM_12_8(X) \
-    X(cuMemcpyBatchAsync, AT_SUCCESS, EACH_OF_BATCH) \
-    X(cuMemcpyBatchAsync_ptsz, AT_SUCCESS, EACH_OF_BATCH)
+    X(cuMemcpyBatchAsync, ON_SUCCESS, EACH_OF_BATCH) \
+    X(cuMemcpyBatchAsync_ptsz, ON_SUCCESS, EACH_OF_BATCH)
 #else
 #define CALLS_FROM_12_8(X)
 #endif

@@ -1,0 +1,22 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/scenarios)
+# Without an RPATH these find NVIDIA's driver, or under simgpu the simulated one.
+set(CMAKE_SKIP_BUILD_RPATH ON)
+
+add_executable(leaky leaky.c)
+target_link_libraries(leaky PRIVATE cuda_headers sim_cuda)
+
+if(NOT VRAMTRACE_TESTS OR VRAMTRACE_SANITIZE)
+    return()
+endif()
+
+find_environment(VRAMTRACE_NVCC nvcc)
+foreach(name dropout every_allocation workload)
+    set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+    add_custom_command(OUTPUT ${program}
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile ${VRAMTRACE_NVCC}/bin/nvcc ${name} ${program}
+            -cudart none -L${VRAMTRACE_NVCC}/lib -l:libcudart.so.13 -l:libcurand.so.10
+            -L$<TARGET_FILE_DIR:sim_cuda> -l:libcuda.so.1
+            -Xlinker --enable-new-dtags,-rpath,${VRAMTRACE_NVCC}/lib
+        DEPENDS ${name}.cu check.h compile sim_cuda)
+    add_custom_target(scenario_${name} ALL DEPENDS ${program})
+endforeach()

@@ -1,0 +1,138 @@
+"""Programs with one fault each. A comment marks the line that the report should name.
+
+usage: faulty.py SCENARIO
+"""
+
+import torch
+
+from training import WIDTH, run
+
+MIB = 1 << 20
+
+
+def block(size):
+    return torch.zeros(size, dtype=torch.uint8, device="cuda")  # mark: block
+
+
+def tiny_beside_churn(trainer):
+    kept = []
+    for _ in range(200):
+        scratch = [block(256 * MIB) for _ in range(4)]
+        trainer.step()
+        kept.append(block(512))
+        del scratch
+
+
+def starts_half_way(trainer):
+    kept = []
+    for _ in range(150):
+        trainer.step()
+    for _ in range(150):
+        trainer.step()
+        kept.append(torch.ones(MIB // 4, device="cuda"))  # mark: starts_half_way
+
+
+def once_an_epoch(trainer):
+    kept = []
+    for _ in range(8):
+        kept.append(torch.ones(MIB, device="cuda"))  # mark: once_an_epoch
+        for _ in range(32):
+            trainer.step()
+
+
+def inference_with_gradients(trainer):
+    outputs = []
+    for _ in range(120):
+        batch = torch.randn(64, WIDTH, device="cuda")
+        outputs.append(trainer.model(batch.repeat(4, 1)))  # mark: inference_with_gradients
+
+
+def in_the_final_evaluation(trainer):
+    for _ in range(100):
+        trainer.step()
+    trainer.scores = []
+    for _ in range(100):
+        trainer.scores.append(trainer.loss())
+
+
+def in_backward(trainer):
+    gradients = []
+    trainer.model[0].weight.register_hook(gradients.append)
+    for _ in range(100):
+        trainer.loss().backward()  # mark: in_backward
+        trainer.update()
+
+
+def growing_history(trainer):
+    history = torch.zeros(0, device="cuda")
+    for _ in range(100):
+        trainer.step()
+        history = torch.cat([history, torch.ones(1024, device="cuda")])  # mark: growing_history
+
+
+def fft_plans(trainer):
+    for step in range(100):
+        trainer.step()
+        torch.fft.rfft(torch.ones(1000 + step, device="cuda"))  # mark: fft_plans
+
+
+def marked_by_nvtx(trainer):
+    kept = []
+    for step in range(40):
+        with torch.cuda.nvtx.range(f"step {step}"):
+            trainer.step()
+            trainer.step()
+            kept.append(torch.ones(MIB // 4, device="cuda"))  # mark: marked_by_nvtx
+
+
+def on_the_second_device(trainer):
+    kept = []
+    for _ in range(60):
+        trainer.step()
+        kept.append(torch.ones(MIB // 4, device="cuda:1"))  # mark: on_the_second_device
+
+
+def beside_the_profiler(trainer):
+    kept = []
+    for step in range(60):
+        if step == 20:
+            with torch.profiler.profile(profile_memory=True) as profile:
+                trainer.loss()
+        trainer.step()
+        kept.append(torch.ones(MIB // 4, device="cuda"))  # mark: beside_the_profiler
+    on_device = sum(event.device_type.name == "CUDA" for event in profile.events())
+    print(f"profiler_events {len(profile.events())}\nprofiler_kernels {on_device}")
+
+
+def with_data_loader_workers(trainer):
+    kept = []
+    data = torch.utils.data.TensorDataset(torch.randn(240, WIDTH))
+    for _ in range(2):
+        for (batch,) in torch.utils.data.DataLoader(data, 8, num_workers=2, pin_memory=True):
+            trainer.step()
+            kept.append(batch.cuda())  # mark: with_data_loader_workers
+
+
+def one_step_too_large(trainer):
+    half_the_card = torch.cuda.mem_get_info()[1] // 2
+    for _ in range(20):
+        trainer.step()
+    first = torch.empty(half_the_card + MIB, dtype=torch.uint8, device="cuda")  # mark: too_large
+    first[:-MIB].clone()
+
+
+run(
+    tiny_beside_churn,
+    starts_half_way,
+    once_an_epoch,
+    inference_with_gradients,
+    in_the_final_evaluation,
+    in_backward,
+    growing_history,
+    fft_plans,
+    marked_by_nvtx,
+    on_the_second_device,
+    beside_the_profiler,
+    with_data_loader_workers,
+    one_step_too_large,
+)
