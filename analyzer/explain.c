@@ -17,7 +17,8 @@ static bool main_loop_counts(const struct survey *survey) {
     return tail < TAIL_THAT_SUPERSEDES * (double)survey->work;
 }
 
-static void judge(const struct replay *replays, const struct survey *survey, struct report *report) {
+static void judge(const struct replay *replays, const struct survey *survey,
+                  struct report *report) {
     struct evidence evidence = {.run = &replays[survey->phase_count - 1]};
     for (size_t i = main_loop_counts(survey) ? 0 : 1; i < survey->phase_count; i++)
         growth_find(&replays[i], &evidence.growth);

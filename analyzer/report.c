@@ -3,7 +3,7 @@
 #include "analyzer/support/containers.h"
 
 void report_deinit(struct report *report) {
-    FOR_EACH(finding, report->findings) {
+    FOR_EACH (finding, report->findings) {
         arrfree(finding->shares);
         arrfree(finding->kernels);
     }

@@ -32,7 +32,7 @@ enum event_field {
 #define X(member, NAME) FIELD_##NAME,
     EVENT_FIELDS(X)
 #undef X
-        FIELD_LIMIT
+    FIELD_LIMIT
 };
 
 #define HAS(NAME) (1U << FIELD_##NAME)
@@ -52,8 +52,8 @@ enum event_field {
     X(COPY, HAS_CALLER | HAS(STREAM) | HAS(ADDRESS) | HAS(SOURCE) | HAS(BYTES)) \
     X(MEMSET, HAS_CALLER | HAS(STREAM) | HAS(ADDRESS) | HAS(BYTES)) \
     X(SYNCHRONIZE, HAS(THREAD)) \
-    X(KERNEL_TIME, HAS(DEVICE) | HAS(STREAM) | HAS(NAME) | HAS(CORRELATION) | HAS(START_NS) | \
-                       HAS(DURATION_NS)) \
+    X(KERNEL_TIME, \
+      HAS(DEVICE) | HAS(STREAM) | HAS(NAME) | HAS(CORRELATION) | HAS(START_NS) | HAS(DURATION_NS)) \
     X(POOL_TOTALS, HAS(DEVICE) | HAS(BYTES) | HAS(RESERVED_BYTES)) \
     X(POOL_SIZE, HAS(DEVICE) | HAS(HANDLE) | HAS(RESERVED_BYTES) | HAS(START_NS)) \
     X(DEVICE_SAMPLE, HAS(DEVICE) | HAS(BYTES) | HAS(RESERVED_BYTES) | HAS(FREE_BYTES)) \
@@ -71,7 +71,7 @@ enum event_kind {
 #define X(NAME, fields) EVENT_##NAME,
     EVENT_KINDS(X)
 #undef X
-        EVENT_KIND_LIMIT
+    EVENT_KIND_LIMIT
 };
 
 // Where a block came from.

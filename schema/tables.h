@@ -20,8 +20,8 @@
 #define RUN_CUPTI_VERSION "cupti_version"
 #define RUN_PYTHON "python"
 #define RUN_DRIVER_CALLS "driver_calls" // present when CUPTI let us see them
-#define RUN_SIMULATED "simulated" // present when the device was not real
-#define RUN_FINISHED "finished"   // present when the job exited and the tracer closed the file
+#define RUN_SIMULATED "simulated"       // present when the device was not real
+#define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file
 
 struct device {
     const char *name;

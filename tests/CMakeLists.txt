@@ -1,0 +1,32 @@
+find_library(CRITERION_LIBRARY criterion REQUIRED)
+find_environment(VRAMTRACE_NVCC nvcc)
+add_compile_definitions(BUILD_FOLDER="${CMAKE_BINARY_DIR}" SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+function(add_cubin name)
+    set(cubin ${CMAKE_BINARY_DIR}/cubins/${name}.cubin)
+    add_custom_command(OUTPUT ${cubin}
+        COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_BINARY_DIR}/cubins
+        COMMAND ${VRAMTRACE_NVCC}/bin/nvcc -cubin ${ARGN} -o ${cubin}
+            ${CMAKE_CURRENT_SOURCE_DIR}/unit/kernels.cu
+        DEPENDS unit/kernels.cu)
+    target_sources(unit_tests PRIVATE ${cubin})
+endfunction()
+
+add_executable(unit_tests
+    support/scratch.c support/story.c
+    unit/books_test.c unit/chunk_test.c unit/cubin_test.c unit/diagnoses_test.c unit/queue_test.c
+    unit/text_test.c unit/trace_file_test.c unit/tracer_files_test.c unit/trend_test.c)
+target_link_libraries(unit_tests PRIVATE analyzer_parts tracer_parts ${CRITERION_LIBRARY})
+foreach(architecture 75 90 120)
+    add_cubin(${architecture} -arch=sm_${architecture})
+endforeach()
+add_cubin(namesake -arch=sm_90 -DNAMESAKE)
+
+add_library(rude_tool MODULE support/rude_tool.c)
+target_link_libraries(rude_tool PRIVATE cuda_headers sim_cuda sim_cupti)
+
+add_executable(e2e_tests
+    support/job.c support/scratch.c
+    e2e/analyzer_test.c e2e/cases_test.c e2e/nvidia_test.c e2e/simgpu_test.c e2e/torch_test.c
+    e2e/tracer_test.c)
+target_link_libraries(e2e_tests PRIVATE cuda_headers ${JANSSON_ARCHIVE} ${CRITERION_LIBRARY} m dl)

@@ -5,7 +5,7 @@ add_library(tracer_parts OBJECT
     sources/activity.c sources/arguments.c sources/callbacks.c sources/contexts.c sources/cubin.c
     sources/cupti_api.c sources/cupti_search.c sources/devices.c sources/kernel_layouts.c
     sources/launch_calls.c sources/memory_calls.c sources/nvml.c sources/nvtx.c
-    sources/object_calls.c sources/torch_pool.c sources/transfer_calls.c
+    sources/object_calls.c sources/torch_pool.c sources/torch_profiler.c sources/transfer_calls.c
     stacks/python.c stacks/source_line.c stacks/stack.c stacks/symbols.c)
 target_compile_definitions(tracer_parts PRIVATE XXH_INLINE_ALL)
 target_compile_options(tracer_parts PRIVATE -fvisibility=hidden)

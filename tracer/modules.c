@@ -12,6 +12,8 @@
 #define IS_IMPORT(type) ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT)
 #endif
 
+#define MAX_SLOTS 4
+
 struct search {
     const char *prefix;
     uintptr_t address;
@@ -21,8 +23,8 @@ struct search {
 static int match(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     struct search *search = context;
-    struct module module = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr,
-                            info->dlpi_phnum, UINTPTR_MAX,    0};
+    struct module module = {info->dlpi_name,  info->dlpi_addr, info->dlpi_phdr,
+                            info->dlpi_phnum, UINTPTR_MAX,     0};
     for (int i = 0; i < module.header_count; i++) {
         const ElfW(Phdr) *header = &module.headers[i];
         if (header->p_type == PT_LOAD) {
@@ -81,8 +83,8 @@ static const void *dynamic_table(const struct module *module, int64_t tag) {
     return (void *)(!value || module_holds(module, value) ? value : module->bias + value);
 }
 
-size_t module_find_import(const struct module *module, const char *symbol, void ***slots,
-                          size_t room) {
+// Where the module keeps the address of a function that it imports. Returns how many slots.
+static size_t find_slots(const struct module *module, const char *symbol, void **slots[MAX_SLOTS]) {
     static const int64_t TABLES[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
@@ -90,7 +92,7 @@ size_t module_find_import(const struct module *module, const char *symbol, void 
     for (size_t t = 0; t < COUNT_OF(TABLES) && symbols && names; t++) {
         const ElfW(Rela) *relocations = dynamic_table(module, TABLES[t][0]);
         size_t count = relocations ? dynamic_value(module, TABLES[t][1]) / sizeof *relocations : 0;
-        for (size_t i = 0; i < count && found < room; i++) {
+        for (size_t i = 0; i < count && found < MAX_SLOTS; i++) {
             uint64_t info = relocations[i].r_info;
             if (IS_IMPORT(ELF64_R_TYPE(info)) &&
                 strcmp(names + symbols[ELF64_R_SYM(info)].st_name, symbol) == 0)
@@ -100,7 +102,7 @@ size_t module_find_import(const struct module *module, const char *symbol, void 
     return found;
 }
 
-bool module_write_slot(const struct module *module, void **slot, void *value) {
+static bool write_slot(const struct module *module, void **slot, void *value) {
     uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
     uintptr_t page = (uintptr_t)slot & -page_bytes;
     // The loader rounds both ends of the read-only part down to a page.
@@ -114,4 +116,18 @@ bool module_write_slot(const struct module *module, void **slot, void *value) {
     if (is_read_only)
         mprotect((void *)page, page_bytes, PROT_READ);
     return true;
+}
+
+bool module_imports(const struct module *module, const char *symbol) {
+    void **slots[MAX_SLOTS];
+    return find_slots(module, symbol, slots);
+}
+
+bool module_redirect(const struct module *module, const char *symbol, void *replacement) {
+    void **slots[MAX_SLOTS];
+    size_t count = find_slots(module, symbol, slots);
+    bool is_done = count;
+    for (size_t i = 0; i < count && is_done; i++)
+        is_done = write_slot(module, slots[i], replacement);
+    return is_done;
 }

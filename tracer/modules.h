@@ -25,8 +25,7 @@ static inline bool module_holds(const struct module *module, uintptr_t address) 
     return address >= module->start && address < module->end;
 }
 
-// Where the module keeps the address of a function that it imports. Returns how many slots.
-size_t module_find_import(const struct module *module, const char *symbol, void ***slots,
-                          size_t room);
-// Writes such a slot, which the loader may have made read-only.
-bool module_write_slot(const struct module *module, void **slot, void *value);
+bool module_imports(const struct module *module, const char *symbol);
+
+// Sends the module's calls of an imported function to `replacement`. False if that failed.
+bool module_redirect(const struct module *module, const char *symbol, void *replacement);

@@ -29,7 +29,7 @@ bool print_reports(char **paths, bool as_json, struct error *error) {
     if (arrlen(paths) > 1 && as_json)
         return fail(error, "--json takes one trace, and there are %td", arrlen(paths));
     bool are_read = true;
-    FOR_EACH(path, paths) {
+    FOR_EACH (path, paths) {
         if (arrlen(paths) > 1) {
             AUTO_FREE char *name = escape_for_terminal(*path);
             printf("%s== %s\n", path == paths ? "" : "\n", name);

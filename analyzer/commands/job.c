@@ -19,7 +19,8 @@ static int wait_and_forward(pid_t job, const sigset_t *signals) {
         int number = sigwaitinfo(signals, &info);
         // The terminal has sent its Ctrl-C to the job already, and a second would cut short the
         // job's own clean-up.
-        bool is_from_keyboard = (number == SIGINT || number == SIGQUIT) && info.si_code == SI_KERNEL;
+        bool is_from_keyboard =
+            (number == SIGINT || number == SIGQUIT) && info.si_code == SI_KERNEL;
         if (number > 0 && number != SIGCHLD && !is_from_keyboard)
             kill(job, number);
     }

@@ -11,7 +11,8 @@
 
 // A file is a trace by its content; one that is only named like a trace is taken too, so that what
 // is wrong with it gets said.
-static bool add_folder(const char *folder, char ***paths, struct texts *texts, struct error *error) {
+static bool add_folder(const char *folder, char ***paths, struct texts *texts,
+                       struct error *error) {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0)

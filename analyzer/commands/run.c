@@ -63,7 +63,7 @@ static void report_traces(FILE *list, bool as_json, struct error *error) {
     else
         fail(error, "the job left no trace: it never used a GPU, or its driver did not load "
                     "the tracer");
-    FOR_EACH(each, paths)
+    FOR_EACH (each, paths)
         free(*each);
     arrfree(paths);
 }

@@ -38,7 +38,7 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
     struct contribution *parts = NULL;
     uint32_t first_window = UINT32_MAX;
     uint32_t rises = 0;
-    FOR_EACH(grower, group->growers) {
+    FOR_EACH (grower, group->growers) {
         struct contribution part = {
             grower_maker(replay, grower),
             isnan(unit_bytes) ? 0 : (int64_t)((double)grower->amount * unit_bytes),
@@ -54,12 +54,13 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
     arrfree(parts);
     if (isnan(unit_bytes)) {
         finding.bytes = UNKNOWN;
-        FOR_EACH(share, finding.shares)
+        FOR_EACH (share, finding.shares)
             share->bytes = UNKNOWN;
     }
     finding.since_step = replay_has_steps(replay) && !replay->phase.first_work
                              ? (int64_t)(first_window * replay->makers.windows.steps_each + 1)
                              : UNKNOWN;
-    finding.confidence = !replay_is_partial(replay) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";
+    finding.confidence =
+        !replay_is_partial(replay) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";
     return finding;
 }

@@ -65,9 +65,9 @@ static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
 }
 
 struct flow_search {
-    uint32_t **targets;    // by maker: the makers computed from it
-    size_t *grower_of;     // by maker: its index plus 1, or 0
-    size_t *reached_by;    // by maker: the same, for the last search that got here
+    uint32_t **targets; // by maker: the makers computed from it
+    size_t *grower_of;  // by maker: its index plus 1, or 0
+    size_t *reached_by; // by maker: the same, for the last search that got here
 };
 
 static void join_downstream(struct grouping *grouping, struct flow_search *search, size_t index) {
@@ -77,13 +77,14 @@ static void join_downstream(struct grouping *grouping, struct flow_search *searc
     for (int hop = 0; hop < MAX_FLOW_HOPS; hop++) {
         for (size_t end = arrlenu(queue); next < end; next++) {
             uint32_t *targets = search->targets[queue[next]];
-            FOR_EACH(target, targets) {
+            FOR_EACH (target, targets) {
                 if (search->reached_by[*target] == index + 1)
                     continue;
                 search->reached_by[*target] = index + 1;
                 arrput(queue, *target);
                 size_t other = search->grower_of[*target];
-                if (other-- && are_alike(grouping, index, other) && keep_time(grouping, index, other))
+                if (other-- && are_alike(grouping, index, other) &&
+                    keep_time(grouping, index, other))
                     join(grouping, index, other);
             }
         }

@@ -9,6 +9,16 @@
 // it did in each periodic evaluation.
 #define NEW_PEAK_FACTOR 1.5
 
+// One batch's tensor, of random size, can be larger a few times running.
+#define LEAST_SWELLINGS 8
+
+// Had each rise been a new block, there would be at least as many blocks as rises.
+bool grower_swells(const struct replay *replay, const struct grower *grower) {
+    uint64_t blocks = grower_maker(replay, grower)->count;
+    return blocks && blocks * 2 <= grower->trend.rises &&
+           grower_maker(replay, grower)->held.level * 2 >= grower->trend.top;
+}
+
 struct grower growth_measure(const struct replay *replay, const struct series *series) {
     const struct windows *windows = &replay->makers.windows;
     uint64_t floors[MAX_WINDOWS];
@@ -62,7 +72,7 @@ static bool is_handover(const struct group *group) {
     if (grower_maker(group->replay, &group->growers[0])->key.makes != MAKES_BLOCKS)
         return false;
     double gain = 0;
-    FOR_EACH(grower, group->growers)
+    FOR_EACH (grower, group->growers)
         gain += (double)grower->trend.gain;
     double lost = (double)decline(group->replay, trend->from_window, trend->last_window);
     return lost >= HANDOVER_SHARE * gain && gain >= HANDOVER_SHARE * lost;
@@ -82,10 +92,11 @@ static void keep_larger(struct aside *aside, const struct replay *replay, struct
 }
 
 // A total is noisier than one maker, so it must rise in most windows.
-static void note_total(struct rate *rate, const struct replay *replay, const struct series *series) {
+static void note_total(struct rate *rate, const struct replay *replay,
+                       const struct series *series) {
     struct grower total = growth_measure(replay, series);
-    if (total.trend.shape == TREND_GROWING && total.trend.rises * 2 >= replay->makers.windows.count &&
-        !replay->phase.first_work)
+    if (total.trend.shape == TREND_GROWING &&
+        total.trend.rises * 2 >= replay->makers.windows.count && !replay->phase.first_work)
         *rate = total.rate;
 }
 
@@ -95,7 +106,8 @@ void growth_find(const struct replay *replay, struct growth *growth) {
         const struct maker *maker = &replay->makers.all[id];
         struct grower grower = growth_measure(replay, &maker->held);
         grower.maker = id;
-        if (!is_new_in_phase(replay, maker, &grower.trend))
+        if (!is_new_in_phase(replay, maker, &grower.trend) ||
+            (grower_swells(replay, &grower) && grower.trend.rises < LEAST_SWELLINGS))
             continue;
         if (grower.trend.shape == TREND_GROWING)
             arrput(growers, grower);
@@ -104,7 +116,7 @@ void growth_find(const struct replay *replay, struct growth *growth) {
                         replay, grower);
     }
     struct group *groups = grouping_make(replay, growers);
-    FOR_EACH(group, groups) {
+    FOR_EACH (group, groups) {
         if (is_handover(group))
             arrfree(group->growers);
         else
@@ -119,7 +131,7 @@ void growth_find(const struct replay *replay, struct growth *growth) {
 }
 
 void growth_deinit(struct growth *growth) {
-    FOR_EACH(group, growth->groups)
+    FOR_EACH (group, growth->groups)
         arrfree(group->growers);
     arrfree(growth->groups);
 }

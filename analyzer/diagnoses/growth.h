@@ -42,6 +42,9 @@ void growth_deinit(struct growth *growth);
 // `amount` is 0 unless the series rose.
 struct grower growth_measure(const struct replay *replay, const struct series *series);
 
+// Whether a few blocks are replaced by ever larger ones, rather than more and more being kept.
+bool grower_swells(const struct replay *replay, const struct grower *grower);
+
 static inline const struct maker *grower_maker(const struct replay *replay,
                                                const struct grower *grower) {
     return &replay->makers.all[grower->maker];

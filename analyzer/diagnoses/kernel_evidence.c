@@ -26,7 +26,7 @@ static int heaviest_first(const void *left, const void *right) {
 }
 
 static void add_weight(struct weighted **list, const char *name, double bytes) {
-    FOR_EACH(item, *list) {
+    FOR_EACH (item, *list) {
         if (strcmp(item->name, name) == 0) {
             item->bytes += bytes;
             return;
@@ -38,7 +38,7 @@ static void add_weight(struct weighted **list, const char *name, double bytes) {
 static struct weighted *rank_kernels(const struct group *group, bool first, struct texts *texts) {
     const struct replay *replay = group->replay;
     AUTO_FREE uint64_t *amounts = zeroed_array(hmlenu(replay->makers.all), sizeof *amounts);
-    FOR_EACH(grower, group->growers)
+    FOR_EACH (grower, group->growers)
         amounts[grower->maker] = grower->amount;
     struct weighted *list = NULL;
     for (ptrdiff_t i = 0; i < hmlen(replay->uses.tallies); i++) {
@@ -64,9 +64,9 @@ static const char *listed(const struct weighted *list, struct texts *texts) {
 }
 
 static void list_in_finding(const struct weighted *list, struct finding *finding) {
-    FOR_EACH(item, list) {
+    FOR_EACH (item, list) {
         bool is_listed = false;
-        FOR_EACH(name, finding->kernels)
+        FOR_EACH (name, finding->kernels)
             is_listed |= strcmp(*name, item->name) == 0;
         if (!is_listed && arrlen(finding->kernels) < KERNELS_LISTED)
             arrput(finding->kernels, item->name);
@@ -76,7 +76,7 @@ static void list_in_finding(const struct weighted *list, struct finding *finding
 static struct survivors add_survivors(const struct group *group) {
     const struct survivors *by_maker = group->replay->uses.survivors;
     struct survivors total = {0};
-    FOR_EACH(grower, group->growers) {
+    FOR_EACH (grower, group->growers) {
         if (grower->maker >= arrlenu(by_maker))
             continue;
         total.blocks += by_maker[grower->maker].blocks;

@@ -7,19 +7,21 @@ static const struct kind_of_state {
     const char *prefix; // of the library's file, after "lib", and of its functions
     const char *things;
     const char *destroyer;
-} LIBRARIES[] = {
-    {"curand", "cuRAND generators", "curandDestroyGenerator"},
-    {"cublas", "cuBLAS handles", "cublasDestroy"},
-    {"cudnn", "cuDNN handles", "cudnnDestroy"},
-    {"cufft", "cuFFT plans", "cufftDestroy"},
-    {"cusolver", "cuSOLVER handles", "cusolverDnDestroy"},
-    {"cusparse", "cuSPARSE handles", "cusparseDestroy"},
-    {"nccl", "NCCL communicators", "ncclCommDestroy"},
-    {"", "A library's handles", "its destroy function"},
-}, OBJECTS[] = {
-    [OBJECT_CONTEXT] = {"", "CUDA contexts", "cuCtxDestroy"},
-    [OBJECT_STREAM] = {"", "CUDA streams", "cudaStreamDestroy"},
-    [OBJECT_MODULE] = {"", "CUDA modules", "cuModuleUnload or cuLibraryUnload"},
+} LIBRARIES[] =
+    {
+        {"curand", "cuRAND generators", "curandDestroyGenerator"},
+        {"cublas", "cuBLAS handles", "cublasDestroy"},
+        {"cudnn", "cuDNN handles", "cudnnDestroy"},
+        {"cufft", "cuFFT plans", "cufftDestroy"},
+        {"cusolver", "cuSOLVER handles", "cusolverDnDestroy"},
+        {"cusparse", "cuSPARSE handles", "cusparseDestroy"},
+        {"nccl", "NCCL communicators", "ncclCommDestroy"},
+        {"", "A library's handles", "its destroy function"},
+},
+  OBJECTS[] = {
+      [OBJECT_CONTEXT] = {"", "CUDA contexts", "cuCtxDestroy"},
+      [OBJECT_STREAM] = {"", "CUDA streams", "cudaStreamDestroy"},
+      [OBJECT_MODULE] = {"", "CUDA modules", "cuModuleUnload or cuLibraryUnload"},
 };
 
 static const struct kind_of_state *library_of(const struct frame *entry) {
@@ -37,7 +39,7 @@ static bool makes_objects(const struct group *group) {
 
 static struct rate total_rate(const struct group *group) {
     struct rate rate = {0};
-    FOR_EACH(grower, group->growers) {
+    FOR_EACH (grower, group->growers) {
         rate.per_step += grower->rate.per_step;
         rate.per_second += grower->rate.per_second;
     }
@@ -47,7 +49,7 @@ static struct rate total_rate(const struct group *group) {
 // Objects make no allocation that we can see. If these are the only ones that grow, and NVML's
 // figure grows with no block to explain it, that growth is theirs. NAN otherwise.
 static double bytes_per_object(const struct evidence *evidence, const struct group *group) {
-    FOR_EACH(other, evidence->growth.groups)
+    FOR_EACH (other, evidence->growth.groups)
         if (other != group && makes_objects(other))
             return NAN;
     struct grower unexplained = growth_measure(group->replay, &group->replay->unexplained);
@@ -61,13 +63,13 @@ static struct finding objects_finding(const struct evidence *evidence, const str
     double unit_bytes = bytes_per_object(evidence, group);
     struct finding finding = growth_finding(group, unit_bytes, texts);
     uint64_t count = 0;
-    FOR_EACH(grower, group->growers)
+    FOR_EACH (grower, group->growers)
         count += grower->amount;
-    finding.evidence = text_format(
-        texts, "%s alive at the end; %s", as_count(count).text,
-        isnan(unit_bytes)
-            ? "the driver does not say how much memory each holds"
-            : text_format(texts, "about %s each, going by NVML", as_bytes(unit_bytes).text));
+    finding.evidence =
+        text_format(texts, "%s alive at the end; %s", as_count(count).text,
+                    isnan(unit_bytes) ? "the driver does not say how much memory each holds"
+                                      : text_format(texts, "about %s each, going by NVML",
+                                                    as_bytes(unit_bytes).text));
     return finding;
 }
 
@@ -94,7 +96,7 @@ static const char *fix_for(const struct kind_of_state *state, const struct site 
 
 void diagnose_library_state(const struct evidence *evidence, struct report *report) {
     struct texts *texts = &report->texts;
-    FOR_EACH(group, evidence->growth.groups) {
+    FOR_EACH (group, evidence->growth.groups) {
         if (!group->is_library_state)
             continue;
         struct maker_key key = grower_maker(group->replay, group->growers)->key;

@@ -17,7 +17,7 @@
 
 static double grown_bytes(const struct report *report, uint32_t device) {
     double bytes = 0;
-    FOR_EACH(finding, report->findings)
+    FOR_EACH (finding, report->findings)
         if (finding->device == device && finding->bytes > 0)
             bytes += (double)finding->bytes;
     return bytes;
@@ -35,8 +35,8 @@ static bool has_other_cause(const struct replay *run, struct report *report) {
     if (oom->capacity == UNKNOWN)
         return grown_bytes(report, oom->device) >= (double)oom->requested;
     double capacity = (double)oom->capacity;
-    double excess = (double)oom->allocated + (double)oom->requested +
-                    (double)MAX(oom->outside, 0) - capacity;
+    double excess =
+        (double)oom->allocated + (double)oom->requested + (double)MAX(oom->outside, 0) - capacity;
     double grown = grown_bytes(report, oom->device);
     if (grown >= excess && grown >= LEAST_GUILTY_SHARE * capacity)
         return true;
@@ -69,10 +69,10 @@ static struct finding live_at(const struct replay *run, enum moment moment, uint
         const struct maker *maker = &run->makers.all[id];
         int64_t bytes = (int64_t)maker_level_at(&run->makers, maker, moment);
         if (bytes && maker->key.makes == MAKES_BLOCKS && maker->key.device == device &&
- !is_framework_library(&run->sites[maker->key.stack]))
+            !is_framework_library(&run->sites[maker->key.stack]))
             arrput(parts, ((struct contribution){maker, bytes, {NAN, NAN}}));
     }
-    FOR_EACH(part, parts)
+    FOR_EACH (part, parts)
         finding.bytes += part->bytes;
     finding.shares = shares_of(run, parts, false, texts);
     arrfree(parts);
@@ -90,9 +90,9 @@ static void explain_failure(const struct replay *run, struct report *report) {
     struct contribution request = {&asker, (int64_t)MIN(oom->requested, INT64_MAX / 2), {NAN, NAN}};
     struct finding finding = live_at(run, MOMENT_FAILURE, oom->device, request, &report->texts);
     finding.summary = "One step needs more memory than the job can have";
-    finding.evidence = text_format(&report->texts, "%s alive, and %s more asked for",
-                                   as_bytes((double)oom->allocated).text,
-                                   as_bytes((double)oom->requested).text);
+    finding.evidence =
+        text_format(&report->texts, "%s alive, and %s more asked for",
+                    as_bytes((double)oom->allocated).text, as_bytes((double)oom->requested).text);
     // With few steps before the failure, a fast leak looks the same.
     if (report->steps == UNKNOWN && oom->requested < (uint64_t)oom->allocated)
         finding.confidence = "medium";
@@ -109,15 +109,16 @@ static void warn_if_nearly_full(const struct replay *run, const struct device_su
     struct finding finding =
         live_at(run, MOMENT_PEAK, device->id, (struct contribution){0}, &report->texts);
     finding.summary = "The peak comes close to filling the card";
-    finding.evidence = text_format(&report->texts, "%s alive at the peak, of %s that the job can have",
-                                   as_bytes((double)allocated).text, as_bytes(fmax(room, 0)).text);
+    finding.evidence =
+        text_format(&report->texts, "%s alive at the peak, of %s that the job can have",
+                    as_bytes((double)allocated).text, as_bytes(fmax(room, 0)).text);
     if (finding.shares)
         arrput(report->findings, finding);
 }
 
 void diagnose_peak(const struct evidence *evidence, struct report *report) {
     if (!report->has_oom) {
-        FOR_EACH(device, report->devices)
+        FOR_EACH (device, report->devices)
             warn_if_nearly_full(evidence->run, device, report);
     } else if (!has_other_cause(evidence->run, report)) {
         explain_failure(evidence->run, report);

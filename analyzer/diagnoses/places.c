@@ -45,7 +45,7 @@ static struct line_total *add_up(const struct replay *replay,
                                  const struct contribution *contributions, bool by_caller) {
     const struct stack *stacks = replay->trace->stacks;
     struct line_total *totals = NULL;
-    FOR_EACH(part, contributions) {
+    FOR_EACH (part, contributions) {
         const struct site *site = &replay->sites[part->maker->key.shown_stack];
         struct line_key key = {stacks[site->own].frame, by_caller ? stacks[site->caller].frame : 0};
         if (hmgeti(totals, key) < 0)
@@ -82,7 +82,8 @@ struct share *shares_of(const struct replay *replay, const struct contribution *
     for (ptrdiff_t i = 0; i < hmlen(totals); i++) {
         struct share share = totals[i].share;
         share.place = place_at(replay->trace, totals[i].site->own, texts);
-        share.has_caller = by_caller && totals[i].site->caller && has_other_callers(replay, totals[i].site);
+        share.has_caller =
+            by_caller && totals[i].site->caller && has_other_callers(replay, totals[i].site);
         if (share.has_caller)
             share.caller = place_at(replay->trace, totals[i].site->caller, texts);
         arrput(shares, share);

@@ -4,7 +4,7 @@
 #include "analyzer/support/containers.h"
 
 enum pattern {
-    PATTERN_GRAPH,   // several tensors of one computation, as autograd saves them
+    PATTERN_GRAPH, // several tensors of one computation, as autograd saves them
     PATTERN_TENSORS,
     PATTERN_SWELLING, // a few blocks, replaced by ever larger ones
     PATTERN_BLOCKS
@@ -19,10 +19,11 @@ static const struct {
                        "value carries its autograd graph. Find the sum, list or meter that takes a "
                        "value computed from these lines, and detach it first: "
                        "meter.update(value.item()), or value.detach().cpu()"},
-    [PATTERN_TENSORS] = {"Tensors from past steps are still alive",
-                         "something keeps this line's result, or a value whose autograd graph saved "
-                         "it. Keep value.item() or value.detach().cpu() in its place, or bound the "
-                         "list or dict that holds it"},
+    [PATTERN_TENSORS] =
+        {"Tensors from past steps are still alive",
+         "something keeps this line's result, or a value whose autograd graph saved "
+         "it. Keep value.item() or value.detach().cpu() in its place, or bound the "
+         "list or dict that holds it"},
     [PATTERN_SWELLING] = {"A buffer is replaced by a larger one again and again",
                           "cap its length, or keep what it gathers on the host"},
     [PATTERN_BLOCKS] = {"Blocks are allocated again and again, and never freed",
@@ -30,13 +31,12 @@ static const struct {
                         "and reuse it"},
 };
 
-static enum pattern pattern_of(const struct group *group, uint64_t blocks) {
+static enum pattern pattern_of(const struct group *group) {
     const struct maker *maker = grower_maker(group->replay, group->growers);
-    uint32_t rises = 0;
-    FOR_EACH(grower, group->growers)
-        rises += grower->trend.rises;
-    // Had each rise been a new block, there would be at least as many blocks as rises.
-    if (blocks * 2 <= rises && maker->held.level)
+    bool all_swell = true;
+    FOR_EACH (grower, group->growers)
+        all_swell &= grower_swells(group->replay, grower);
+    if (all_swell)
         return PATTERN_SWELLING;
     bool is_tensor = maker->key.origin == ORIGIN_POOL ||
                      (maker->key.origin == ORIGIN_STREAM_ORDERED &&
@@ -58,20 +58,21 @@ static const char *describe(const struct finding *finding, uint64_t blocks, stru
 }
 
 void diagnose_retained(const struct evidence *evidence, struct report *report) {
-    FOR_EACH(group, evidence->growth.groups) {
+    FOR_EACH (group, evidence->growth.groups) {
         if (group->is_library_state)
             continue;
         struct finding finding = growth_finding(group, 1, &report->texts);
         uint64_t blocks = 0;
-        FOR_EACH(grower, group->growers)
+        FOR_EACH (grower, group->growers)
             blocks += grower_maker(group->replay, grower)->count;
-        enum pattern pattern = pattern_of(group, blocks);
+        enum pattern pattern = pattern_of(group);
         finding.summary = WORDS[pattern].summary;
         finding.fix = WORDS[pattern].fix;
         finding.evidence = describe(&finding, blocks, &report->texts);
         if (kernel_evidence_add(group, &finding, &report->texts) && pattern != PATTERN_SWELLING)
-            finding.fix = "old blocks are still being read, so this is a cache or a history with no "
-                          "limit. Give it one, or keep it on the host";
+            finding.fix =
+                "old blocks are still being read, so this is a cache or a history with no "
+                "limit. Give it one, or keep it on the host";
         arrput(report->findings, finding);
     }
 }

@@ -6,8 +6,9 @@
 #define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
 
 static const char *const STEP_SOURCES[] = {
-    [STEPS_RANGE] = "nvtx",        [STEPS_OPTIMIZER] = "optimizer", [STEPS_LINE] = "repetition",
-    [STEPS_KERNEL] = "repetition", [STEPS_GRAPH] = "repetition",    [STEPS_ALLOCATION] = "repetition",
+    [STEPS_RANGE] = "nvtx",       [STEPS_OPTIMIZER] = "optimizer",
+    [STEPS_LINE] = "repetition",  [STEPS_KERNEL] = "repetition",
+    [STEPS_GRAPH] = "repetition", [STEPS_ALLOCATION] = "repetition",
 };
 
 // A second loop adds to the first's steps only if neither is known to be the training.
@@ -83,7 +84,8 @@ static void add_notices(const struct replay *run, struct report *report) {
     for (size_t i = 0; i < run->trace->notice_count; i++)
         NOTICE(report, "While recording: %s.", run->trace->notices[i]);
     if (!report->is_finished)
-        NOTICE(report, "The job was killed or is still running, so its last second may be missing.");
+        NOTICE(report,
+               "The job was killed or is still running, so its last second may be missing.");
     if (run->counts.dropped)
         NOTICE(report, "%s events were dropped while recording, so the figures are not exact.",
                as_count(run->counts.dropped).text);

@@ -13,7 +13,7 @@
 // and below this share of its first rate it is as good as full.
 #define SETTLED_SHARE 0.15
 // A sawtooth may hide a leak, which shows in windows longer than a tooth, if there are this many.
-#define LEAST_COARSE_WINDOWS 6
+#define LEAST_COARSE_WINDOWS 8
 
 struct climb {
     const uint64_t *floors;
@@ -61,7 +61,8 @@ static bool has_stopped(const struct climb *climb) {
 
 // The first rise at or after this share of the way from the first rise to the last.
 static uint32_t rise_at(const struct climb *climb, double share) {
-    double window = climb->rises[0] + share * (climb->rises[climb->rise_count - 1] - climb->rises[0]);
+    double window =
+        climb->rises[0] + share * (climb->rises[climb->rise_count - 1] - climb->rises[0]);
     uint32_t i = 0;
     while (i + 2 < climb->rise_count && climb->rises[i] < window)
         i++;
@@ -84,7 +85,8 @@ static enum trend_shape shape_of(const struct climb *climb, bool job_died) {
     double earlier_rate = slope(climb, rises[quarter], rises[middle]);
     double recent_rate = slope(climb, rises[middle], rises[last]);
     bool is_slowing = recent_rate < SLOWING_SHARE * earlier_rate;
-    if (recent_rate < SETTLED_SHARE * first_rate && (is_slowing || last - quarter < 2 * LEAST_RISES))
+    if (recent_rate < SETTLED_SHARE * first_rate &&
+        (is_slowing || last - quarter < 2 * LEAST_RISES))
         return TREND_STOPPED;
     if (job_died)
         return TREND_GROWING;
@@ -120,8 +122,8 @@ struct trend trend_of(const uint64_t *floors, uint32_t count, bool job_died) {
     for (uint32_t scale = 2; fine.shape == TREND_FLAT && count / scale >= LEAST_COARSE_WINDOWS;
          scale *= 2) {
         struct trend coarse = trend_at_scale(floors, count, scale, false);
-        // Noise can rise four times running, but hardly in nearly every window.
-        if (coarse.shape == TREND_GROWING && coarse.rises * 4 >= (count / scale) * 3)
+        // Noise can rise four times running, but hardly in every window, or eleven of twelve.
+        if (coarse.shape == TREND_GROWING && coarse.rises + 1 >= count / scale - count / scale / 12)
             return coarse;
     }
     return fine;

@@ -17,7 +17,7 @@ static bool is_rising(struct rate rate) {
 
 static struct rate growth_on(const struct report *report, const uint32_t *device) {
     struct rate total = {0};
-    FOR_EACH(finding, report->findings) {
+    FOR_EACH (finding, report->findings) {
         if (is_rising(finding->rate) && (!device || finding->device == *device)) {
             total.per_step += finding->rate.per_step;
             total.per_second += finding->rate.per_second;
@@ -28,16 +28,16 @@ static struct rate growth_on(const struct report *report, const uint32_t *device
 
 static void add_shares_of_growth(struct report *report) {
     double total = 0;
-    FOR_EACH(finding, report->findings)
+    FOR_EACH (finding, report->findings)
         total += is_growth(finding) ? (double)MAX(finding->bytes, 0) : 0;
-    FOR_EACH(finding, report->findings)
+    FOR_EACH (finding, report->findings)
         finding->share_of_growth =
             is_growth(finding) && finding->bytes > 0 ? (double)finding->bytes / total : NAN;
 }
 
 // A device is full when its peak, not its floor, reaches what is left for the job.
 static void forecast(struct report *report) {
-    FOR_EACH(device, report->devices) {
+    FOR_EACH (device, report->devices) {
         struct rate rate = growth_on(report, &device->id);
         if (device->capacity == UNKNOWN || !is_rising(rate))
             continue;
@@ -55,10 +55,10 @@ static const char *growing_headline(struct report *report) {
     const char *grows = text_format(texts, "Memory grows %s.", rate_text(report->growth, texts));
     struct figure time = as_duration(report->seconds_until_full);
     if (!isnan(report->steps_until_full))
-        return text_format(texts, "%s The card will be full in about %s steps%s.", grows,
-                           as_roughly(report->steps_until_full).text,
-                           isnan(report->seconds_until_full) ? ""
-                                                             : text_format(texts, " (%s)", time.text));
+        return text_format(
+            texts, "%s The card will be full in about %s steps%s.", grows,
+            as_roughly(report->steps_until_full).text,
+            isnan(report->seconds_until_full) ? "" : text_format(texts, " (%s)", time.text));
     if (!isnan(report->seconds_until_full))
         return text_format(texts, "%s The card will be full in %s.", grows, time.text);
     return grows;
@@ -118,8 +118,10 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
         report->verdict = VERDICT_GROWING;
         report->growth = growth->reserved_rate;
         report->headline = text_format(
-            texts, "The pool's cache grows %s, though the memory in use does not. Sizes that keep "
-                   "changing can do that.", rate_text(report->growth, texts));
+            texts,
+            "The pool's cache grows %s, though the memory in use does not. Sizes that keep "
+            "changing can do that.",
+            rate_text(report->growth, texts));
     } else if (reason) {
         report->verdict = VERDICT_INCONCLUSIVE;
         report->headline = text_format(texts, "Not enough evidence. %s", reason);
@@ -128,9 +130,10 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
         report->headline = text_format(texts, "Memory is stable, with a peak of %s.",
                                        as_bytes((double)report->memory.peak_allocated).text);
         if (growth->stopped.replay)
-            arrput(report->notices, text_format(texts, "Memory from %s rose by %s, then levelled off.",
-                                                aside_label(&growth->stopped, texts),
-                                                as_bytes((double)growth->stopped.grower.amount).text));
+            arrput(report->notices,
+                   text_format(texts, "Memory from %s rose by %s, then levelled off.",
+                               aside_label(&growth->stopped, texts),
+                               as_bytes((double)growth->stopped.grower.amount).text));
     }
 }
 

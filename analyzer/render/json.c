@@ -47,7 +47,7 @@ static json_t *object_of(const struct member *members) {
 
 static json_t *texts(const char *const *values) {
     json_t *array = json_array();
-    FOR_EACH(value, values)
+    FOR_EACH (value, values)
         json_array_append_new(array, text(*value));
     return array;
 }
@@ -64,10 +64,10 @@ static json_t *sites(const struct share *shares) {
          share++) {
         json_t *site = place(&share->place);
         json_object_update_new(
-            site, OBJECT({"caller", share->has_caller ? place(&share->caller) : json_null()},
-                         {"borrowed", json_boolean(share->is_borrowed)},
-                         {"bytes", number(share->bytes)},
-                         {"bytes_per_step", rounded(share->rate.per_step)}));
+            site,
+            OBJECT({"caller", share->has_caller ? place(&share->caller) : json_null()},
+                   {"borrowed", json_boolean(share->is_borrowed)}, {"bytes", number(share->bytes)},
+                   {"bytes_per_step", rounded(share->rate.per_step)}));
         json_array_append_new(array, site);
     }
     return array;
@@ -75,7 +75,7 @@ static json_t *sites(const struct share *shares) {
 
 static json_t *findings(const struct report *report) {
     json_t *array = json_array();
-    FOR_EACH(finding, report->findings) {
+    FOR_EACH (finding, report->findings) {
         json_array_append_new(
             array,
             OBJECT({"kind", text(finding->kind)}, {"bytes", number(finding->bytes)},
@@ -86,19 +86,21 @@ static json_t *findings(const struct report *report) {
                    {"kernels", texts(finding->kernels)}, {"holder", json_null()},
                    {"confidence", text(finding->confidence)}, {"summary", text(finding->summary)},
                    {"evidence", text(finding->evidence)},
-                   {"kernel_evidence", text(finding->kernel_evidence)}, {"fix", text(finding->fix)}));
+                   {"kernel_evidence", text(finding->kernel_evidence)},
+                   {"fix", text(finding->fix)}));
     }
     return array;
 }
 
 static json_t *devices(const struct report *report) {
     json_t *array = json_array();
-    FOR_EACH(device, report->devices) {
-        json_array_append_new(array, OBJECT({"id", number(device->id)}, {"name", text(device->name)},
-                                            {"capacity", number(device->capacity)},
-                                            {"peak_allocated", number(device->peak_allocated)},
-                                            {"peak_reserved", number(device->peak_reserved)},
-                                            {"outside", number(device->outside)}));
+    FOR_EACH (device, report->devices) {
+        json_array_append_new(array,
+                              OBJECT({"id", number(device->id)}, {"name", text(device->name)},
+                                     {"capacity", number(device->capacity)},
+                                     {"peak_allocated", number(device->peak_allocated)},
+                                     {"peak_reserved", number(device->peak_reserved)},
+                                     {"outside", number(device->outside)}));
     }
     return array;
 }
@@ -113,9 +115,10 @@ static json_t *oom(const struct oom *value) {
 
 void render_json(const struct report *report, FILE *out) {
 #define FIGURE(group, name) {#name, number(report->group.name)}
-    json_t *events = OBJECT(FIGURE(events, allocations), FIGURE(events, frees),
-                            FIGURE(events, kernels), FIGURE(events, kernel_times), FIGURE(events, copies), FIGURE(events, memsets),
-                            FIGURE(events, ranges), FIGURE(events, dropped));
+    json_t *events =
+        OBJECT(FIGURE(events, allocations), FIGURE(events, frees), FIGURE(events, kernels),
+               FIGURE(events, kernel_times), FIGURE(events, copies), FIGURE(events, memsets),
+               FIGURE(events, ranges), FIGURE(events, dropped));
     json_t *memory = OBJECT(FIGURE(memory, peak_allocated), FIGURE(memory, final_allocated),
                             FIGURE(memory, peak_reserved), FIGURE(memory, final_reserved),
                             FIGURE(memory, peak_framework_library), FIGURE(memory, peak_pinned));
@@ -128,13 +131,14 @@ void render_json(const struct report *report, FILE *out) {
                          {"seconds", real(report->seconds)},
                          {"simulated", json_boolean(report->is_simulated)},
                          {"finished", json_boolean(report->is_finished)});
-    json_t *root = OBJECT(
-        {"verdict", text(VERDICTS[report->verdict])}, {"summary", text(report->headline)},
-        {"steps", number(report->steps)}, {"step_source", text(report->step_source)},
-        {"events", events}, {"memory", memory},
-        {"compiles", OBJECT({"count", json_null()}, {"graph_ids", json_null()})}, {"growth", growth},
-        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"findings", findings(report)},
-        {"devices", devices(report)}, {"notices", texts(report->notices)}, {"run", run});
+    json_t *root =
+        OBJECT({"verdict", text(VERDICTS[report->verdict])}, {"summary", text(report->headline)},
+               {"steps", number(report->steps)}, {"step_source", text(report->step_source)},
+               {"events", events}, {"memory", memory},
+               {"compiles", OBJECT({"count", json_null()}, {"graph_ids", json_null()})},
+               {"growth", growth}, {"oom", report->has_oom ? oom(&report->oom) : json_null()},
+               {"findings", findings(report)}, {"devices", devices(report)},
+               {"notices", texts(report->notices)}, {"run", run});
     // ASCII, so that nothing from the trace can act on a terminal.
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     fputc('\n', out);

@@ -73,7 +73,8 @@ static void print_shares(struct page *page, const struct share *shares) {
                              share->has_caller ? "" : part),
                       false);
         if (share->has_caller)
-            print_row(page, "", FORMAT("  from %s%s", with_source(page, share->caller), part), false);
+            print_row(page, "", FORMAT("  from %s%s", with_source(page, share->caller), part),
+                      false);
     }
     if (shown < count)
         print_row(page, "", FORMAT("and %zu more lines", count - shown), false);
@@ -93,8 +94,8 @@ static void print_finding(struct page *page, const struct report *report, size_t
     fputc('\n', page->out);
     print(page, FORMAT("%zu. ", index + 1), title, true);
     print_shares(page, finding->shares);
-    print_row(page, "evidence", FORMAT("%s (%s confidence)", finding->evidence, finding->confidence),
-              true);
+    print_row(page, "evidence",
+              FORMAT("%s (%s confidence)", finding->evidence, finding->confidence), true);
     print_row(page, "kernels", finding->kernel_evidence, true);
     print_row(page, "fix", finding->fix, true);
 }
@@ -131,14 +132,14 @@ static void print_run(struct page *page, const struct report *report) {
                      BYTES(report->memory.peak_allocated), BYTES(report->memory.final_allocated),
                      BYTES(report->memory.peak_reserved), BYTES(report->memory.final_reserved)),
               true);
-    FOR_EACH(device, report->devices) {
+    FOR_EACH (device, report->devices) {
         if (device->capacity != UNKNOWN)
             print(page, FORMAT("GPU %-5u", device->id),
                   FORMAT("%s, %s", device->name, BYTES(device->capacity)), true);
     }
     if (report->is_simulated)
         print(page, "Note     ", "These figures are from the simulated device.", true);
-    FOR_EACH(notice, report->notices)
+    FOR_EACH (notice, report->notices)
         print(page, "Note     ", *notice, true);
 }
 

@@ -127,7 +127,8 @@ static void allocate(struct books *books, const struct event *event, const struc
     if (event->origin == ORIGIN_POOL)
         claim_as_segment(books, event->address);
     if (is_known_by_handle(event->origin))
-        add_handle(books, (struct handle_key){event->address, event->origin == ORIGIN_ARRAY}, block);
+        add_handle(books, (struct handle_key){event->address, event->origin == ORIGIN_ARRAY},
+                   block);
     else
         add_range(books, set_for(books, event->origin), event->address, event->bytes, block);
     enter(books, block);
@@ -150,7 +151,8 @@ static void free_block(struct books *books, const struct event *event) {
 
 // Another process's memory has no handle here, and is left out.
 static void map(struct books *books, const struct event *event) {
-    struct handle_entry *entry = hmgetp_null(books->handles, ((struct handle_key){event->handle, 0}));
+    struct handle_entry *entry =
+        hmgetp_null(books->handles, ((struct handle_key){event->handle, 0}));
     if (entry)
         add_range(books, &books->outer, event->address, event->bytes, entry->block);
 }
@@ -205,7 +207,8 @@ void books_apply(struct books *books, const struct event *event, const struct si
         retain(books, event);
     else if (event->kind == EVENT_POOL_TOTALS)
         check_totals(books, event);
-    else if (event->kind == EVENT_OBJECT_DESTROY && event->object == OBJECT_CONTEXT && event->handle)
+    else if (event->kind == EVENT_OBJECT_DESTROY && event->object == OBJECT_CONTEXT &&
+             event->handle)
         release_context(books, event->handle);
 }
 

@@ -23,7 +23,7 @@ struct block {
     uint64_t context; // 0 if it outlives contexts
     uint64_t born_step;
     uint64_t last_use_step;
-    uint32_t maker; // see makers.h
+    uint32_t maker;     // see makers.h
     uint32_t first_use; // see uses.h
     uint32_t last_use;
     uint32_t references; // ranges and handles that lead here

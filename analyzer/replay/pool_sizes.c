@@ -47,9 +47,9 @@ static void tidy(struct pool_sizes *sizes, size_t spared) {
 }
 
 void pool_sizes_add(struct pool_sizes *sizes, const struct event *event) {
-    arrput(sizes->changes, ((struct pool_size){{event->device, event->handle},
-                                               event->start_ns,
-                                               event->reserved_bytes}));
+    arrput(sizes->changes,
+           ((struct pool_size){
+               {event->device, event->handle}, event->start_ns, event->reserved_bytes}));
     if (arrlenu(sizes->changes) >= MAX(sizes->tidy_at, 2 * UNSETTLED_RECORDS))
         tidy(sizes, UNSETTLED_RECORDS);
 }

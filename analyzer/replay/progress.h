@@ -23,7 +23,8 @@ struct thread_stacks {
 };
 
 // Returns where the thread was before.
-static inline uint32_t thread_stacks_move(struct thread_stacks *threads, const struct event *event) {
+static inline uint32_t thread_stacks_move(struct thread_stacks *threads,
+                                          const struct event *event) {
     uint32_t *slot = &threads->stacks[event->thread % THREAD_SLOTS];
     uint32_t before = *slot;
     *slot = (uint32_t)event->stack;

@@ -159,8 +159,13 @@ static void follow_failures(struct player *player, const struct event *event, ui
     struct replay *replay = player->replay;
     if (player->is_torn_down || (!replay->failures.is_pending && event->kind != EVENT_FAILURE))
         return;
-    struct failure now = {event->bytes,        stack,        (uint32_t)event->device, event->segment,
-                          player->steps.steps, player->work, player->books.devices[event->device]};
+    struct failure now = {event->bytes,
+                          stack,
+                          (uint32_t)event->device,
+                          event->segment,
+                          player->steps.steps,
+                          player->work,
+                          player->books.devices[event->device]};
     if (failures_apply(&replay->failures, event, &now, replay_has_steps(replay)))
         makers_mark(&replay->makers, MOMENT_FAILURE);
 }

@@ -22,7 +22,7 @@ void windows_start_step(struct windows *windows, uint64_t time_ns);
 
 struct series {
     uint64_t level;
-    uint64_t *floors;      // NULL while the level has not changed since the first step
+    uint64_t *floors; // NULL while the level has not changed since the first step
     uint32_t count;
     uint32_t doublings;
 };

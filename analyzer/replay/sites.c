@@ -46,8 +46,9 @@ bool frame_is_users(const struct frame *frame) {
     bool is_header = ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/",
                             "/thrust/", "/include/cuda", "/include/crt/", "/include/ATen/",
                             "/include/c10/", "/include/torch/", "/tmpxft_");
-    bool is_runtime = ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
-                      (!frame->line && starts_with(frame->function, "cuda"));
+    bool is_runtime =
+        ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
+        (!frame->line && starts_with(frame->function, "cuda"));
     return (*frame->function || frame->line) && !is_header && !is_runtime &&
            !is_nvidia_library(frame) && !is_installed(frame->module) &&
            !ANY_OF(starts_with, frame->module, "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/") &&

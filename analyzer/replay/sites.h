@@ -15,10 +15,10 @@ struct site {
     uint32_t optimizer_caller;
     uint16_t depth;
     bool has_python;
-    bool in_autograd;       // inside backward() or grad()
-    bool in_module;         // inside a call of a torch.nn.Module
-    bool in_framework;      // through PyTorch's native code
-    bool goes_on_after;     // one of the user's Python frames has statements left to run
+    bool in_autograd;   // inside backward() or grad()
+    bool in_module;     // inside a call of a torch.nn.Module
+    bool in_framework;  // through PyTorch's native code
+    bool goes_on_after; // one of the user's Python frames has statements left to run
 };
 
 // One for each stack of the trace. The caller frees it.

@@ -9,8 +9,8 @@
 // The event that marks a step can come anywhere in it, so a step's own blocks can see one begin.
 #define STEPS_TO_OUTLIVE 2
 
-// PyTorch's and Apex's fused kernels take a table of addresses whose unused entries are whatever lay
-// on the stack: mostly the addresses of recent tensors.
+// PyTorch's and Apex's fused kernels take a table of addresses whose unused entries are whatever
+// lay on the stack: mostly the addresses of recent tensors.
 void uses_init(struct uses *uses, const struct trace *trace) {
     *uses = (struct uses){.takes_table = zeroed_array(trace->string_count, sizeof(bool))};
     for (size_t i = 0; i < trace->string_count; i++)

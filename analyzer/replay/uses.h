@@ -21,7 +21,7 @@ struct use_tally {
 
 struct survivors {
     uint64_t blocks;
-    uint64_t used_later; // in a step after their own
+    uint64_t used_later;      // in a step after their own
     uint64_t with_other_uses; // than their first and last
     uint32_t flows_noted;
 };

@@ -43,9 +43,9 @@ const char *function_name(struct texts *texts, const char *symbol) {
 }
 
 static bool names_an_operation(const char *word) {
-    static const char *const WRAPPERS[] = {"gpu_",          "AUnaryFunctor",  "BUnaryFunctor",
-                                           "BinaryFunctor", "ReduceOp",       "UnaryOpFunctor",
-                                           "func_wrapper",  "distribution_nullary"};
+    static const char *const WRAPPERS[] = {
+        "gpu_",     "AUnaryFunctor",  "BUnaryFunctor", "BinaryFunctor",
+        "ReduceOp", "UnaryOpFunctor", "func_wrapper",  "distribution_nullary"};
     static const char *const SIGNS[] = {"Functor", "functor", "_kernel", "Ops", "launch_", "_cuda"};
     for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)
         if (starts_with(word, WRAPPERS[i]))

@@ -8,7 +8,7 @@
 #include "analyzer/support/containers.h"
 
 void texts_deinit(struct texts *texts) {
-    FOR_EACH(string, texts->strings)
+    FOR_EACH (string, texts->strings)
         free(*string);
     arrfree(texts->strings);
 }

@@ -19,9 +19,9 @@ struct figure {
     char text[40];
 };
 
-struct figure as_bytes(double bytes);     // "512 B", "1.0 MiB", "298 MiB"
-struct figure as_count(uint64_t count);   // "2,917"
-struct figure as_roughly(double count);   // "2,900"
+struct figure as_bytes(double bytes);      // "512 B", "1.0 MiB", "298 MiB"
+struct figure as_count(uint64_t count);    // "2,917"
+struct figure as_roughly(double count);    // "2,900"
 struct figure as_duration(double seconds); // "40 seconds", "3 hours"
 
 // "s", unless the count is 1.

@@ -9,6 +9,9 @@ if(NOT VRAMTRACE_TESTS OR VRAMTRACE_SANITIZE)
     return()
 endif()
 
+add_executable(inject inject.c)
+target_link_libraries(inject PRIVATE dl)
+
 find_environment(VRAMTRACE_NVCC nvcc)
 foreach(name dropout every_allocation workload)
     set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})

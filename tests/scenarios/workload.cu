@@ -35,6 +35,7 @@ static float *allocate(size_t bytes) {
 static void leak(long steps) {
     for (long step = 0; step < steps; step++)
         fill<<<1, 1>>>(allocate(64 * KIB));
+    CHECK(cudaDeviceSynchronize());
 }
 
 // The only pointer is an interior one, at the end of an argument of over 4 KiB.
@@ -101,7 +102,6 @@ static void reset(long steps) {
 
 static void fail(long steps) {
     leak(steps);
-    CHECK(cudaDeviceSynchronize());
     float *block;
     CHECK(cudaMalloc(&block, KIB << 40) != cudaErrorMemoryAllocation);
 }
@@ -158,13 +158,15 @@ static void graphs(long steps) {
 }
 
 int main(int argc, char **argv) {
-#define HABIT(name) {#name, name}
+#define HABIT(name) \
+    { #name, name }
     const struct {
         const char *name;
         void (*run)(long steps);
-    } habits[] = {HABIT(leak),    HABIT(large_argument), HABIT(streams),         HABIT(ranges),
-                  HABIT(threads), HABIT(reset),          HABIT(fail),            HABIT(fail_and_die),
-                  HABIT(launches), HABIT(graphs),        HABIT(wait_for_signal)};
+    } habits[] = {HABIT(leak),   HABIT(large_argument), HABIT(streams),
+                  HABIT(ranges), HABIT(threads),        HABIT(reset),
+                  HABIT(fail),   HABIT(fail_and_die),   HABIT(launches),
+                  HABIT(graphs), HABIT(wait_for_signal)};
     for (const auto &habit : habits) {
         if (argc > 1 && strcmp(argv[1], habit.name) == 0) {
             habit.run(argc > 2 ? strtol(argv[2], nullptr, 10) : 100);

@@ -18,18 +18,31 @@ function(simulated_library target file)
     endif()
 endfunction()
 
+function(add_unsupported target header pattern)
+    file(READ ${VRAMTRACE_CUDA}/include/${header} text)
+    string(REGEX MATCHALL "${pattern}" rows "${text}")
+    list(TRANSFORM rows REPLACE "^.*[ (]([A-Za-z0-9_]+)$" "UNSUPPORTED(\\1)")
+    list(REMOVE_DUPLICATES rows)
+    list(JOIN rows "\n" rows)
+    set(answer ${target}_unsupported)
+    configure_file(unsupported.c.in ${answer}.c @ONLY)
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${answer}.c)
+endfunction()
+
 simulated_library(sim_cuda libcuda.so.1
     settings.c
     driver/address_space.c driver/blocks.c driver/books.c driver/calls.c driver/containers.c
     driver/contents.c driver/context.c driver/device.c driver/errors.c driver/function.c
     driver/graph.c driver/image.c driver/init.c driver/launch.c driver/memory.c driver/module.c
-    driver/pool.c driver/ptx.c driver/stream.c driver/transfer.c driver/unsupported.c
+    driver/pool.c driver/ptx.c driver/stream.c driver/transfer.c
     driver/virtual_memory.c)
 target_link_libraries(sim_cuda PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
+add_unsupported(sim_cuda cuda.h "CUDAAPI cu[A-Za-z0-9_]+|[ (]cu[A-Z][A-Za-z0-9]+_v[0-9]")
 
 simulated_library(sim_cudart libcudart.so.13
     runtime/device.c runtime/inert.c runtime/launch.c runtime/memory.c runtime/registry.c
     runtime/stream.c runtime/transfer.c)
+add_unsupported(sim_cudart cuda_runtime_api.h "CUDARTAPI cuda[A-Za-z0-9_]+")
 simulated_library(sim_cupti libcupti.so.13
     cupti/activity.c cupti/callbacks.c cupti/queries.c cupti/records.c)
 simulated_library(sim_nvml libnvidia-ml.so.1 nvml.c)

@@ -47,7 +47,7 @@ static uint64_t parse_size(const char *text) {
     static const struct {
         const char *suffix;
         double bytes;
-    } UNITS[] = {{"", 1},  {"B", 1},   {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"K", KIB},
+    } UNITS[] = {{"", 1},    {"B", 1},   {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"K", KIB},
                  {"M", MIB}, {"G", GIB}, {"KB", 1e3},  {"MB", 1e6},  {"GB", 1e9}};
     char *suffix;
     double number = strtod(text, &suffix);

@@ -22,7 +22,7 @@ enum quirk {
 #define X(NAME, name, effect) QUIRK_##NAME,
     QUIRKS(X)
 #undef X
-        QUIRK_LIMIT
+    QUIRK_LIMIT
 };
 
 #define ENV_CAPACITY "SIMGPU_CAPACITY"

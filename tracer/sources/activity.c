@@ -1,5 +1,7 @@
 #include "tracer/sources/activity.h"
 
+#include <stdatomic.h>
+
 #include "schema/variables.h"
 #include "tracer/clock.h"
 #include "tracer/recorder.h"
@@ -16,6 +18,11 @@ typedef CUpti_ActivityMemoryPool2 pool_record;
 
 // An odd size, by which we know our own buffers.
 #define BUFFER_BYTES (MIB + 72)
+
+// Not KERNEL, which would make the job's kernels run one at a time.
+static const CUpti_ActivityKind KINDS[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMORY2,
+                                           CUPTI_ACTIVITY_KIND_MEMORY_POOL};
 
 static _Atomic bool is_running;
 static bool has_our_clock;
@@ -80,8 +87,7 @@ static void read_record(const CUpti_Activity *record, uint64_t clock_offset) {
 
 static void record_dropped(size_t count) {
     if (count)
-        record_event(&(struct event){.kind = EVENT_TIMES_LOST,
-                                     .count = count});
+        record_event(&(struct event){.kind = EVENT_TIMES_LOST, .count = count});
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -147,15 +153,23 @@ void activity_start(void) {
 
     CUptiResult result = register_buffers();
     is_running = result == CUPTI_SUCCESS;
-    const char *wants_times = getenv(VARIABLE_KERNEL_TIMES);
-    // Not KERNEL, which would make the job's kernels run one at a time.
-    if (!result && !(wants_times && strcmp(wants_times, "0") == 0))
-        result = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    result = result ?: enable(CUPTI_ACTIVITY_KIND_MEMORY2) ?: enable(CUPTI_ACTIVITY_KIND_MEMORY_POOL);
+    bool wants_times = strcmp(getenv(VARIABLE_KERNEL_TIMES) ?: "", "0") != 0;
+    for (size_t i = 0; i < COUNT_OF(KINDS) && result == CUPTI_SUCCESS; i++)
+        if (wants_times || KINDS[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            result = enable(KINDS[i]);
     if (result != CUPTI_SUCCESS)
         record_trouble("CUPTI gives no activity records (%s), so kernel times and the size of "
                        "stream-ordered pools are missing",
                        cupti_describe(result));
+}
+
+bool activity_hand_over(void) {
+    if (!atomic_exchange(&is_running, false))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        cupti.cuptiActivityDisable(KINDS[i]);
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    return true;
 }
 
 void activity_abandon(void) {

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 
 void activity_start(void);
+// Takes our last records and switches ours off, for another tool. False if we had already stopped.
+bool activity_hand_over(void);
 // After a fatal error, when any further call would start CUPTI again.
 void activity_abandon(void);
 

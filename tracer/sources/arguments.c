@@ -11,7 +11,8 @@ void arguments_admit(uint64_t address, uint64_t bytes) {
          address < seen && !atomic_compare_exchange_weak(&lowest, &seen, address);) {
     }
     for (uint64_t seen = highest;
-         address + bytes > seen && !atomic_compare_exchange_weak(&highest, &seen, address + bytes);) {
+         address + bytes > seen &&
+         !atomic_compare_exchange_weak(&highest, &seen, address + bytes);) {
     }
 }
 

@@ -9,6 +9,7 @@
 #include "tracer/sources/contexts.h"
 #include "tracer/sources/driver_call.h"
 #include "tracer/sources/kernel_layouts.h"
+#include "tracer/sources/torch_profiler.h"
 
 #define CALLBACK_ID_LIMIT 2048
 #define WITHOUT_CUPTI "Only PyTorch's pool, NVTX and NVML can be recorded"
@@ -99,4 +100,5 @@ void callbacks_start(void) {
     }
     record_run_value(RUN_DRIVER_CALLS, "1");
     activity_start();
+    torch_profiler_give_way();
 }

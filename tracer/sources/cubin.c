@@ -46,7 +46,8 @@ static bool read_layout(struct cursor records, struct kernel_layout *layout) {
         if (!cursor_read(&records, &header, sizeof header) || !header.format ||
             header.format > FORMAT_SIZED)
             return false;
-        struct cursor body = cursor_take(&records, header.format == FORMAT_SIZED ? header.length : 0);
+        struct cursor body =
+            cursor_take(&records, header.format == FORMAT_SIZED ? header.length : 0);
         if (header.attribute != ATTRIBUTE_ARGUMENT && header.attribute != ATTRIBUTE_LARGE_ARGUMENT)
             continue;
         struct argument_record argument;
@@ -77,8 +78,9 @@ static const char *kernel_name(struct cursor names, uint32_t offset) {
     if (names.failed || !memchr(names.at, '\0', names.left))
         return NULL;
     const char *name = (const char *)names.at;
-    return strncmp(name, SECTION_PREFIX, strlen(SECTION_PREFIX)) == 0 ? name + strlen(SECTION_PREFIX)
-                                                                      : NULL;
+    return strncmp(name, SECTION_PREFIX, strlen(SECTION_PREFIX)) == 0
+               ? name + strlen(SECTION_PREFIX)
+               : NULL;
 }
 
 void cubin_visit_kernels(const void *cubin, size_t size, kernel_visitor *visit, void *context) {

@@ -19,6 +19,7 @@
     X(cuptiSubscribe) \
     X(cuptiEnableCallback) \
     X(cuptiActivityEnable) \
+    X(cuptiActivityDisable) \
     X(cuptiActivitySetAttribute) \
     X(cuptiActivityRegisterCallbacks) \
     X(cuptiActivityRegisterTimestampCallback) \

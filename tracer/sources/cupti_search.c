@@ -41,7 +41,8 @@ static void *open_installed(const char *file) {
     void *library = dlopen(file, OPEN_FLAGS);
     for (size_t i = 0; i < COUNT_OF(roots) && !library; i++)
         if (roots[i] && *roots[i])
-            library = open_under(roots[i], strlen(roots[i]), IN_TOOLKIT, COUNT_OF(IN_TOOLKIT), file);
+            library =
+                open_under(roots[i], strlen(roots[i]), IN_TOOLKIT, COUNT_OF(IN_TOOLKIT), file);
     return library;
 }
 

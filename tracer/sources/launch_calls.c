@@ -61,8 +61,9 @@ static void on_synchronize(const CUpti_CallbackData *call) {
 #define CALLS(X) \
     BOTH_SPELLINGS(X, cuLaunchKernel, launched(call, p->hStream, p->kernelParams, p->extra)) \
     BOTH_SPELLINGS(X, cuLaunchKernelEx, \
-                 launched(call, p->config->hStream, p->kernelParams, p->extra)) \
-    BOTH_SPELLINGS(X, cuLaunchCooperativeKernel, launched(call, p->hStream, p->kernelParams, NULL)) \
+                   launched(call, p->config->hStream, p->kernelParams, p->extra)) \
+    BOTH_SPELLINGS(X, cuLaunchCooperativeKernel, \
+                   launched(call, p->hStream, p->kernelParams, NULL)) \
     X(cuGraphLaunch, ON_SUCCESS, launched_graph(call, p->hStream, p->hGraph)) \
     X(cuGraphLaunch_ptsz, ON_SUCCESS, launched_graph(call, p->hStream, p->hGraphExec))
 

@@ -86,9 +86,9 @@ static uint64_t array_bytes(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned level
 }
 
 static uint64_t flat_array_bytes(const CUDA_ARRAY_DESCRIPTOR *flat) {
-    return array_bytes(
-        &(CUDA_ARRAY3D_DESCRIPTOR){flat->Width, flat->Height, 0, flat->Format, flat->NumChannels, 0},
-        1);
+    return array_bytes(&(CUDA_ARRAY3D_DESCRIPTOR){flat->Width, flat->Height, 0, flat->Format,
+                                                  flat->NumChannels, 0},
+                       1);
 }
 
 // This needs no context: the properties name the device.

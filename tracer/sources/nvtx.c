@@ -106,7 +106,8 @@ static void end(nvtxRangeId_t handle) {
 NAMED_BY(ascii, ascii_name(text), const char *text)
 NAMED_BY(wide, wide_name(text), const wchar_t *text)
 NAMED_BY(attributes, attributes_name(attributes), const nvtxEventAttributes_t *attributes)
-NAMED_BY(in_domain, attributes_name(attributes), ANY_DOMAIN, const nvtxEventAttributes_t *attributes)
+NAMED_BY(in_domain, attributes_name(attributes), ANY_DOMAIN,
+         const nvtxEventAttributes_t *attributes)
 
 static int pop_in_domain(ANY_DOMAIN) {
     return pop();
@@ -126,8 +127,10 @@ static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t
     return register_ascii(domain, narrow(wide, text));
 }
 
-#define CORE(id, function) {NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_##id, (void *)(function)}
-#define CORE2(id, function) {NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_Domain##id, (void *)(function)}
+#define CORE(id, function) \
+    { NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_##id, (void *)(function) }
+#define CORE2(id, function) \
+    { NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_Domain##id, (void *)(function) }
 
 static const struct {
     NvtxCallbackModule module;

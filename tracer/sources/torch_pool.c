@@ -13,7 +13,6 @@
 
 #define USAGE_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define FAILURE_SYMBOL "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
-#define MAX_SLOTS 4
 // How often the pool's own totals are recorded, as a check on our books.
 #define EVENTS_PER_TOTALS 1024
 
@@ -32,8 +31,10 @@ static bool is_recorded(struct c10_device device) {
 }
 
 static void record_totals(uint8_t device, size_t allocated, size_t reserved) {
-    record_event(&(struct event){
-        .kind = EVENT_POOL_TOTALS, .device = device, .bytes = allocated, .reserved_bytes = reserved});
+    record_event(&(struct event){.kind = EVENT_POOL_TOTALS,
+                                 .device = device,
+                                 .bytes = allocated,
+                                 .reserved_bytes = reserved});
 }
 
 // Runs under the lock of that device's pool, which orders the events and guards `pools`.
@@ -77,12 +78,7 @@ static void on_failure(int64_t bytes, size_t allocated, size_t reserved, struct 
 // The original comes from dlsym, not from the slot: under lazy binding the slot holds a stub that
 // would write the original back over us.
 static bool redirect(void *handle, const char *symbol, void *replacement, void **original) {
-    void **slots[MAX_SLOTS];
-    size_t count = module_find_import(&library, symbol, slots, MAX_SLOTS);
-    bool is_done = count && (*original = dlsym(handle, symbol));
-    for (size_t i = 0; i < count && is_done; i++)
-        is_done = module_write_slot(&library, slots[i], replacement);
-    return is_done;
+    return (*original = dlsym(handle, symbol)) && module_redirect(&library, symbol, replacement);
 }
 
 // Then PyTorch hands every tensor straight to the driver, and tells no profiler.

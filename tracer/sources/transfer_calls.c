@@ -81,7 +81,8 @@ static void moved(enum event_kind kind, CUstream stream, uint64_t target, uint64
 
 #if CUDA_LEVEL >= 13020
 #define CALLS_FROM_13_2(X) \
-    BOTH_SPELLINGS(X, cuMemcpyWithAttributesAsync, moved(EVENT_COPY, p->hStream, p->dst, p->src, p->size))
+    BOTH_SPELLINGS(X, cuMemcpyWithAttributesAsync, \
+                   moved(EVENT_COPY, p->hStream, p->dst, p->src, p->size))
 #else
 #define CALLS_FROM_13_2(X)
 #endif

@@ -14,8 +14,8 @@
 
 // Offsets in CPython's private structs, from each version's headers, for 64-bit builds with a GIL.
 static const struct layout {
-    int thread_frame;   // the innermost frame, or the _PyCFrame that points to it
-    int cframe_frame;   // ABSENT where there is no _PyCFrame
+    int thread_frame; // the innermost frame, or the _PyCFrame that points to it
+    int cframe_frame; // ABSENT where there is no _PyCFrame
     int frame_previous;
     int frame_code;
     int frame_position; // an int before 3.11, then a pointer into the bytecode
@@ -76,9 +76,10 @@ void python_init(void) {
     python.this_thread = symbol("PyGILState_GetThisThreadState");
     python.line_at = symbol("PyCode_Addr2Line");
 
-    size_t index = strncmp(version, "3.", 2) == 0 ? strtoul(version + 2, NULL, 10) - FIRST_MINOR
-                                                  : SIZE_MAX;
-    // Only free-threaded builds have the first symbol; only those that trace references, the second.
+    size_t index =
+        strncmp(version, "3.", 2) == 0 ? strtoul(version + 2, NULL, 10) - FIRST_MINOR : SIZE_MAX;
+    // Only free-threaded builds have the first symbol; only those that trace references, the
+    // second.
     bool is_unusual = symbol("_Py_DecRefShared") || symbol("_Py_ForgetReference");
     if (index >= COUNT_OF(LAYOUTS) || is_unusual || !python.code_type || !python.is_initialized ||
         !python.is_finalizing || !python.this_thread || !python.line_at) {

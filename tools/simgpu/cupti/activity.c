@@ -37,20 +37,39 @@ static uint64_t client_now(const struct activity_client *client) {
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+static bool has_callbacks(const struct activity_client *client) {
+    return client->request || client->request_v2;
+}
+
+// With `lock` held.
+static void ensure_buffer(struct activity_client *client) {
+    if (client->buffer || !has_callbacks(client))
+        return;
+    enum sim_place before = *sim_place();
+    *sim_place() = SIM_IN_OTHER_CALLBACK;
+    size_t most_records = 0;
+    if (client->request_v2)
+        client->request_v2(&client->buffer, &client->buffer_size, &most_records,
+                           &(CUpti_BufferCallbackRequestInfo){0});
+    else
+        client->request(&client->buffer, &client->buffer_size, &most_records);
+    *sim_place() = before;
+    if (!client->buffer || client->buffer_size < LARGEST_RECORD_BYTES ||
+        (uintptr_t)client->buffer % 8)
+        sim_abort("the tool refused an activity buffer, or gave a tiny or misaligned one");
+}
+
 static void hand_over(struct activity_client *client, const struct pending_record *records,
                       size_t count) {
     enum sim_place before = *sim_place();
     *sim_place() = SIM_IN_OTHER_CALLBACK;
     for (size_t next = 0; next < count;) {
-        uint8_t *buffer = NULL;
-        size_t size = 0;
-        size_t most_records = 0;
-        if (client->request_v2)
-            client->request_v2(&buffer, &size, &most_records, &(CUpti_BufferCallbackRequestInfo){0});
-        else
-            client->request(&buffer, &size, &most_records);
-        if (!buffer || size < LARGEST_RECORD_BYTES || (uintptr_t)buffer % 8)
-            sim_abort("the tool refused an activity buffer, or gave a tiny or misaligned one");
+        pthread_mutex_lock(&lock);
+        ensure_buffer(client);
+        uint8_t *buffer = client->buffer;
+        size_t size = client->buffer_size;
+        client->buffer = NULL;
+        pthread_mutex_unlock(&lock);
         size_t used = 0;
         for (; next < count && size - used >= LARGEST_RECORD_BYTES; next++)
             used += record_write(buffer + used, &records[next].activity, records[next].time_ns);
@@ -66,7 +85,7 @@ static void deliver(struct activity_client *client, size_t least, bool is_forced
     pthread_mutex_lock(&lock);
     struct pending_record *records = NULL;
     size_t count = arrlenu(client->pending);
-    if (count >= least && (client->request || client->request_v2)) {
+    if (count >= least && has_callbacks(client)) {
         records = client->pending;
         client->pending = NULL;
         size_t complete = count - MIN(count, INCOMPLETE_RECORDS);
@@ -123,6 +142,7 @@ void activity_add(const struct sim_activity *activity) {
         struct activity_client *client = client_at(i);
         if (!client->enabled[activity->kind])
             continue;
+        ensure_buffer(client);
         if (++client->made % DROP_EVERY == 0 && sim_has_quirk(QUIRK_DROP_RECORDS))
             client->dropped++;
         else
@@ -155,7 +175,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
         sim_abort("cuptiActivityFlushAll was called from a resource or buffer callback");
     bool has_client = false;
     for (size_t i = 0; i < CLIENT_COUNT; i++)
-        has_client |= client_at(i)->request || client_at(i)->request_v2;
+        has_client |= has_callbacks(client_at(i));
     deliver_to_all(0, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return has_client ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }
@@ -241,7 +261,8 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 CUptiResult cuptiActivitySetAttribute_v2(CUpti_SubscriberHandle subscriber,
                                          CUpti_ActivityAttribute attribute, size_t *size,
                                          void *value) {
-    return allow_new_call(subscriber) ?: set_attribute(&subscriber->activity, attribute, size, value);
+    return allow_new_call(subscriber)
+               ?: set_attribute(&subscriber->activity, attribute, size, value);
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped) {

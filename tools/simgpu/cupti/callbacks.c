@@ -107,7 +107,8 @@ static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc 
     if (!vacant || sim_has_quirk(QUIRK_SUBSCRIBED) || !(is_alone || (shares && is_shared))) {
         result = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     } else {
-        *vacant = (struct CUpti_Subscriber_st){.is_taken = true, .callback = callback, .data = data};
+        *vacant =
+            (struct CUpti_Subscriber_st){.is_taken = true, .callback = callback, .data = data};
         *handle = vacant;
         is_shared = shares;
     }

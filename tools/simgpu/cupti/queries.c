@@ -2,6 +2,9 @@
 #include "tools/simgpu/cupti/subscriber.h"
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
+    if (sim_has_quirk(QUIRK_OLD_DRIVER) &&
+        sim_settings()->cupti_version >= VERSION_WITH_SEVERAL_SUBSCRIBERS)
+        return CUPTI_ERROR_NOT_INITIALIZED;
     *version = sim_settings()->cupti_version;
     return CUPTI_SUCCESS;
 }

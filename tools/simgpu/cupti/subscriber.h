@@ -17,6 +17,8 @@ struct activity_client {
     CUpti_TimestampCallbackFunc clock;
     bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
     bool buffers_on_host;
+    uint8_t *buffer; // asked for when the first record is made, by the thread that makes it
+    size_t buffer_size;
     struct pending_record *pending;
     uint64_t made;
     _Atomic size_t dropped;

@@ -32,8 +32,8 @@ static CUresult allocate(void *out, uint64_t bytes, enum block_type type) {
     CUresult result = capture_check_unsafe_call();
     if (result != CUDA_SUCCESS)
         return result;
-    uint64_t address = is_on_device(type) ? pages_take(context->device, bytes)
-                                          : addresses_reserve(bytes);
+    uint64_t address =
+        is_on_device(type) ? pages_take(context->device, bytes) : addresses_reserve(bytes);
     if (!address)
         return CUDA_ERROR_OUT_OF_MEMORY;
     if (type == BLOCK_MANAGED || type == BLOCK_PINNED)
@@ -140,8 +140,8 @@ static CUresult allocate_array(void *handle, const CUDA_ARRAY3D_DESCRIPTOR *shap
 }
 
 CUresult cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *flat) {
-    CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width, flat->Height, 0, flat->Format, flat->NumChannels,
-                                     0};
+    CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width,  flat->Height,      0,
+                                     flat->Format, flat->NumChannels, 0};
     return TRACED(cuArrayCreate_v2, allocate_array(array, &shape, 1), array, flat);
 }
 

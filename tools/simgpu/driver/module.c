@@ -118,9 +118,7 @@ CUresult cuLibraryUnload(CUlibrary library) {
 }
 
 static const char *intern(const char *name) {
-    static struct {
-        char *key;
-    } * names;
+    static struct { char *key; } * names;
     if (!names)
         sh_new_arena(names);
     if (shgeti(names, name) < 0)

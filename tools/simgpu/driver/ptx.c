@@ -75,7 +75,8 @@ struct cubin ptx_to_cubin(const char *ptx) {
         at += strlen(".entry");
         at += strspn(at, SPACE);
         Elf64_Shdr section = {.sh_type = SECTION_CUDA_INFO, .sh_offset = arrlenu(file)};
-        section.sh_name = (uint32_t)append(&names, INFO_SECTION_PREFIX, strlen(INFO_SECTION_PREFIX));
+        section.sh_name =
+            (uint32_t)append(&names, INFO_SECTION_PREFIX, strlen(INFO_SECTION_PREFIX));
         append(&names, at, strcspn(at, "(" SPACE));
         arrput(names, 0);
         at += strcspn(at, "({");

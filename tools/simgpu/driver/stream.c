@@ -102,6 +102,7 @@ CUresult cuEventSynchronize(CUevent event) {
 }
 
 CUresult cuEventElapsedTime_v2(float *ms, CUevent start, CUevent end) {
-    return UNTRACED(ANSWER(ms, (float)(end->recorded.tv_sec - start->recorded.tv_sec) * 1e3F +
-                                   (float)(end->recorded.tv_nsec - start->recorded.tv_nsec) / 1e6F));
+    return UNTRACED(
+        ANSWER(ms, (float)(end->recorded.tv_sec - start->recorded.tv_sec) * 1e3F +
+                       (float)(end->recorded.tv_nsec - start->recorded.tv_nsec) / 1e6F));
 }

@@ -75,7 +75,8 @@ static struct tensor matrix_shape(const struct rnn *rnn, int layer, int index) {
     int input = layer < rnn->directions ? rnn->input : rnn->output * rnn->directions;
     if (index == 2 * rnn->gates)
         return (struct tensor){rnn->type, 3, {1, rnn->output, rnn->hidden}};
-    return (struct tensor){rnn->type, 3, {1, rnn->hidden, index < rnn->gates ? input : rnn->output}};
+    return (struct tensor){
+        rnn->type, 3, {1, rnn->hidden, index < rnn->gates ? input : rnn->output}};
 }
 
 static size_t matrix_offset(const struct rnn *rnn, int layer, int index) {

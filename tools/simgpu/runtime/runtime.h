@@ -29,7 +29,8 @@ cudaError_t runtime_result(CUresult result);
     })
 
 // What `nvcc --default-stream per-thread` calls in place of `function`.
-#define ALSO_AS(function, suffix) extern typeof(function) function##suffix __attribute__((alias(#function)))
+#define ALSO_AS(function, suffix) \
+    extern typeof(function) function##suffix __attribute__((alias(#function)))
 
 // A host stub's kernel; anything else is taken to be a kernel handle already.
 CUresult registry_find_kernel(CUkernel *kernel, const void *stub);

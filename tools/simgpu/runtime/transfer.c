@@ -3,7 +3,7 @@
 
 #define ON_DEVICE(pointer) ((CUdeviceptr)(pointer))
 #define COPY(Async, ...) \
-    (kind == cudaMemcpyHostToDevice ? cuMemcpyHtoD##Async(ON_DEVICE(to), from, __VA_ARGS__) \
+    (kind == cudaMemcpyHostToDevice   ? cuMemcpyHtoD##Async(ON_DEVICE(to), from, __VA_ARGS__) \
      : kind == cudaMemcpyDeviceToHost ? cuMemcpyDtoH##Async(to, ON_DEVICE(from), __VA_ARGS__) \
      : kind == cudaMemcpyDeviceToDevice \
          ? cuMemcpyDtoD##Async(ON_DEVICE(to), ON_DEVICE(from), __VA_ARGS__) \

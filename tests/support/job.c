@@ -1,0 +1,105 @@
+#include "tests/support/job.h"
+
+#include <sys/wait.h>
+
+struct outcome shell(const char *command) {
+    setenv("BUILD", BUILD_FOLDER, true);
+    setenv("SOURCE", SOURCE_FOLDER, true);
+    setenv("SCENARIOS", SOURCE_FOLDER "/tests/scenarios", true);
+    setenv("PROGRAMS", BUILD_FOLDER "/scenarios", true);
+    setenv("TRACER", BUILD_FOLDER "/libtracer.so", true);
+    setenv("PYTHONDONTWRITEBYTECODE", "1", true);
+    int status = system(format("{ %s\n} >stdout 2>stderr </dev/null", command));
+    return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                            read_file("stdout", NULL), read_file("stderr", NULL)};
+}
+
+const char *output_of(const char *command) {
+    struct outcome outcome = shell(command);
+    cr_assert_eq(outcome.status, 0, "%s\n%s%s", command, outcome.out, outcome.err);
+    return outcome.out;
+}
+
+struct outcome record(const char *options, const char *command) {
+    return shell(format("rm -f trace.db; \"$BUILD/simgpu\" --truth truth.json %s -- "
+                        "env CUDA_INJECTION64_PATH=\"$TRACER\" %s",
+                        options, command));
+}
+
+json_t *parse(const char *text) {
+    json_t *root = json_loads(text, 0, NULL);
+    cr_assert(root, "not JSON:\n%s", text);
+    return root;
+}
+
+json_t *report(void) {
+    return parse(output_of("\"$BUILD/analyzer\" report --json trace.db"));
+}
+
+json_t *report_of(const char *options, const char *command) {
+    struct outcome outcome = record(options, command);
+    cr_assert_eq(outcome.status, 0, "%s\n%s", command, outcome.err);
+    assert_lacks(outcome.err, "vramtrace:");
+    return report();
+}
+
+const char *with_torch(const char *script_and_arguments) {
+    return format("\"${VRAMTRACE_TORCH:-$(\"$SOURCE/tools/env\" torch)}\" \"$SCENARIOS\"/%s",
+                  script_and_arguments);
+}
+
+const char *dump(json_t *value) {
+    AUTO_FREE char *text = json_dumps(value, JSON_INDENT(1) | JSON_ENCODE_ANY);
+    return format("%s", text);
+}
+
+json_t *at(json_t *root, const char *path) {
+    json_t *value = root;
+    for (char *rest = format("%s", path), *key; (key = strsep(&rest, "."));)
+        value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
+                                     : json_object_get(value, key);
+    cr_assert(value, "no %s in %s", path, dump(root));
+    return value;
+}
+
+int64_t number_at(json_t *root, const char *path) {
+    cr_assert(json_is_integer(at(root, path)), "%s is no integer in %s", path, dump(root));
+    return json_integer_value(at(root, path));
+}
+
+const char *text_at(json_t *root, const char *path) {
+    cr_assert(json_is_string(at(root, path)), "%s is no string in %s", path, dump(root));
+    return json_string_value(at(root, path));
+}
+
+int marked_line(const char *scenario, const char *mark) {
+    const char *text = read_file(format(SOURCE_FOLDER "/tests/scenarios/%s", scenario), NULL);
+    const char *found = strstr(text, format("mark: %s\n", mark));
+    cr_assert(found, "%s has no mark %s", scenario, mark);
+    int line = 1;
+    for (; text < found; text++)
+        line += *text == '\n';
+    return line;
+}
+
+void assert_verdict(json_t *root, const char *verdict, size_t findings) {
+    cr_assert(strcmp(text_at(root, "verdict"), verdict) == 0 &&
+                  json_array_size(at(root, "findings")) == findings,
+              "not %s with %zu findings: %s", verdict, findings, dump(root));
+}
+
+void assert_finding(json_t *root, const char *kind, const char *scenario, const char *mark,
+                    int64_t bytes_per_step) {
+    cr_assert_str_eq(text_at(root, "findings.0.kind"), kind);
+    cr_assert_str_eq(basename(text_at(root, "findings.0.site.file")), scenario);
+    assert_equal(number_at(root, "findings.0.site.line"), marked_line(scenario, mark));
+    assert_contains(text_at(root, "findings.0.site.source"), mark);
+    if (bytes_per_step)
+        assert_equal(number_at(root, "findings.0.bytes_per_step"), bytes_per_step);
+}
+
+void assert_one_warning(struct outcome outcome, const char *words) {
+    assert_contains(outcome.err, words);
+    cr_assert(strchr(outcome.err, '\n') == outcome.err + strlen(outcome.err) - 1,
+              "not one line:\n%s", outcome.err);
+}

@@ -1,0 +1,45 @@
+// Runs real programs under the tracer, through the shell, as a user would.
+// Commands can use $BUILD, $SOURCE, $SCENARIOS (sources), $PROGRAMS (built) and $TRACER.
+#pragma once
+
+#include <jansson.h>
+
+#include "tests/support/checks.h"
+
+struct outcome {
+    int status;
+    const char *out;
+    const char *err;
+};
+
+struct outcome shell(const char *command);
+// The same, and it must succeed.
+const char *output_of(const char *command);
+
+// By injection alone, on the simulated device with these options. `command` may start with
+// NAME=value. The device's own counts go to truth.json.
+struct outcome record(const char *options, const char *command);
+
+json_t *parse(const char *text);
+json_t *report(void);
+// Records a job that must succeed in silence, and gives its report.
+json_t *report_of(const char *options, const char *command);
+
+// A command for a scenario under PyTorch.
+const char *with_torch(const char *script_and_arguments);
+
+// `path` is like "findings.0.site.line". The value must be there.
+json_t *at(json_t *root, const char *path);
+int64_t number_at(json_t *root, const char *path);
+const char *text_at(json_t *root, const char *path);
+const char *dump(json_t *value);
+
+// The line of a scenario that ends in "mark: NAME".
+int marked_line(const char *scenario, const char *mark);
+
+void assert_verdict(json_t *report, const char *verdict, size_t findings);
+// That the first finding is of this kind, from this marked line, at this rate.
+void assert_finding(json_t *report, const char *kind, const char *scenario, const char *mark,
+                    int64_t bytes_per_step);
+// That there is one line on stderr, which says this.
+void assert_one_warning(struct outcome outcome, const char *words);

@@ -1,0 +1,26 @@
+// Writes trace.db one readable event at a time, then reports on it.
+#pragma once
+
+#include "analyzer/report.h"
+#include "schema/trace_writer.h"
+
+void story_begin(uint64_t capacity);
+struct trace_writer *story_writer(void);
+void story_end(void);
+// Ends the story. The report lasts until the next one.
+const struct report *story_report(void);
+
+// The stack of a line of train.py, called from `parent`.
+uint32_t line_in(uint32_t parent, uint32_t line);
+uint32_t line(uint32_t line);
+uint32_t native(uint32_t parent, const char *module, const char *function);
+
+void emit(struct event event);
+// Each returns the block's address.
+uint64_t allocate(enum origin origin, uint32_t stack, uint64_t bytes);
+uint64_t tensor(uint32_t stack, uint64_t bytes);
+void release(enum origin origin, uint64_t address);
+void drop(uint64_t tensor);
+void launch(const char *kernel, uint64_t first, uint64_t second);
+// Marks a step with NVTX.
+void step(void);

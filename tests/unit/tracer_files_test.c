@@ -1,0 +1,39 @@
+#include <unistd.h>
+
+#include "tests/support/checks.h"
+#include "tracer/output.h"
+#include "tracer/stacks/source_line.h"
+
+SCRATCH_SUITE(tracer_files);
+
+Test(tracer_files, expands_the_output_pattern) {
+    char path[32];
+    setenv("RANK", "3", true);
+    cr_assert(output_expand("%r/%p-100%%-%x%", path, sizeof path));
+    cr_assert_str_eq(path, format("3/%d-100%%-%%x%%", getpid()));
+    cr_assert(!output_expand("a name of more than thirty-two bytes", path, sizeof path));
+}
+
+static struct source_line read_line(const char *text, uint32_t line) {
+    write_file("job.py", text, strlen(text));
+    return source_line_read("job.py", line);
+}
+
+Test(tracer_files, reads_a_source_line_however_the_file_was_saved) {
+    const char *files[] = {"x = f()\n", "\xef\xbb\xbfx = f()\r\ny\r\n", "\t x = f()"};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct source_line source = read_line(files[i], 1);
+        cr_assert_str_eq(source.text, "x = f()");
+    }
+    assert_equal(read_line("x = f()\n", 2).text[0], 0);
+    assert_equal(source_line_read("/dev/zero", 1).text[0], 0);
+}
+
+Test(tracer_files, knows_the_last_statement_of_a_function_or_file) {
+    const char *job = "def main():\n    load()\n    train(\n        1,\n    )\n\n"
+                      "# Start here.\nif __name__ == '__main__':\n    main()\n";
+    cr_assert(!read_line(job, 2).is_last_statement);
+    cr_assert(read_line(job, 3).is_last_statement);
+    cr_assert(read_line(job, 9).is_last_statement);
+    cr_assert(!read_line("for x in y:\n    train()\nprint()\n", 2).is_last_statement);
+}

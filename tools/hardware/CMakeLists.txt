@@ -1,0 +1,9 @@
+# Without an RPATH these find NVIDIA's libraries, or under simgpu the simulated ones.
+set(CMAKE_SKIP_BUILD_RPATH ON)
+
+add_library(probe MODULE probe.c)
+target_link_libraries(probe PRIVATE tracer_parts)
+target_link_options(probe PRIVATE -Wl,--exclude-libs,ALL)
+
+add_executable(nvml_delay nvml_delay.c)
+target_link_libraries(nvml_delay PRIVATE tracer_parts sim_cuda sim_nvml)
