@@ -58,7 +58,9 @@ static bool query_number(const struct trace_file *file, const char *sql, int64_t
 }
 
 static void *allocate_rows(struct trace *trace, size_t count, size_t size) {
-    return memset(obstack_alloc(&trace->file->memory, count * size), 0, count * size);
+    obstack_blank(&trace->file->memory, count * size);
+    memset(obstack_base(&trace->file->memory), 0, count * size);
+    return obstack_finish(&trace->file->memory);
 }
 
 static const char *text_at(struct trace *trace, sqlite3_stmt *row, int column) {

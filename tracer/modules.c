@@ -1,5 +1,6 @@
 #include "tracer/modules.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,6 +14,28 @@
 #endif
 
 #define MAX_SLOTS 4
+
+static pthread_mutex_t walk_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_walks(void) {
+    pthread_mutex_lock(&walk_lock);
+}
+
+static void unlock_walks(void) {
+    pthread_mutex_unlock(&walk_lock);
+}
+
+// A child forked while our thread holds the loader's list lock would hang at its first dlopen.
+__attribute__((constructor)) static void keep_walks_from_forks(void) {
+    pthread_atfork(lock_walks, unlock_walks, unlock_walks);
+}
+
+static int walk(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context) {
+    lock_walks();
+    int result = dl_iterate_phdr(visit, context);
+    unlock_walks();
+    return result;
+}
 
 struct search {
     const char *prefix;
@@ -41,11 +64,11 @@ static int match(struct dl_phdr_info *info, size_t size, void *context) {
 }
 
 bool module_named(const char *prefix, struct module *module) {
-    return dl_iterate_phdr(match, &(struct search){.prefix = prefix, .found = module});
+    return walk(match, &(struct search){.prefix = prefix, .found = module});
 }
 
 bool module_at(uintptr_t address, struct module *module) {
-    return dl_iterate_phdr(match, &(struct search){.address = address, .found = module});
+    return walk(match, &(struct search){.address = address, .found = module});
 }
 
 static int read_count(struct dl_phdr_info *info, size_t size, void *count) {
@@ -56,7 +79,7 @@ static int read_count(struct dl_phdr_info *info, size_t size, void *count) {
 
 uint64_t modules_loaded(void) {
     uint64_t count = 0;
-    dl_iterate_phdr(read_count, &count);
+    walk(read_count, &count);
     return count;
 }
 

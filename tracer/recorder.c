@@ -29,7 +29,8 @@ static _Atomic uint64_t known_keys[KNOWN_KEYS];
 bool recorder_start(void) {
     start_ns = clock_now();
     queue = queue_create(QUEUE_BYTES);
-    return is_on = queue != NULL;
+    is_on = queue != NULL;
+    return is_on;
 }
 
 void recorder_stop(void) {
@@ -70,7 +71,7 @@ void record_event(struct event *event) {
     if (event->address_count)
         memcpy(word, event->addresses, event->address_count * sizeof *word);
     queue_publish(message, MESSAGE_EVENT);
-    if (!has_news)
+    if (!has_news && event->kind != EVENT_TEARDOWN)
         has_news = true;
 }
 

@@ -96,10 +96,11 @@ static bool write_until_stopped(struct trace_writer *trace, struct error *error)
 }
 
 static void run(void) {
-    // A launcher that only counts the devices must not take the name that its worker will want.
+    // A launcher or a compile worker that only counts the devices has nothing to tell, and must not
+    // take the name that the job will want.
     while (!recorder_has_news() && worker_rest(&worker, DRAIN_EVERY_MS)) {
     }
-    const char *path = output_create();
+    const char *path = recorder_has_news() ? output_create() : NULL;
     struct error error;
     struct trace_writer *trace = path ? trace_writer_create(path, &error) : NULL;
     if (path && !(trace && write_until_stopped(trace, &error)))

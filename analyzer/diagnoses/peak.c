@@ -86,7 +86,8 @@ static struct finding live_at(const struct replay *run, enum moment moment, uint
 
 static void explain_failure(const struct replay *run, struct report *report) {
     const struct oom *oom = &report->oom;
-    struct maker asker = {.key = {run->failures.last.stack, run->failures.last.stack}};
+    struct maker asker = {
+        .key = {.stack = run->failures.last.stack, .shown_stack = run->failures.last.stack}};
     struct contribution request = {&asker, (int64_t)MIN(oom->requested, INT64_MAX / 2), {NAN, NAN}};
     struct finding finding = live_at(run, MOMENT_FAILURE, oom->device, request, &report->texts);
     finding.summary = "One step needs more memory than the job can have";

@@ -84,7 +84,8 @@ static enum trend_shape shape_of(const struct climb *climb, bool job_died) {
     double first_rate = slope(climb, climb->start, rises[quarter]);
     double earlier_rate = slope(climb, rises[quarter], rises[middle]);
     double recent_rate = slope(climb, rises[middle], rises[last]);
-    bool is_slowing = recent_rate < SLOWING_SHARE * earlier_rate;
+    // A leak that comes at random can have a quiet stretch, but seldom slows twice running.
+    bool is_slowing = recent_rate < SLOWING_SHARE * earlier_rate && earlier_rate < first_rate;
     if (recent_rate < SETTLED_SHARE * first_rate &&
         (is_slowing || last - quarter < 2 * LEAST_RISES))
         return TREND_STOPPED;

@@ -56,6 +56,10 @@ bool frame_is_users(const struct frame *frame) {
                    "libpython", "python", "libstdc++", "libc.so");
 }
 
+size_t frame_indent(const struct frame *frame) {
+    return strspn(frame->source, " \t");
+}
+
 // A Python line outranks a native function that has no line.
 static bool takes_over(const struct site *site, const struct frame *frame) {
     return frame_is_users(frame) && !site->library_entry &&

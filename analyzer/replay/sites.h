@@ -25,6 +25,8 @@ struct site {
 struct site *sites_create(const struct trace *trace);
 
 bool frame_is_users(const struct frame *frame);
+// How many spaces and tabs its source line starts with.
+size_t frame_indent(const struct frame *frame);
 
 static inline bool is_framework_library(const struct site *site) {
     return site->library_entry && site->in_framework;

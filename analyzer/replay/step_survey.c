@@ -136,6 +136,23 @@ static struct step_choice choose_range(const struct step_survey *survey) {
     return (struct step_choice){{STEPS_RANGE, best->key, true}, best->count, best->last_work};
 }
 
+// One function may hold both the steps and a loop over layers or parameters. Of its lines that are
+// visited often, the least indented is in the outer loop.
+static uint32_t outermost_sibling(const struct step_survey *survey, uint32_t stack) {
+    const struct trace *trace = survey->trace;
+    for (uint32_t other = 1; other < trace->stack_count; other++) {
+        const struct frame *frame = innermost_frame(trace, other);
+        const struct frame *best = innermost_frame(trace, stack);
+        if (trace->stacks[other].parent == trace->stacks[stack].parent &&
+            survey->nodes[other].visits >= AMPLE_STEPS &&
+            survey->nodes[other].visits < survey->nodes[stack].visits &&
+            strcmp(frame->function, best->function) == 0 && *frame->source &&
+            frame_indent(frame) < frame_indent(best))
+            stack = other;
+    }
+    return stack;
+}
+
 // Follows the calls in which most events happen, down to the first line that is visited again and
 // again. It goes on past a loop of few turns, but not into a library, where the loops are layers.
 static struct step_choice choose_line(struct step_survey *survey) {
@@ -147,18 +164,21 @@ static struct step_choice choose_line(struct step_survey *survey) {
         if (!parent->heaviest_child || nodes[stack].events >= nodes[parent->heaviest_child].events)
             parent->heaviest_child = stack;
     }
-    struct step_choice choice = {0};
-    for (uint32_t stack = nodes[0].heaviest_child; stack && choice.steps < AMPLE_STEPS;
+    uint32_t chosen = 0;
+    for (uint32_t stack = nodes[0].heaviest_child; stack && nodes[chosen].visits < AMPLE_STEPS;
          stack = nodes[stack].heaviest_child) {
         const struct frame *frame = innermost_frame(trace, stack);
-        if (frame->language != LANGUAGE_PYTHON || (choice.steps && !frame_is_users(frame)))
+        if (frame->language != LANGUAGE_PYTHON || (chosen && !frame_is_users(frame)))
             break;
-        if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * choice.steps))
-            choice = (struct step_choice){{STEPS_LINE, trace->stacks[stack].frame, false},
-                                          nodes[stack].visits,
-                                          nodes[stack].last_work};
+        if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits))
+            chosen = stack;
     }
-    return choice;
+    if (!chosen)
+        return (struct step_choice){0};
+    chosen = outermost_sibling(survey, chosen);
+    return (struct step_choice){{STEPS_LINE, trace->stacks[chosen].frame, false},
+                                nodes[chosen].visits,
+                                nodes[chosen].last_work};
 }
 
 static bool is_better_count(uint64_t steps, uint64_t best) {

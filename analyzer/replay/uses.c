@@ -47,8 +47,11 @@ static void note_use(struct uses *uses, struct books *books, const uint64_t *add
                      size_t address_count, uint32_t use, uint64_t step) {
     struct block *blocks[EVENT_MAX_ADDRESSES];
     size_t count = 0;
-    for (size_t i = 0; i < address_count && use; i++)
-        count += addresses[i] && (blocks[count] = books_find(books, addresses[i]));
+    for (size_t i = 0; i < address_count && use; i++) {
+        struct block *block = books_find(books, addresses[i]);
+        if (block)
+            blocks[count++] = block;
+    }
     bool is_doubtful = use < USE_MEMSET && uses->takes_table[use];
     if (!is_doubtful)
         note_flows(uses, blocks, count);

@@ -68,8 +68,8 @@ const char *kernel_name(struct texts *texts, const char *symbol) {
         return name;
     for (char *at = arguments; *at; at++) {
         size_t size = strspn(at, IDENTIFIER);
-        AUTO_FREE char *word = strndup(at, size);
-        if (word && names_an_operation(word))
+        const char *word = text_format(texts, "%.*s", (int)size, at);
+        if (names_an_operation(word))
             return text_format(texts, "%s<%s>", name, word);
         at += size - (size > 0);
     }

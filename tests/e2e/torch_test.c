@@ -80,6 +80,10 @@ Test(faulty, finds_steps_and_a_leak_with_no_optimizer) {
     fault("inference_with_gradients", "retained", 520 * KIB, 120);
 }
 
+Test(faulty, takes_steps_from_the_outer_loop_of_a_function) {
+    fault("with_a_hand_written_update", "retained", 512, 100);
+}
+
 Test(faulty, finds_a_leak_that_follows_the_training) {
     json_t *root = report_of("", with_torch("faulty.py in_the_final_evaluation"));
     assert_verdict(root, "growing", 1);

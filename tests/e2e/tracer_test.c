@@ -148,6 +148,12 @@ Test(guest, steps_aside_when_the_file_cannot_grow) {
     assert_unharmed("", "prlimit --fsize=8192 " LEAK, "Recording stops here");
 }
 
+Test(guest, leaves_no_file_in_a_process_that_never_uses_a_device) {
+    assert_equal(record("", "python3 -c 'import ctypes; exit(ctypes.CDLL(None).cuInit(0))'").status,
+                 0);
+    assert_lacks(output_of("ls"), ".db");
+}
+
 Test(guest, never_overwrites_a_file) {
     write_file("old.db", "precious", 8);
     assert_unharmed("", "VRAMTRACE_OUTPUT=old.db " LEAK, "exists");

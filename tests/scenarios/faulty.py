@@ -47,6 +47,17 @@ def inference_with_gradients(trainer):
         outputs.append(trainer.model(batch.repeat(4, 1)))  # mark: inference_with_gradients
 
 
+def with_a_hand_written_update(trainer):
+    losses = []
+    for _ in range(100):
+        loss = trainer.model[0].bias.sum()  # mark: with_a_hand_written_update
+        loss.backward()
+        losses.append(loss.detach())
+        for parameter in trainer.model.parameters():
+            change = torch.randn_like(parameter).mul(0.1).clamp(-1, 1)
+            parameter.data.sub_(change)
+
+
 def in_the_final_evaluation(trainer):
     for _ in range(100):
         trainer.step()
@@ -128,6 +139,7 @@ run(
     inference_with_gradients,
     in_the_final_evaluation,
     in_backward,
+    with_a_hand_written_update,
     growing_history,
     fft_plans,
     marked_by_nvtx,

@@ -20,7 +20,7 @@ static struct source_line read_line(const char *text, uint32_t line) {
 }
 
 Test(tracer_files, reads_a_source_line_however_the_file_was_saved) {
-    const char *files[] = {"x = f()\n", "\xef\xbb\xbfx = f()\r\ny\r\n", "\t x = f()"};
+    const char *files[] = {"x = f()\n", "\xef\xbb\xbfx = f()\r\ny\r\n", "x = f()"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         struct source_line source = read_line(files[i], 1);
         cr_assert_str_eq(source.text, "x = f()");

@@ -31,6 +31,16 @@ Test(trend, finds_a_leak_that_starts_after_more_was_held_and_let_go) {
     assert_equal(SHAPE_OF(WINDOWS, i < 10 ? 70 : i - 10), TREND_GROWING);
 }
 
+Test(trend, finds_most_leaks_that_come_at_random) {
+    uint64_t seed = 9;
+    int found = 0;
+    for (int round = 0; round < 1000; round++) {
+        uint64_t level = 0;
+        found += SHAPE_OF(WINDOWS, level += next_random(&seed) % 3 == 0) == TREND_GROWING;
+    }
+    cr_assert_geq(found, 950, "%d", found);
+}
+
 Test(trend, knows_a_cache_that_has_filled) {
     assert_equal(SHAPE_OF(WINDOWS, MIN(i, 90)), TREND_STOPPED);
     assert_equal(SHAPE_OF(WINDOWS, 64 * (1 - exp(-(double)i / 18))), TREND_STOPPED);

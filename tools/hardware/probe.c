@@ -15,9 +15,10 @@
 
 #define COUNTS(X) \
     X(inside_driver) \
-    X(cupti_opens) X(nvml_opens) X(runtime_calls) X(runtime_calls_unseen) X(launches) \
-        X(launches_unnamed) X(kernels) X(kernels_unmatched) X(layouts_late) X(layouts_missing) \
-            X(layouts_compared) X(layouts_wrong) X(failures) X(callback_bytes) X(record_bytes)
+    X(cupti_opens) \
+    X(nvml_opens) X(runtime_calls) X(runtime_calls_unseen) X(launches) X(launches_unnamed) \
+        X(kernels) X(kernels_unmatched) X(layouts_late) X(layouts_missing) X(layouts_compared) \
+            X(layouts_wrong) X(failures) X(callback_bytes) X(record_bytes)
 
 static struct {
 #define X(name) _Atomic unsigned long name;
@@ -206,7 +207,8 @@ int InitializeInjection(void) {
     struct error error;
     counts.inside_driver = is_called_by_driver();
     counts.nvml_opens = dlopen("libnvidia-ml.so.1", RTLD_LAZY) != NULL;
-    if (!(counts.cupti_opens = subscribe(&error)))
+    counts.cupti_opens = subscribe(&error);
+    if (!counts.cupti_opens)
         fprintf(stderr, "probe: %s\n", error.message);
     pthread_create(&(pthread_t){0}, NULL, compare_layouts, NULL);
     return atexit(finish) == 0;

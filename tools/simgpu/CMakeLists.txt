@@ -2,13 +2,15 @@
 add_compile_options(-Wno-unused-parameter -Wno-deprecated-declarations)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(cuda ${VRAMTRACE_CUDA})
 
 # simulated_library(TARGET FILE SOURCES...). Programs ask for symbols under a version that is
 # named after the library's file.
 function(simulated_library target file)
     add_library(${target} SHARED ${ARGN})
     set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file})
-    target_link_libraries(${target} PRIVATE cuda_headers pthread dl)
+    target_link_libraries(${target} PRIVATE pthread dl)
+    target_include_directories(${target} SYSTEM PRIVATE ${cuda}/include)
     target_link_options(${target} PRIVATE -Wl,-Bsymbolic-functions,--exclude-libs,ALL,-z,defs)
     if(NOT target STREQUAL sim_cuda)
         target_link_libraries(${target} PRIVATE sim_cuda)
@@ -19,7 +21,7 @@ function(simulated_library target file)
 endfunction()
 
 function(add_unsupported target header pattern)
-    file(READ ${VRAMTRACE_CUDA}/include/${header} text)
+    file(READ ${cuda}/include/${header} text)
     string(REGEX MATCHALL "${pattern}" rows "${text}")
     list(TRANSFORM rows REPLACE "^.*[ (]([A-Za-z0-9_]+)$" "UNSUPPORTED(\\1)")
     list(REMOVE_DUPLICATES rows)
@@ -39,10 +41,20 @@ simulated_library(sim_cuda libcuda.so.1
 target_link_libraries(sim_cuda PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
 add_unsupported(sim_cuda cuda.h "CUDAAPI cu[A-Za-z0-9_]+|[ (]cu[A-Z][A-Za-z0-9]+_v[0-9]")
 
-simulated_library(sim_cudart libcudart.so.13
-    runtime/device.c runtime/inert.c runtime/launch.c runtime/memory.c runtime/registry.c
-    runtime/stream.c runtime/transfer.c)
-add_unsupported(sim_cudart cuda_runtime_api.h "CUDARTAPI cuda[A-Za-z0-9_]+")
+# Both runtimes are loaded; a program's symbol versions pick one.
+function(simulated_runtime major cuda)
+    simulated_library(sim_cudart${major} libcudart.so.${major}
+        runtime/device.c runtime/inert.c runtime/launch.c runtime/memory.c runtime/registry.c
+        runtime/stream.c runtime/transfer.c)
+    add_unsupported(sim_cudart${major} cuda_runtime_api.h
+        "CUDARTAPI cuda[A-Za-z0-9_]+|[ (]cuda[A-Z][A-Za-z0-9]+_v[0-9]")
+    # CUDA 12's wheels keep crt/ with the compiler.
+    target_compile_options(sim_cudart${major} PRIVATE -idirafter ${VRAMTRACE_CUDA}/include)
+endfunction()
+
+find_environment(VRAMTRACE_CUDA_12 cuda-12.9)
+simulated_runtime(13 ${VRAMTRACE_CUDA})
+simulated_runtime(12 ${VRAMTRACE_CUDA_12})
 simulated_library(sim_cupti libcupti.so.13
     cupti/activity.c cupti/callbacks.c cupti/queries.c cupti/records.c)
 simulated_library(sim_nvml libnvidia-ml.so.1 nvml.c)
@@ -54,7 +66,8 @@ simulated_library(sim_cudnn libcudnn.sim.so
 simulated_library(sim_cufft libcufft.sim.so math/library.c math/cufft.c)
 simulated_library(sim_curand libcurand.sim.so math/library.c math/curand.c)
 
-set(preloaded sim_cuda sim_cudart sim_cupti sim_nvml sim_cublas sim_cudnn sim_cufft sim_curand)
+set(preloaded sim_cuda sim_cudart13 sim_cudart12 sim_cupti sim_nvml
+    sim_cublas sim_cudnn sim_cufft sim_curand)
 list(TRANSFORM preloaded REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE files)
 list(JOIN files ":" files)
 

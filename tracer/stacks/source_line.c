@@ -46,10 +46,8 @@ struct source_line source_line_read(const char *path, uint32_t line) {
         line--;
     if (!line) {
         const char *start = text + (strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-        size_t indent = strspn(start, INDENT);
-        snprintf(source.text, sizeof source.text, "%.*s", (int)strcspn(start + indent, "\r\n"),
-                 start + indent);
-        source.is_last_statement = nothing_follows(file, indent);
+        snprintf(source.text, sizeof source.text, "%.*s", (int)strcspn(start, "\r\n"), start);
+        source.is_last_statement = nothing_follows(file, strspn(start, INDENT));
     }
     fclose(file);
     return source;

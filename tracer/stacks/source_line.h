@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 struct source_line {
-    char text[256];         // without its indentation; empty if the file cannot be read
+    char text[256];         // empty if the file cannot be read
     bool is_last_statement; // by Python's rules: its function or file ends with it
 };
 

@@ -31,7 +31,7 @@ static CUresult create(CUstream *stream, int priority) {
 }
 
 static CUresult destroy(CUstream stream) {
-    if (stream != stream_resolve(stream))
+    if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
         return CUDA_ERROR_INVALID_HANDLE;
     tool_notify(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context, stream, NULL);
     sim_charge_hidden(-(int64_t)STREAM_BYTES);

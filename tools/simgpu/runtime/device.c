@@ -50,6 +50,13 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **function
                                         (CUdriverProcAddressQueryResult *)status));
 }
 
+#if CUDART_VERSION < 13000
+cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **function, unsigned long long flags,
+                                    enum cudaDriverEntryPointQueryResult *status) {
+    return cudaGetDriverEntryPointByVersion(symbol, function, CUDART_VERSION, flags, status);
+}
+#endif
+
 cudaError_t cudaGetDeviceCount(int *count) {
     return WITH_DRIVER(cuDeviceGetCount(count));
 }
@@ -123,6 +130,6 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
     };
 #undef GET
     cuDeviceGetName(properties->name, sizeof properties->name, device);
-    cuDeviceGetUuid(&properties->uuid, device);
+    cuDeviceGetUuid_v2(&properties->uuid, device);
     return runtime_result(cuDeviceTotalMem(&properties->totalGlobalMem, device));
 }

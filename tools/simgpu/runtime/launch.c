@@ -80,7 +80,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *stub) {
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *stub) {
-    CUfunction function;
+    CUfunction function = NULL;
     cudaError_t error = cudaGetFuncBySymbol(&function, stub);
     if (error != cudaSuccess)
         return error;
