@@ -11,6 +11,8 @@
 
 // One batch's tensor, of random size, can be larger a few times running.
 #define LEAST_SWELLINGS 8
+// Modules that load on first use make a few rises in what only NVML sees.
+#define LEAST_NVML_RISES 8
 
 // Had each rise been a new block, there would be at least as many blocks as rises.
 bool grower_swells(const struct replay *replay, const struct grower *grower) {
@@ -126,6 +128,9 @@ void growth_find(const struct replay *replay, struct growth *growth) {
     arrfree(growers);
     note_total(&growth->allocated_rate, replay, &replay->allocated);
     note_total(&growth->reserved_rate, replay, &replay->reserved);
+    struct grower unexplained = growth_measure(replay, &replay->unexplained);
+    if (unexplained.trend.shape == TREND_GROWING && unexplained.trend.rises >= LEAST_NVML_RISES)
+        growth->unexplained_rate = unexplained.rate;
     if (replay_has_steps(replay))
         growth->steps_judged += replay->makers.windows.steps;
 }

@@ -33,6 +33,7 @@ struct growth {
     // What climbs as a whole, whether or not any one maker does.
     struct rate allocated_rate;
     struct rate reserved_rate;
+    struct rate unexplained_rate;
 };
 
 // Adds what this phase shows.

@@ -91,6 +91,12 @@ static const char *doubt(const struct evidence *evidence, struct report *report)
                                           : "The job allocated no device memory.";
     if (replay_is_partial(run))
         return "No growth was found, but part of the run is missing. Record it again.";
+    if (is_rising(growth->unexplained_rate))
+        return text_format(
+            &report->texts,
+            "The job's blocks do not grow, but the card's use does, by %s. Look for "
+            "library handles or CUDA graphs made in the loop, or for another process.",
+            rate_text(growth->unexplained_rate, &report->texts));
     if (growth->unclear.replay)
         return text_format(&report->texts,
                            "Memory from %s has risen by %s, but %s. Record a longer run.",

@@ -21,3 +21,7 @@ uint64_t outside_bytes(const struct outside *outside) {
         return outside->sample_count ? s[outside->sample_count - 1] : 0;
     return MAX(MIN(s[0], s[1]), MIN(MAX(s[0], s[1]), s[2]));
 }
+
+uint64_t outside_own_bytes(const struct outside *outside) {
+    return outside_bytes(outside) - MIN(outside_bytes(outside), outside->other_process_bytes);
+}

@@ -23,3 +23,5 @@ void outside_apply(struct outside *outside, const struct event *event, uint64_t 
 
 // 0 if there are no samples.
 uint64_t outside_bytes(const struct outside *outside);
+// The same, without other processes where NVML tells them apart.
+uint64_t outside_own_bytes(const struct outside *outside);

@@ -110,7 +110,7 @@ static void follow_sample(struct player *player, const struct event *event) {
                   player->own_pid);
     uint64_t unexplained = 0;
     for (size_t i = 0; i < player->books.device_count; i++)
-        unexplained += outside_bytes(&replay->devices[i].outside);
+        unexplained += outside_own_bytes(&replay->devices[i].outside);
     series_set(&replay->unexplained, &replay->makers.windows, unexplained);
 }
 

@@ -48,7 +48,7 @@ struct replay {
     struct uses uses;
     struct series allocated;
     struct series reserved;
-    struct series unexplained; // NVML's figure, less what the job has reserved
+    struct series unexplained; // NVML's figure, less the job's blocks and other processes
 
     // Of the whole run, up to its teardown.
     struct totals peak;

@@ -198,6 +198,22 @@ Test(verdict, is_inconclusive_for_a_short_run_or_one_with_a_gap) {
     assert_equal(report->events.dropped, 9);
 }
 
+Test(verdict, is_not_stable_while_nvml_shows_the_job_growing) {
+    for (uint64_t is_ours = 0; is_ours <= 1; is_ours++) {
+        story_begin(GIB);
+        for (uint64_t i = 1; i <= 60; i++) {
+            step();
+            drop(tensor(0, MIB));
+            emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = (1 + i) * MIB});
+            emit((struct event){
+                .kind = EVENT_PROCESS_SAMPLE, .pid = 42, .bytes = (1 + is_ours * i) * MIB});
+        }
+        const struct report *report = story_report();
+        assert_equal(report->verdict, is_ours ? VERDICT_INCONCLUSIVE : VERDICT_STABLE);
+        assert_contains(report->headline, is_ours ? "by 1.0 MiB a step" : "stable");
+    }
+}
+
 Test(verdict, counts_steps_by_the_outer_loop_of_kernels) {
     story_begin(GIB);
     tensor(0, MIB);

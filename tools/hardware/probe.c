@@ -13,12 +13,25 @@
 #include "tracer/sources/cupti_api.h"
 #include "tracer/sources/kernel_layouts.h"
 
+// clang-format off
 #define COUNTS(X) \
-    X(inside_driver) \
+    X(inside_driver) /* 1 or 0 */ \
     X(cupti_opens) \
-    X(nvml_opens) X(runtime_calls) X(runtime_calls_unseen) X(launches) X(launches_unnamed) \
-        X(kernels) X(kernels_unmatched) X(layouts_late) X(layouts_missing) X(layouts_compared) \
-            X(layouts_wrong) X(failures) X(callback_bytes) X(record_bytes)
+    X(nvml_opens) \
+    X(runtime_calls) \
+    X(runtime_calls_unseen) /* with no driver callback inside */ \
+    X(launches) \
+    X(launches_unnamed) \
+    X(kernels) /* activity records */ \
+    X(kernels_unmatched) /* with no launch of their id */ \
+    X(layouts_late) /* missing at entry */ \
+    X(layouts_missing) /* missing at exit */ \
+    X(layouts_compared) \
+    X(layouts_wrong) \
+    X(failures) \
+    X(callback_bytes) \
+    X(record_bytes)
+// clang-format on
 
 static struct {
 #define X(name) _Atomic unsigned long name;

@@ -11,11 +11,17 @@
 #define SLOTS (1U << 18)
 #define MAX_KERNELS (SLOTS / 4 * 3)
 
+struct kept_layout {
+    struct kept_layout *next;
+    char layout[]; // a struct kernel_layout, as far as its last size
+};
+
 // Neither slots nor layouts are ever freed, which is what lets readers go without a lock.
 static struct slot {
     _Atomic uint64_t key;
     const struct kernel_layout *_Atomic layout;
     _Atomic uint64_t modules;
+    struct kept_layout *kept; // each that this name has had
 } slots[SLOTS];
 
 static pthread_mutex_t writers_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,11 +41,16 @@ const struct kernel_layout *kernel_layouts_find(uint64_t name_key) {
 
 static void set_layout(struct slot *slot, const struct kernel_layout *layout) {
     size_t size = offsetof(struct kernel_layout, sizes) + layout->count * sizeof *layout->sizes;
-    const struct kernel_layout *old = slot->layout;
-    if (old && old->count == layout->count && memcmp(old, layout, size) == 0)
-        return;
-    void *copy = malloc(size);
-    slot->layout = copy ? memcpy(copy, layout, size) : NULL;
+    struct kept_layout *kept = slot->kept;
+    while (kept && (memcmp(kept->layout, layout, sizeof layout->count) != 0 ||
+                    memcmp(kept->layout, layout, size) != 0))
+        kept = kept->next;
+    if (!kept && (kept = malloc(sizeof *kept + size))) {
+        memcpy(kept->layout, layout, size);
+        kept->next = slot->kept;
+        slot->kept = kept;
+    }
+    slot->layout = kept ? (const void *)kept->layout : NULL;
 }
 
 static void add_kernel(void *unused, const char *name, const struct kernel_layout *layout) {

@@ -80,7 +80,7 @@ void python_init(void) {
         strncmp(version, "3.", 2) == 0 ? strtoul(version + 2, NULL, 10) - FIRST_MINOR : SIZE_MAX;
     // Only free-threaded builds have the first symbol; only those that trace references, the
     // second.
-    bool is_unusual = symbol("_Py_DecRefShared") || symbol("_Py_ForgetReference");
+    bool is_unusual = symbol("_Py_DecRefShared") || symbol("PyModule_Create2TraceRefs");
     if (index >= COUNT_OF(LAYOUTS) || is_unusual || !python.code_type || !python.is_initialized ||
         !python.is_finalizing || !python.this_thread || !python.line_at) {
         record_trouble("this build of Python (%.*s) is not one that we can read, so stacks have "
