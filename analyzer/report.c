@@ -1,5 +1,7 @@
 #include "analyzer/report.h"
 
+#include <inttypes.h>
+
 #include "analyzer/support/containers.h"
 
 void report_deinit(struct report *report) {
@@ -16,9 +18,10 @@ void report_deinit(struct report *report) {
 const char *place_label(struct place place, struct texts *texts) {
     if (place.line)
         return text_format(texts, "%s:%u", place.file, place.line);
-    if (*place.function)
-        return text_format(texts, "%s() in %s", place.function, place.module);
-    return *place.module ? place.module : "an unknown place";
+    if (!*place.module)
+        return "an unknown place";
+    return text_format(texts, "%s%s%s+0x%" PRIx64, place.function, *place.function ? "() at " : "",
+                       place.module, place.offset);
 }
 
 const char *rate_text(struct rate rate, struct texts *texts) {

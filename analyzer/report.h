@@ -22,6 +22,7 @@ struct place {
     const char *function;
     const char *source;
     const char *module;
+    uint64_t offset; // in the module, where there is no line
 };
 
 struct rate {
@@ -109,7 +110,7 @@ struct report {
 
 void report_deinit(struct report *report);
 
-// "train.py:41", or "forward() in ./train" where there is no line.
+// "train.py:41", or "forward() at train+0x1a2b" where there is no line.
 const char *place_label(struct place place, struct texts *texts);
 
 // "1.0 MiB a step", or "a second" where there are no steps.

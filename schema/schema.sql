@@ -21,6 +21,7 @@ CREATE TABLE frames (
     id INTEGER PRIMARY KEY,
     language INTEGER NOT NULL,
     module TEXT NOT NULL,
+    offset INTEGER NOT NULL, -- of the call in its module, where there is no line
     function TEXT NOT NULL,
     file TEXT NOT NULL,
     line INTEGER NOT NULL,

@@ -43,6 +43,7 @@ struct frame {
     uint32_t line;
     const char *source;     // the text of that line
     bool is_last_statement; // nothing follows it in its Python function or file
+    uint64_t offset;        // of the call in its module, where there is no line
 };
 
 struct stack {

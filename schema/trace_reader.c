@@ -105,6 +105,7 @@ static bool load_frame(struct trace *trace, sqlite3_stmt *row) {
         .line = (uint32_t)number_at(row, 5),
         .source = text_at(trace, row, 6),
         .is_last_statement = number_at(row, 7) != 0,
+        .offset = number_at(row, 8),
     };
     return number_at(row, 0) == trace->frame_count++;
 }
@@ -142,7 +143,8 @@ static const struct table {
     [NOTICES] = {"notices", "text", "id", load_notice},
     [DEVICES] = {"devices", "id, name, uuid, total_bytes", "id", load_device},
     [STRINGS] = {"strings", "id, text", "id", load_string},
-    [FRAMES] = {"frames", "id, language, module, function, file, line, source, is_last_statement",
+    [FRAMES] = {"frames",
+                "id, language, module, function, file, line, source, is_last_statement, offset",
                 "id", load_frame},
     [STACKS] = {"stacks", "id, parent, frame", "id", load_stack},
 };

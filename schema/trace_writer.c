@@ -8,8 +8,9 @@
 #include "schema/basics.h"
 #include "schema/chunk.h"
 
-// A reader holds its lock for one query, so a longer wait means that it is stuck.
-#define BUSY_TIMEOUT_MS 2000
+// While we wait for a reader, the job's events pile up. Only the first and last commits must wait.
+#define BUSY_TIMEOUT_MS 20
+#define LONG_BUSY_TIMEOUT_MS 5000
 
 extern const char SCHEMA_SQL[];
 
@@ -29,7 +30,7 @@ static const char *const STATEMENTS[] = {
     [PUT_DEVICE] = "REPLACE INTO devices VALUES (?, ?, ?, ?)",
     [PUT_NOTICE] = "INSERT INTO notices VALUES (NULL, ?)",
     [PUT_STRING] = "INSERT INTO strings VALUES (NULL, ?)",
-    [PUT_FRAME] = "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+    [PUT_FRAME] = "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
     [PUT_STACK] = "INSERT INTO stacks VALUES (NULL, ?, ?)",
     [PUT_CHUNK] = "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)",
 };
@@ -88,17 +89,20 @@ struct trace_writer *trace_writer_create(const char *path, struct error *error) 
     }
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (check(writer, sqlite3_open_v2(path, &writer->database, flags, NULL)))
-        sqlite3_busy_timeout(writer->database, BUSY_TIMEOUT_MS);
+        sqlite3_busy_timeout(writer->database, LONG_BUSY_TIMEOUT_MS);
 
     // The job dying loses nothing that was written; only the machine dying would need fsync.
     char header[128];
-    snprintf(header, sizeof header,
-             "PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
-             "PRAGMA user_version = %d",
-             TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
+    snprintf(
+        header, sizeof header,
+        "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; BEGIN; PRAGMA application_id = %d;"
+        "PRAGMA user_version = %d",
+        TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
     execute(writer, header);
     execute(writer, SCHEMA_SQL);
     execute(writer, "COMMIT");
+    if (!writer->failed)
+        sqlite3_busy_timeout(writer->database, BUSY_TIMEOUT_MS);
     for (int i = 0; i < STATEMENT_LIMIT && !writer->failed; i++)
         check(writer, sqlite3_prepare_v2(writer->database, STATEMENTS[i], -1,
                                          &writer->statements[i], NULL));
@@ -138,8 +142,8 @@ uint32_t trace_writer_add_string(struct trace_writer *writer, const char *text) 
 }
 
 uint32_t trace_writer_add_frame(struct trace_writer *writer, const struct frame *frame) {
-    return put(writer, PUT_FRAME, "itttiti", (uint64_t)frame->language, frame->module,
-               frame->function, frame->file, (uint64_t)frame->line, frame->source,
+    return put(writer, PUT_FRAME, "itittiti", (uint64_t)frame->language, frame->module,
+               frame->offset, frame->function, frame->file, (uint64_t)frame->line, frame->source,
                (uint64_t)frame->is_last_statement);
 }
 
@@ -176,4 +180,11 @@ bool trace_writer_commit(struct trace_writer *writer, struct error *error) {
     if (writer->failed)
         *error = writer->error;
     return !writer->failed;
+}
+
+bool trace_writer_finish(struct trace_writer *writer, struct error *error) {
+    trace_writer_set_run(writer, RUN_FINISHED, "1");
+    sqlite3_busy_timeout(writer->database, LONG_BUSY_TIMEOUT_MS);
+    return trace_writer_commit(writer, error) &&
+           (sqlite3_get_autocommit(writer->database) || fail(error, "a reader keeps it locked"));
 }

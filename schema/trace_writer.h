@@ -25,4 +25,7 @@ uint32_t trace_writer_add_stack(struct trace_writer *writer, struct stack stack)
 
 void trace_writer_add_event(struct trace_writer *writer, const struct event *event);
 
+// While a reader holds the file, this succeeds and leaves the rows for the next commit.
 bool trace_writer_commit(struct trace_writer *writer, struct error *error);
+// The last commit, which marks the run as finished.
+bool trace_writer_finish(struct trace_writer *writer, struct error *error);

@@ -57,7 +57,7 @@ void catalog_add_string(struct trace_writer *trace, uint64_t key, const char *te
 
 // Calls on one line share a frame.
 static uint32_t frame_row(struct trace_writer *trace, struct frame frame) {
-    uint64_t key = frame.line;
+    uint64_t key = frame.line ?: frame.offset;
     const char *parts[] = {frame.module, frame.function, frame.file};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         key = XXH3_64bits_withSeed(parts[i], strlen(parts[i]), key);
@@ -72,7 +72,11 @@ static uint32_t frame_row(struct trace_writer *trace, struct frame frame) {
 
 void catalog_add_python_frame(struct trace_writer *trace, uint64_t key, const char *file,
                               const char *function, uint32_t line) {
-    struct frame frame = {LANGUAGE_PYTHON, "", function, file, line, "", false};
+    struct frame frame = {.language = LANGUAGE_PYTHON,
+                          .module = "",
+                          .function = function,
+                          .file = file,
+                          .line = line};
     if (!find(by_key, key))
         remember_row(&by_key, key, frame_row(trace, frame));
 }

@@ -75,14 +75,15 @@ static void write_gap(struct trace_writer *trace) {
 
 static bool write_until_stopped(struct trace_writer *trace, struct error *error) {
     uint64_t next_commit_ns = 0;
-    for (bool goes_on = true; goes_on;) {
-        goes_on = !worker.is_stopping;
+    for (;;) {
+        // Both are read first, so that the drain covers what came before them.
+        bool is_last = worker.is_stopping;
         uint64_t asked = commits_asked;
         bool is_drained = queue_drain(recorder_queue(), write_message, trace);
         write_gap(trace);
-        if (!goes_on)
-            trace_writer_set_run(trace, RUN_FINISHED, "1");
-        if (!goes_on || asked != commits_answered || clock_now() >= next_commit_ns) {
+        if (is_last)
+            return trace_writer_finish(trace, error);
+        if (asked != commits_answered || clock_now() >= next_commit_ns) {
             if (!trace_writer_commit(trace, error))
                 return false;
             next_commit_ns = clock_now() + COMMIT_EVERY_MS * NS_PER_MS;
@@ -92,7 +93,6 @@ static bool write_until_stopped(struct trace_writer *trace, struct error *error)
         if (!worker.is_stopping)
             worker_rest(&worker, is_drained ? DRAIN_EVERY_MS : 1);
     }
-    return true;
 }
 
 static void run(void) {

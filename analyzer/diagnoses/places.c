@@ -18,6 +18,7 @@ static struct place place_at(const struct trace *trace, uint32_t stack, struct t
         .function = text_format(texts, "%s", function_name(texts, frame->function)),
         .source = text_format(texts, "%s", frame->source + frame_indent(frame)),
         .module = shortened(trace, frame->module, texts),
+        .offset = frame->offset,
     };
 }
 

@@ -57,7 +57,8 @@ static const char *amount(struct page *page, const struct share *share) {
 }
 
 static bool is_same_line(struct place a, struct place b) {
-    return a.line == b.line && strcmp(a.file, b.file) == 0 && strcmp(a.function, b.function) == 0;
+    return a.line == b.line && a.offset == b.offset && strcmp(a.file, b.file) == 0 &&
+           strcmp(a.function, b.function) == 0;
 }
 
 static void print_shares(struct page *page, const struct share *shares) {

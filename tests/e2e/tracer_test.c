@@ -32,6 +32,15 @@ Test(tracer, serves_every_cupti_from_11_8_on) {
     }
 }
 
+Test(tracer, tells_call_sites_apart_in_a_program_with_no_lines) {
+    output_of("strip --strip-debug -o dropout \"$PROGRAMS/dropout\"");
+    json_t *root = report_of("", "./dropout dynamic");
+    cr_assert_str_eq(text_at(root, "findings.0.site.function"), "dropout");
+    cr_assert(json_is_null(at(root, "findings.0.site.line")));
+    assert_equal(number_at(root, "findings.0.sites.1.bytes_per_step"), 192 * KIB);
+    assert_equal(number_at(root, "memory.final_allocated"), (64 + 75) * MIB + 512);
+}
+
 Test(tracer, finds_an_interior_pointer_deep_in_a_large_argument) {
     json_t *root = report_of("", "\"$PROGRAMS/workload\" large_argument");
     cr_assert_str_eq(text_at(root, "findings.0.kernels.0"), "lookup");

@@ -20,7 +20,6 @@ void story_begin(uint64_t capacity) {
     writer = trace_writer_create("trace.db", &error);
     cr_assert(writer, "%s", error.message);
     trace_writer_set_run(writer, RUN_DRIVER_CALLS, "1");
-    trace_writer_set_run(writer, RUN_FINISHED, "1");
     trace_writer_set_run(writer, RUN_PID, "42");
     trace_writer_set_device(writer, 0, &(struct device){"GPU", "", capacity});
 }
@@ -31,7 +30,7 @@ struct trace_writer *story_writer(void) {
 
 void story_end(void) {
     struct error error;
-    cr_assert(!writer || trace_writer_commit(writer, &error), "%s", error.message);
+    cr_assert(!writer || trace_writer_finish(writer, &error), "%s", error.message);
     trace_writer_destroy(writer);
     writer = NULL;
 }
@@ -51,8 +50,8 @@ static uint32_t push_frame(uint32_t parent, struct frame frame) {
 }
 
 uint32_t line_in(uint32_t parent, uint32_t number) {
-    return push_frame(parent,
-                      (struct frame){LANGUAGE_PYTHON, "", "train", "train.py", number, "", false});
+    return push_frame(
+        parent, (struct frame){LANGUAGE_PYTHON, "", "train", "train.py", number, "", false, 0});
 }
 
 uint32_t line(uint32_t number) {
@@ -60,7 +59,8 @@ uint32_t line(uint32_t number) {
 }
 
 uint32_t native(uint32_t parent, const char *module, const char *function) {
-    return push_frame(parent, (struct frame){LANGUAGE_NATIVE, module, function, "", 0, "", false});
+    return push_frame(parent,
+                      (struct frame){LANGUAGE_NATIVE, module, function, "", 0, "", false, 0});
 }
 
 static uint32_t name(const char *text) {

@@ -55,6 +55,17 @@ Test(trace_file, shows_a_reader_only_what_was_committed) {
     assert_equal(story_report()->events.allocations, 2);
 }
 
+Test(trace_file, loses_nothing_to_a_reader_that_holds_the_lock) {
+    story_begin(GIB);
+    sqlite3 *reader;
+    sqlite3_open("trace.db", &reader);
+    assert_equal(sqlite3_exec(reader, "BEGIN; SELECT * FROM chunks", NULL, NULL, NULL), SQLITE_OK);
+    tensor(line(1), KIB);
+    cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
+    sqlite3_close(reader);
+    assert_equal(story_report()->events.allocations, 1);
+}
+
 Test(trace_file, refuses_a_newer_format) {
     write_trace();
     alter("PRAGMA user_version = 2");

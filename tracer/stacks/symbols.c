@@ -127,6 +127,7 @@ uint32_t symbols_describe(uint64_t return_address, struct frame frames[SYMBOLS_M
         frame->module = module_file(&module);
         frame->function = frame->function ?: description.symbol ?: "";
         frame->file = frame->file ?: "";
+        frame->offset = frame->line ? 0 : call - module.bias;
     }
     return description.count;
 }
