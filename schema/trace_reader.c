@@ -251,6 +251,10 @@ const char *trace_run_value(const struct trace *trace, const char *key) {
     return NULL;
 }
 
+uint64_t trace_pid(const struct trace *trace) {
+    return strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
+}
+
 static bool is_sound(const struct trace *trace, const struct event *event) {
     // A request can be absurd, and that is why it failed.
     bool any_size = event->kind == EVENT_FAILURE || event->kind == EVENT_PROCESS_SAMPLE;

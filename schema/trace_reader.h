@@ -35,6 +35,9 @@ void trace_close(struct trace *trace);
 // The value of a RUN_ key, or NULL.
 const char *trace_run_value(const struct trace *trace, const char *key);
 
+// 0 if it was not recorded. It is also the id of the main thread.
+uint64_t trace_pid(const struct trace *trace);
+
 typedef void event_visitor(void *context, const struct event *event);
 
 // Visits, in order, the events that were in the file when it was opened.

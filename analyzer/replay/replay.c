@@ -212,7 +212,7 @@ bool replay_phase(struct replay *replay, const struct trace *trace, const struct
                   struct survey *survey, size_t phase, struct error *error) {
     *replay = (struct replay){.trace = trace, .sites = sites, .phase = survey->phases[phase]};
     struct player player = {.replay = replay, .survey = survey};
-    player.own_pid = strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
+    player.own_pid = trace_pid(trace);
     player.books.on_change = on_block;
     player.books.context = &player;
     uses_init(&replay->uses, trace);

@@ -12,6 +12,7 @@
 struct pass {
     const struct site *sites;
     bool is_python;
+    uint64_t main_thread;
     struct step_survey *steps;
     struct pool_sizes *pool_sizes;
     uint64_t first_work;
@@ -43,7 +44,10 @@ static void follow_teardown(struct pass *pass, const struct event *event) {
         uint64_t *first = &pass->first_release[event->stack];
         *first = *first ?: pass->index;
         bool is_ending = !pass->is_python || (site->has_python && !site->goes_on_after);
-        if (*first > pass->last_activity && is_ending)
+        // sys.exit() lets go of every frame before the interpreter starts to shut down.
+        bool has_left_python = pass->is_python && event->kind == EVENT_FREE && !event->stack &&
+                               event->thread == pass->main_thread;
+        if ((*first > pass->last_activity && is_ending) || has_left_python)
             pass->teardown = MIN(pass->teardown, pass->index);
     }
 }
@@ -72,6 +76,7 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
                       struct survey *survey, struct step_choice *choice, struct error *error) {
     struct pass pass = {.sites = sites,
                         .is_python = has_python_frames(trace),
+                        .main_thread = trace_pid(trace),
                         .steps = step_survey_create(trace, sites),
                         .pool_sizes = &survey->pool_sizes,
                         .first_work = first_work,

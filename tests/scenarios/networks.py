@@ -5,6 +5,7 @@ usage: networks.py mlp|conv|transformer
 
 import json
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -30,11 +31,12 @@ def transformer():
     return nn.TransformerEncoder(nn.TransformerEncoderLayer(128, 4, batch_first=True), 3), (32, 128)
 
 
-def train(build):
+def train(build, in_step):
     with torch.cuda.stream(torch.cuda.Stream()):
         model, shape = build()
         optimizer = torch.optim.AdamW(model.cuda().parameters())
         for step in range(STEPS):
+            in_step.wait()
             batch = torch.randn(16 + 8 * (step % 3), *shape).pin_memory().cuda(non_blocking=True)
             optimizer.zero_grad()
             model(batch).square().mean().backward()
@@ -44,10 +46,10 @@ def train(build):
 
 def main():
     build = {"mlp": mlp, "conv": conv, "transformer": transformer}[sys.argv[1]]
-    models = [train(build)]
+    models = [train(build, threading.Barrier(1))]
     torch.cuda.empty_cache()
     with ThreadPoolExecutor(THREADS) as pool:
-        models += pool.map(train, [build] * THREADS)
+        models += pool.map(train, [build] * THREADS, [threading.Barrier(THREADS)] * THREADS)
     stats = torch.cuda.memory_stats()
     figures = {
         "peak_allocated": stats["allocated_bytes.all.peak"],
