@@ -31,7 +31,7 @@ static bool is_release(const struct event *event) {
 
 // After the last piece of work come the last step's own frees, then the teardown's. The step's come
 // from places that freed before. The teardown's come from new ones: in C its clean-up code, and in
-// Python a function returning with nothing left to run.
+// Python the main thread returning with nothing left to run.
 static void follow_teardown(struct pass *pass, const struct event *event) {
     if (event->kind == EVENT_TEARDOWN) {
         pass->teardown = MIN(pass->teardown, pass->index);
@@ -43,10 +43,12 @@ static void follow_teardown(struct pass *pass, const struct event *event) {
         const struct site *site = &pass->sites[event->stack];
         uint64_t *first = &pass->first_release[event->stack];
         *first = *first ?: pass->index;
-        bool is_ending = !pass->is_python || (site->has_python && !site->goes_on_after);
+        // Another thread's return ends only that thread.
+        bool is_main = event->thread == pass->main_thread;
+        bool is_ending = !pass->is_python || (is_main && site->has_python && !site->goes_on_after);
         // sys.exit() lets go of every frame before the interpreter starts to shut down.
-        bool has_left_python = pass->is_python && event->kind == EVENT_FREE && !event->stack &&
-                               event->thread == pass->main_thread;
+        bool has_left_python =
+            pass->is_python && event->kind == EVENT_FREE && !event->stack && is_main;
         if ((*first > pass->last_activity && is_ending) || has_left_python)
             pass->teardown = MIN(pass->teardown, pass->index);
     }

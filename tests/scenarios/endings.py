@@ -1,9 +1,10 @@
 """Ends in one of several ways, and prints what PyTorch holds at the last moment.
 
-usage: endings.py returns|exits|raises|goes_on
+usage: endings.py returns|exits|raises|goes_on|joins_a_thread
 """
 
 import sys
+import threading
 
 import torch
 
@@ -18,7 +19,7 @@ def work():
     weights = torch.ones(1 << 20, device="cuda")
     for _ in range(10):
         (weights * 2).sum()
-    if ending == "goes_on":
+    if ending in ("goes_on", "joins_a_thread"):
         return
     say_what_is_held()
     if ending == "exits":
@@ -30,6 +31,11 @@ def work():
 bias = torch.ones(1 << 10, device="cuda")
 if ending == "goes_on":
     work()
+    say_what_is_held()
+elif ending == "joins_a_thread":
+    worker = threading.Thread(target=work)
+    worker.start()
+    worker.join()
     say_what_is_held()
 else:
     work()
