@@ -1,7 +1,9 @@
-// Small macros that every part uses.
+// Small macros and helpers that every part uses.
 #pragma once
 
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h> // MIN and MAX
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -11,6 +13,10 @@
 #define GIB (1024 * MIB)
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 static inline void free_at_scope_end(void *pointer) {
     free(*(void **)pointer);

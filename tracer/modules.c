@@ -55,9 +55,8 @@ static int match(struct dl_phdr_info *info, size_t size, void *context) {
             module.end = MAX(module.end, module.bias + header->p_vaddr + header->p_memsz);
         }
     }
-    bool is_match =
-        search->prefix ? strncmp(basename(module.path), search->prefix, strlen(search->prefix)) == 0
-                       : module_holds(&module, search->address);
+    bool is_match = search->prefix ? starts_with(basename(module.path), search->prefix)
+                                   : module_holds(&module, search->address);
     if (is_match)
         *search->found = module;
     return is_match;

@@ -1,5 +1,6 @@
 #include "tracer/recorder.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -119,6 +120,12 @@ uint64_t record_string(const char *text) {
 
 void record_run_value(const char *key, const char *value) {
     record_text(MESSAGE_RUN_VALUE, 0, 0, key, value);
+}
+
+void record_run_number(const char *key, uint64_t number) {
+    char text[32];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    record_run_value(key, text);
 }
 
 void record_trouble(const char *format, ...) {

@@ -19,6 +19,7 @@ uint64_t record_string(const char *text);
 bool record_text(enum message_type type, uint64_t key, uint64_t number, const char *first,
                  const char *second);
 void record_run_value(const char *key, const char *value);
+void record_run_number(const char *key, uint64_t number);
 
 // Warns on stderr and leaves the same words in the trace.
 void record_trouble(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -2,19 +2,11 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "schema/tables.h"
 #include "tracer/clock.h"
 #include "tracer/recorder.h"
-
-static void record_number(const char *key, uint64_t number) {
-    char text[32];
-    snprintf(text, sizeof text, "%" PRIu64, number);
-    record_run_value(key, text);
-}
 
 static void record_command(void) {
     char command[PATH_MAX];
@@ -39,8 +31,8 @@ void run_info_record(void) {
     if (getcwd(text, sizeof text))
         record_run_value(RUN_DIRECTORY, text);
     record_command();
-    record_number(RUN_PID, (uint64_t)getpid());
-    record_number(RUN_STARTED_UNIX_NS, clock_read(CLOCK_REALTIME) - recorder_time(clock_now()));
+    record_run_number(RUN_PID, (uint64_t)getpid());
+    record_run_number(RUN_STARTED_UNIX_NS, clock_read(CLOCK_REALTIME) - recorder_time(clock_now()));
     // Only the simulated driver has this symbol.
     if (dlsym(RTLD_DEFAULT, "sim_settings"))
         record_run_value(RUN_SIMULATED, "1");

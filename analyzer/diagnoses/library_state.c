@@ -3,25 +3,27 @@
 #include "analyzer/diagnoses/kernel_evidence.h"
 #include "analyzer/support/containers.h"
 
-static const struct kind_of_state {
+struct kind_of_state {
     const char *prefix; // of the library's file, after "lib", and of its functions
     const char *things;
     const char *destroyer;
-} LIBRARIES[] =
-    {
-        {"curand", "cuRAND generators", "curandDestroyGenerator"},
-        {"cublas", "cuBLAS handles", "cublasDestroy"},
-        {"cudnn", "cuDNN handles", "cudnnDestroy"},
-        {"cufft", "cuFFT plans", "cufftDestroy"},
-        {"cusolver", "cuSOLVER handles", "cusolverDnDestroy"},
-        {"cusparse", "cuSPARSE handles", "cusparseDestroy"},
-        {"nccl", "NCCL communicators", "ncclCommDestroy"},
-        {"", "A library's handles", "its destroy function"},
-},
-  OBJECTS[] = {
-      [OBJECT_CONTEXT] = {"", "CUDA contexts", "cuCtxDestroy"},
-      [OBJECT_STREAM] = {"", "CUDA streams", "cudaStreamDestroy"},
-      [OBJECT_MODULE] = {"", "CUDA modules", "cuModuleUnload or cuLibraryUnload"},
+};
+
+static const struct kind_of_state LIBRARIES[] = {
+    {"curand", "cuRAND generators", "curandDestroyGenerator"},
+    {"cublas", "cuBLAS handles", "cublasDestroy"},
+    {"cudnn", "cuDNN handles", "cudnnDestroy"},
+    {"cufft", "cuFFT plans", "cufftDestroy"},
+    {"cusolver", "cuSOLVER handles", "cusolverDnDestroy"},
+    {"cusparse", "cuSPARSE handles", "cusparseDestroy"},
+    {"nccl", "NCCL communicators", "ncclCommDestroy"},
+    {"", "A library's handles", "its destroy function"},
+};
+
+static const struct kind_of_state OBJECTS[] = {
+    [OBJECT_CONTEXT] = {"", "CUDA contexts", "cuCtxDestroy"},
+    [OBJECT_STREAM] = {"", "CUDA streams", "cudaStreamDestroy"},
+    [OBJECT_MODULE] = {"", "CUDA modules", "cuModuleUnload or cuLibraryUnload"},
 };
 
 static const struct kind_of_state *library_of(const struct frame *entry) {
@@ -37,15 +39,6 @@ static bool makes_objects(const struct group *group) {
     return grower_maker(group->replay, group->growers)->key.makes != MAKES_BLOCKS;
 }
 
-static struct rate total_rate(const struct group *group) {
-    struct rate rate = {0};
-    FOR_EACH (grower, group->growers) {
-        rate.per_step += grower->rate.per_step;
-        rate.per_second += grower->rate.per_second;
-    }
-    return rate;
-}
-
 // Objects make no allocation that we can see. If these are the only ones that grow, and NVML's
 // figure grows with no block to explain it, that growth is theirs. NAN otherwise.
 static double bytes_per_object(const struct evidence *evidence, const struct group *group) {
@@ -55,7 +48,10 @@ static double bytes_per_object(const struct evidence *evidence, const struct gro
     struct grower unexplained = growth_measure(group->replay, &group->replay->unexplained);
     if (unexplained.trend.shape != TREND_GROWING)
         return NAN;
-    return unexplained.rate.per_second / total_rate(group).per_second;
+    double objects_per_second = 0;
+    FOR_EACH (grower, group->growers)
+        objects_per_second += grower->rate.per_second;
+    return unexplained.rate.per_second / objects_per_second;
 }
 
 static struct finding objects_finding(const struct evidence *evidence, const struct group *group,

@@ -115,12 +115,15 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
     const struct growth *growth = &evidence->growth;
     struct texts *texts = &report->texts;
     const char *reason = doubt(evidence, report);
-    if (is_rising(growth->allocated_rate) && !reason) {
+    if (reason) {
+        report->verdict = VERDICT_INCONCLUSIVE;
+        report->headline = text_format(texts, "Not enough evidence. %s", reason);
+    } else if (is_rising(growth->allocated_rate)) {
         report->verdict = VERDICT_GROWING;
         report->growth = growth->allocated_rate;
         report->headline = text_format(texts, "Memory grows %s, but no one line accounts for it.",
                                        rate_text(report->growth, texts));
-    } else if (is_rising(growth->reserved_rate) && !reason) {
+    } else if (is_rising(growth->reserved_rate)) {
         report->verdict = VERDICT_GROWING;
         report->growth = growth->reserved_rate;
         report->headline = text_format(
@@ -128,9 +131,6 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
             "The pool's cache grows %s, though the memory in use does not. Sizes that keep "
             "changing can do that.",
             rate_text(report->growth, texts));
-    } else if (reason) {
-        report->verdict = VERDICT_INCONCLUSIVE;
-        report->headline = text_format(texts, "Not enough evidence. %s", reason);
     } else {
         report->verdict = VERDICT_STABLE;
         report->headline = text_format(texts, "Memory is stable, with a peak of %s.",

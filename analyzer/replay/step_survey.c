@@ -61,9 +61,13 @@ void step_survey_destroy(struct step_survey *survey) {
 }
 
 static struct tally *find_tally(struct tally **table, uint64_t key) {
-    if (key && hmgeti(*table, key) < 0 && hmlen(*table) < MAX_KEYS)
-        hmputs(*table, (struct tally){.key = key});
-    return key ? hmgetp_null(*table, key) : NULL;
+    if (!key)
+        return NULL;
+    struct tally *tally = hmgetp_null(*table, key);
+    if (tally || hmlen(*table) >= MAX_KEYS)
+        return tally;
+    hmputs(*table, (struct tally){.key = key});
+    return hmgetp(*table, key);
 }
 
 static void add_range(struct step_survey *survey, const struct event *event, uint64_t work) {

@@ -74,10 +74,6 @@ const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool ends_with(const char *text, const char *suffix) {
     size_t size = strlen(text);
     return size >= strlen(suffix) && strcmp(text + size - strlen(suffix), suffix) == 0;

@@ -27,5 +27,4 @@ struct figure as_duration(double seconds); // "40 seconds", "3 hours"
 // "s", unless the count is 1.
 const char *plural(uint64_t count);
 
-bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);

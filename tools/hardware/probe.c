@@ -110,7 +110,7 @@ static void on_launch(const CUpti_CallbackData *call) {
 }
 
 static bool is_one_of(const char *name, const char *first, const char *second) {
-    return strncmp(name, first, strlen(first)) == 0 || strncmp(name, second, strlen(second)) == 0;
+    return starts_with(name, first) || starts_with(name, second);
 }
 
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {

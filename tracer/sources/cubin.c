@@ -78,9 +78,7 @@ static const char *kernel_name(struct cursor names, uint32_t offset) {
     if (names.failed || !memchr(names.at, '\0', names.left))
         return NULL;
     const char *name = (const char *)names.at;
-    return strncmp(name, SECTION_PREFIX, strlen(SECTION_PREFIX)) == 0
-               ? name + strlen(SECTION_PREFIX)
-               : NULL;
+    return starts_with(name, SECTION_PREFIX) ? name + strlen(SECTION_PREFIX) : NULL;
 }
 
 void cubin_visit_kernels(const void *cubin, size_t size, kernel_visitor *visit, void *context) {

@@ -1,7 +1,6 @@
 #include "tracer/sources/cupti_api.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 
 #include "schema/tables.h"
 #include "tracer/recorder.h"
@@ -31,14 +30,11 @@ bool cupti_bind(struct error *error) {
         return fail(error, NO_DRIVER);
     if (cupti.version < OLDEST_VERSION || cupti.version >= FIRST_UNKNOWN_VERSION)
         return fail(error, "CUPTI version %u is not one of CUDA 11.8 to 13.x", cupti.version);
-    cupti.can_share = cupti.version >= FIRST_SHARING_VERSION;
     CUPTI_SHARING_FUNCTIONS(X)
 #undef X
-    if (cupti.can_share && missing)
+    if (cupti.version >= FIRST_SHARING_VERSION && missing)
         return fail(error, "this CUPTI has no %s", missing);
-    char version[16];
-    snprintf(version, sizeof version, "%u", cupti.version);
-    record_run_value(RUN_CUPTI_VERSION, version);
+    record_run_number(RUN_CUPTI_VERSION, cupti.version);
     return true;
 }
 
@@ -49,7 +45,7 @@ bool cupti_subscribe(CUpti_CallbackFunc callback, struct error *error) {
                                      .subscriberName = "vramtrace",
                                      .allowMultipleSubscribers = 1};
     cupti.is_sharing =
-        cupti.can_share && !torch_profiler_cannot_share() &&
+        cupti.version >= FIRST_SHARING_VERSION && !torch_profiler_cannot_share() &&
         cupti.cuptiSubscribe_v2(&cupti.subscriber, callback, NULL, &params) == CUPTI_SUCCESS;
     if (cupti.is_sharing)
         return true;

@@ -42,7 +42,6 @@
 
 struct cupti_api {
     uint32_t version;
-    bool can_share;
     bool is_sharing;
     CUpti_SubscriberHandle subscriber;
 #define X(name) typeof(name) *name;

@@ -14,7 +14,7 @@ static bool begins_another_scope(const char *code) {
     static const char *const OPENERS[] = {"def ", "async def ",  "class ",
                                           "@",    "if __name__", "except"};
     for (size_t i = 0; i < COUNT_OF(OPENERS); i++)
-        if (strncmp(code, OPENERS[i], strlen(OPENERS[i])) == 0)
+        if (starts_with(code, OPENERS[i]))
             return true;
     return false;
 }

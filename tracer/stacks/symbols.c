@@ -38,10 +38,6 @@ static const char *module_file(const struct module *module) {
     return *module->path ? module->path : executable;
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 // Installed libraries seldom have lines, and their exported names are all that a report needs.
 static bool may_be_users_code(const char *path) {
     static const char *const LIBRARY_FOLDERS[] = {"/site-packages/", "/dist-packages/"};
