@@ -8,6 +8,8 @@ import sys
 import torch
 from torch import nn
 
+import calm_exit  # noqa: F401
+
 
 class AverageMeter:
     def __init__(self):

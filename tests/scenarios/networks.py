@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from torch import nn
 
+import calm_exit  # noqa: F401
+
 THREADS = 3
 STEPS = 12
 

@@ -5,6 +5,8 @@ import sys
 import torch
 from torch import nn
 
+import calm_exit  # noqa: F401
+
 WIDTH = 256
 
 

@@ -24,6 +24,8 @@ def main() -> None:
         torch.cuda.synchronize()
         times_ns.append(time.perf_counter_ns() - start)
     print(f"us_per_step {statistics.median(times_ns[WARM_UP_STEPS:]) / 1000:.0f}")
+    # PyTorch can abort if the interpreter shuts down before its autograd thread is idle.
+    time.sleep(0.2)
 
 
 main()
