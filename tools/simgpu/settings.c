@@ -51,3 +51,12 @@ void *sim_zeroed(uint64_t size) {
         sim_abort("out of host memory");
     return memory;
 }
+
+int sim_refuse(const char *function) {
+    enum {
+        NOT_SUPPORTED = 801
+    };
+    if (sim_has_quirk(QUIRK_NAME_UNSUPPORTED))
+        fprintf(stderr, "simgpu: %s is not simulated\n", function);
+    return NOT_SUPPORTED;
+}

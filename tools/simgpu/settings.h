@@ -14,6 +14,7 @@
     X(FATAL_ERROR, "fatal-error", "CUPTI reports a fatal error after 100 calls, and stops") \
     X(HOST_PIDS, "host-pids", "NVML gives the host's pids, as in a container") \
     X(NO_PROCESS_MEMORY, "no-process-memory", "NVML has no per-process figure, as under WSL") \
+    X(NAME_UNSUPPORTED, "name-unsupported", "calls that are not simulated are named on stderr") \
     X(NO_NVML, "no-nvml", "NVML cannot reach the driver") \
     X(OLD_DRIVER, "old-driver", "the driver is too old for this CUPTI") \
     X(SUBSCRIBED, "subscribed", "another tool has already subscribed to CUPTI")
@@ -46,6 +47,9 @@ bool sim_has_quirk(enum quirk quirk);
 
 // Ends the process: a tool did what would hang, crash or corrupt a job on real hardware.
 _Noreturn void sim_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// The answer to a call that is not simulated.
+int sim_refuse(const char *function);
 
 // Memory for the simulator's own books. Never NULL.
 void *sim_zeroed(uint64_t size);

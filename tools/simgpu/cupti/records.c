@@ -6,9 +6,10 @@
 // A field that the simulator does not fill must not read as a plausible zero.
 #define UNSET 0x5a
 #define KERNEL_NS 2000
+#define JIT_NS 50000
 
-// Applies one of the three macros to the struct for this kind and version.
-#define BY_VERSION(kind, KERNEL, MEMORY, POOL) \
+// Applies one of the macros to the struct for this kind and version.
+#define BY_VERSION(kind, KERNEL, MEMORY, POOL, JIT) \
     do { \
         uint32_t version = sim_settings()->cupti_version; \
         if ((kind) == CUPTI_ACTIVITY_KIND_MEMORY2 && version < 24) \
@@ -19,6 +20,10 @@
             POOL(CUpti_ActivityMemoryPool2); \
         else if ((kind) == CUPTI_ACTIVITY_KIND_MEMORY_POOL) \
             POOL(CUpti_ActivityMemoryPool3); \
+        else if ((kind) == CUPTI_ACTIVITY_KIND_JIT && version < 22) \
+            JIT(CUpti_ActivityJit); \
+        else if ((kind) == CUPTI_ACTIVITY_KIND_JIT) \
+            JIT(CUpti_ActivityJit2); \
         else if (version <= 18) \
             KERNEL(CUpti_ActivityKernel8); \
         else if (version < 130000) \
@@ -35,7 +40,7 @@
 
 size_t record_size(CUpti_ActivityKind kind) {
 #define SIZE(Type) return sizeof(Type)
-    BY_VERSION(kind, SIZE, SIZE, SIZE);
+    BY_VERSION(kind, SIZE, SIZE, SIZE, SIZE);
 }
 
 #define BEGIN(Type) \
@@ -82,10 +87,19 @@ size_t record_size(CUpti_ActivityKind kind) {
         out->timestamp = time_ns; \
     })
 
+#define WRITE_JIT(Type) \
+    ({ \
+        BEGIN(Type); \
+        out->jitEntryType = CUPTI_ACTIVITY_JIT_ENTRY_PTX_TO_CUBIN; \
+        out->jitOperationType = CUPTI_ACTIVITY_JIT_OPERATION_COMPILE; \
+        out->start = time_ns; \
+        out->end = time_ns ? time_ns + JIT_NS : 0; \
+    })
+
 size_t record_write(void *record, const struct sim_activity *activity, uint64_t time_ns) {
     size_t size = record_size(activity->kind);
     memset(record, UNSET, size);
-    BY_VERSION(activity->kind, WRITE_KERNEL, WRITE_MEMORY, WRITE_POOL);
+    BY_VERSION(activity->kind, WRITE_KERNEL, WRITE_MEMORY, WRITE_POOL, WRITE_JIT);
     return size;
 }
 

@@ -140,6 +140,8 @@ CUresult memory_free(CUdeviceptr address);
 void memory_release(struct block *block);
 CUresult pool_free(struct block *block);
 void pools_trim_to_thresholds(void);
+// Puts memory behind an address that a graph reserved when it was captured.
+CUresult pool_back_graph_block(uint64_t address, uint64_t bytes);
 
 // contents.c
 
@@ -160,6 +162,8 @@ struct CUstream_st {
 CUstream stream_resolve(CUstream stream);
 // Whether the work went into a graph, not to the device. `kernel` is NULL for a copy or a memset.
 bool capture_takes(CUstream stream, const char *kernel);
+// The same for a stream-ordered allocation, or with no bytes for a free.
+bool capture_takes_memory(CUstream stream, uint64_t address, uint64_t bytes);
 // Fails if a capture is under way that an allocation or a synchronization would break.
 CUresult capture_check_unsafe_call(void);
 

@@ -6,25 +6,40 @@
 
 #define BYTES_PER_NODE (8 * KIB)
 
+// With neither a kernel nor an address, a copy or a memset.
+struct node {
+    const char *kernel;
+    uint64_t address;
+    uint64_t bytes; // 0 for a free
+};
+
 struct CUgraph_st {
-    const char **nodes; // a kernel's name, or NULL for a copy or a memset
+    struct node *nodes;
     uint64_t capture_id;
     CUstreamCaptureMode mode;
     pthread_t thread;
 };
 
 struct CUgraphExec_st {
-    const char **nodes;
+    struct node *nodes;
 };
 
 static CUgraph *captures;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-bool capture_takes(CUstream stream, const char *kernel) {
+static bool add_node(CUstream stream, struct node node) {
     CUgraph graph = stream_resolve(stream)->capture;
     if (graph)
-        arrput(graph->nodes, kernel);
+        arrput(graph->nodes, node);
     return graph;
+}
+
+bool capture_takes(CUstream stream, const char *kernel) {
+    return add_node(stream, (struct node){.kernel = kernel});
+}
+
+bool capture_takes_memory(CUstream stream, uint64_t address, uint64_t bytes) {
+    return add_node(stream, (struct node){.address = address, .bytes = bytes});
 }
 
 CUresult capture_check_unsafe_call(void) {
@@ -105,7 +120,7 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-    return UNTRACED((arrfree(graph->nodes), free(graph), CUDA_SUCCESS));
+    return TRACED(cuGraphDestroy, (arrfree(graph->nodes), free(graph), CUDA_SUCCESS), graph);
 }
 
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph) {
@@ -120,8 +135,28 @@ static CUresult instantiate(CUgraphExec *executable, CUgraph graph) {
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags) {
-    return TRACED(cuGraphInstantiateWithFlags, instantiate(executable, graph), executable, graph,
-                  flags);
+    CUDA_GRAPH_INSTANTIATE_PARAMS settings = {.flags = flags};
+    struct sim_call spellings[] = {
+        DRIVER_CALL(cuGraphInstantiateWithFlags, executable, graph, flags),
+        DRIVER_CALL(cuGraphInstantiateWithParams, executable, graph, &settings),
+        DRIVER_CALL(cuGraphInstantiateWithParams_ptsz, executable, graph, &settings),
+    };
+    return AROUND(spellings[next_turn() % COUNT_OF(spellings)], instantiate(executable, graph));
+}
+
+static CUresult update(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *info) {
+    bool is_alike = arrlen(executable->nodes) == arrlen(graph->nodes);
+    *info = (CUgraphExecUpdateResultInfo){
+        .result =
+            is_alike ? CU_GRAPH_EXEC_UPDATE_SUCCESS : CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
+    for (ptrdiff_t i = 0; is_alike && i < arrlen(graph->nodes); i++)
+        executable->nodes[i] = graph->nodes[i];
+    return is_alike ? CUDA_SUCCESS : CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+}
+
+CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph,
+                              CUgraphExecUpdateResultInfo *info) {
+    return TRACED(cuGraphExecUpdate_v2, update(executable, graph, info), executable, graph, info);
 }
 
 static CUresult destroy_executable(CUgraphExec executable) {
@@ -138,10 +173,17 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 static CUresult launch(CUgraphExec executable, CUstream stream) {
     if (!live_context())
         return CUDA_ERROR_INVALID_CONTEXT;
-    for (ptrdiff_t i = 0; i < arrlen(executable->nodes); i++)
-        if (executable->nodes[i])
-            kernel_ran(executable->nodes[i], stream);
-    return CUDA_SUCCESS;
+    CUresult result = CUDA_SUCCESS;
+    for (ptrdiff_t i = 0; i < arrlen(executable->nodes) && result == CUDA_SUCCESS; i++) {
+        struct node node = executable->nodes[i];
+        if (node.kernel)
+            kernel_ran(node.kernel, stream);
+        else if (node.bytes)
+            result = pool_back_graph_block(node.address, node.bytes);
+        else if (node.address)
+            result = memory_free(node.address);
+    }
+    return result;
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {

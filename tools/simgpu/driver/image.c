@@ -64,7 +64,7 @@ static struct cubin unpack(const struct entry *entry) {
     else
         memcpy(bytes, data, size);
     if (memcmp(bytes, ELFMAG, SELFMAG) == 0)
-        return (struct cubin){(uint8_t *)bytes, size};
+        return (struct cubin){(uint8_t *)bytes, size, false};
     struct cubin compiled = ptx_to_cubin(bytes);
     free(bytes);
     return compiled;
@@ -85,7 +85,7 @@ static struct cubin from_fatbin(const struct fatbin *fatbin) {
 static struct cubin from_elf(const Elf64_Ehdr *elf) {
     size_t size = MAX(elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize,
                       elf->e_phoff + (size_t)elf->e_phnum * elf->e_phentsize);
-    return (struct cubin){memcpy(sim_zeroed(size), elf, size), size};
+    return (struct cubin){memcpy(sim_zeroed(size), elf, size), size, false};
 }
 
 struct cubin image_to_cubin(const void *image) {

@@ -9,6 +9,7 @@
 struct cubin {
     uint8_t *bytes;
     size_t size;
+    bool was_ptx;
 };
 
 struct cubin image_to_cubin(const void *image);

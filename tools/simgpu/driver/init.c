@@ -61,14 +61,18 @@ CUresult cuDriverGetVersion(int *version) {
     return ANSWER(version, CUDA_VERSION);
 }
 
+static bool is_simulated(const char *function) {
+    extern const char __start_unsupported[], __stop_unsupported[];
+    return function && (function < __start_unsupported || function >= __stop_unsupported);
+}
+
 // Gives the newest spelling that is simulated, whatever version is asked for.
 CUresult cuGetProcAddress_v2(const char *symbol, void **function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *status) {
     static const char *const SUFFIXES[] = {"_v4", "_v3", "_v2", ""};
     void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    void *unsupported = dlsym(self, "sim_cuda_unsupported");
     *function = NULL;
-    for (size_t i = 0; i < COUNT_OF(SUFFIXES) && (!*function || *function == unsupported); i++) {
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES) && !is_simulated(*function); i++) {
         char name[128];
         snprintf(name, sizeof name, "%s%s", symbol, SUFFIXES[i]);
         *function = dlsym(self, name) ?: *function;

@@ -60,8 +60,15 @@ static void *reuse(size_t size) {
     return malloc(size) ?: sim_zeroed(size);
 }
 
-static CUresult open_library(CUmodule *module, const void *image) {
+struct cubin module_compile(const void *image) {
     struct cubin cubin = image ? image_to_cubin(image) : (struct cubin){0};
+    if (cubin.was_ptx)
+        tool_record((struct sim_activity){.kind = CUPTI_ACTIVITY_KIND_JIT});
+    return cubin;
+}
+
+static CUresult open_library(CUmodule *module, const void *image) {
+    struct cubin cubin = module_compile(image);
     if (!cubin.bytes)
         return CUDA_ERROR_INVALID_IMAGE;
     *module = reuse(sizeof **module);

@@ -14,3 +14,6 @@ struct CUfunc_st {
 };
 
 CUresult module_ensure_loaded(CUmodule module);
+
+// As image_to_cubin, and tells the tool if that took the driver's compiler.
+struct cubin module_compile(const void *image);

@@ -13,6 +13,7 @@ struct CUmemPoolHandle_st {
     uint64_t used_high;
     uint64_t reserved;
     uint64_t reserved_high;
+    bool serves_graphs;
 };
 
 static struct CUmemPoolHandle_st default_pools[SIM_MAX_DEVICES];
@@ -25,6 +26,9 @@ static CUmemoryPool default_pool(int device) {
 
 static void record(CUpti_ActivityKind kind, CUmemoryPool pool, const struct block *block,
                    bool is_release) {
+    // NVIDIA does not say what records, if any, a graph's memory gets.
+    if (pool->serves_graphs)
+        return;
     tool_record((struct sim_activity){.kind = kind,
                                       .device = (uint32_t)pool->device,
                                       .is_release = is_release,
@@ -34,18 +38,16 @@ static void record(CUpti_ActivityKind kind, CUmemoryPool pool, const struct bloc
                                       .pool_bytes = pool->reserved});
 }
 
-static CUresult allocate(CUdeviceptr *address, size_t bytes, CUmemoryPool pool) {
-    if (!pool)
-        return CUDA_ERROR_INVALID_CONTEXT;
-    if (!bytes)
-        return ANSWER(address, 0);
+// `*address` is 0, or where the block must go.
+static CUresult take(CUdeviceptr *address, size_t bytes, CUmemoryPool pool) {
     uint64_t needed = round_up(pool->used + MIN(bytes, UINT64_MAX / 2), GROWTH_BYTES);
     if (needed > pool->reserved) {
         if (device_charge(pool->device, needed - pool->reserved) != CUDA_SUCCESS)
             return CUDA_ERROR_OUT_OF_MEMORY;
         pool->reserved = needed;
     }
-    struct block block = {addresses_reserve(bytes), bytes, BLOCK_POOLED, pool->device, NULL, pool};
+    struct block block = {
+        *address ?: addresses_reserve(bytes), bytes, BLOCK_POOLED, pool->device, NULL, pool};
     blocks_add(block);
     books_add_requested((int64_t)bytes);
     pool->used += bytes;
@@ -55,12 +57,32 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, CUmemoryPool pool) 
     return ANSWER(address, block.address);
 }
 
+static CUresult allocate(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) {
+    if (!pool)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *address = bytes && stream_resolve(stream)->capture ? addresses_reserve(bytes) : 0;
+    if (!bytes || capture_takes_memory(stream, *address, bytes))
+        return CUDA_SUCCESS;
+    return take(address, bytes, pool);
+}
+
+CUresult pool_back_graph_block(uint64_t address, uint64_t bytes) {
+    static struct CUmemPoolHandle_st pools[SIM_MAX_DEVICES];
+    CUmemoryPool pool = &pools[live_context()->device];
+    pool->device = live_context()->device;
+    pool->serves_graphs = true;
+    // A graph cannot be launched again while what it allocated is still alive.
+    return blocks_find(address) ? CUDA_ERROR_INVALID_VALUE
+                                : take(&(CUdeviceptr){address}, bytes, pool);
+}
+
 CUresult pool_free(struct block *block) {
     CUmemoryPool pool = block->owner;
     pool->used -= block->bytes;
     books_add_requested(-(int64_t)block->bytes);
     record(CUPTI_ACTIVITY_KIND_MEMORY2, pool, block, true);
-    addresses_release(block->address, block->bytes);
+    if (!pool->serves_graphs)
+        addresses_release(block->address, block->bytes);
     blocks_remove(block);
     return CUDA_SUCCESS;
 }
@@ -84,18 +106,21 @@ void pools_trim_to_thresholds(void) {
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
     CUmemoryPool pool = live_context() ? default_pool(live_context()->device) : NULL;
-    return TRACED_AS_EITHER(cuMemAllocAsync, _ptsz, allocate(address, bytes, pool), address, bytes,
-                            stream);
+    return TRACED_AS_EITHER(cuMemAllocAsync, _ptsz, allocate(address, bytes, pool, stream), address,
+                            bytes, stream);
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
                                  CUstream stream) {
-    return TRACED_AS_EITHER(cuMemAllocFromPoolAsync, _ptsz, allocate(address, bytes, pool), address,
-                            bytes, pool, stream);
+    return TRACED_AS_EITHER(cuMemAllocFromPoolAsync, _ptsz, allocate(address, bytes, pool, stream),
+                            address, bytes, pool, stream);
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-    return TRACED_AS_EITHER(cuMemFreeAsync, _ptsz, memory_free(address), address, stream);
+    return TRACED_AS_EITHER(cuMemFreeAsync, _ptsz,
+                            capture_takes_memory(stream, address, 0) ? CUDA_SUCCESS
+                                                                     : memory_free(address),
+                            address, stream);
 }
 
 CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep) {

@@ -96,7 +96,8 @@ struct cubin ptx_to_cubin(const char *ptx) {
     elf.e_shoff = append(&file, sections, arrlenu(sections) * sizeof *sections);
     memcpy(file, &elf, sizeof elf);
 
-    struct cubin cubin = {memcpy(sim_zeroed(arrlenu(file)), file, arrlenu(file)), arrlenu(file)};
+    struct cubin cubin = {memcpy(sim_zeroed(arrlenu(file)), file, arrlenu(file)), arrlenu(file),
+                          true};
     arrfree(file);
     arrfree(names);
     arrfree(sections);

@@ -77,6 +77,11 @@ CUresult cuStreamQuery(CUstream stream) {
     return UNTRACED(CUDA_SUCCESS);
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+    function(data);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
     return cuEventQuery(event);
 }

@@ -38,6 +38,16 @@ int cudnnSetTensorNdDescriptor(struct tensor *tensor, int type, int rank, const 
     return STATUS_SUCCESS;
 }
 
+int cudnnSetTensor4dDescriptor(struct tensor *tensor, int format, int type, int n, int c, int h,
+                               int w) {
+    return cudnnSetTensorNdDescriptor(tensor, type, 4, (int[]){n, c, h, w});
+}
+
+int cudnnSetTensorNdDescriptorEx(struct tensor *tensor, int format, int type, int rank,
+                                 const int *sizes) {
+    return cudnnSetTensorNdDescriptor(tensor, type, rank, sizes);
+}
+
 int cudnnGetTensorNdDescriptor(const struct tensor *tensor, int room, int *type, int *rank,
                                int *sizes, int *strides) {
     *type = tensor->type;
@@ -49,8 +59,27 @@ int cudnnGetTensorNdDescriptor(const struct tensor *tensor, int room, int *type,
     return STATUS_SUCCESS;
 }
 
+int cudnnAddTensor(struct handle *handle, void *alpha, TENSOR(a), void *beta, TENSOR(c)) {
+    return RUN("cudnn_add", handle, a, c);
+}
+
+int cudnnOpTensor(struct handle *handle, void *operation, void *alpha_a, TENSOR(a), void *alpha_b,
+                  TENSOR(b), void *beta, TENSOR(c)) {
+    return RUN("cudnn_op_tensor", handle, a, b, c);
+}
+
 OPAQUE_DESCRIPTOR(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor)
 INERT(cudnnSetActivationDescriptor)
+
+int cudnnActivationForward(struct handle *handle, void *activation, void *alpha, TENSOR(x),
+                           void *beta, TENSOR(y)) {
+    return RUN("cudnn_activation", handle, x, y);
+}
+
+int cudnnActivationBackward(struct handle *handle, void *activation, void *alpha, TENSOR(y),
+                            TENSOR(dy), TENSOR(x), void *beta, TENSOR(dx)) {
+    return RUN("cudnn_activation_backward", handle, y, dy, x, dx);
+}
 
 #define NEEDS_NO_BYTES(name, ...) \
     int name(void *handle, int mode, int operations, __VA_ARGS__, size_t *bytes) { \

@@ -4,6 +4,8 @@
 #include <stb/stb_ds.h>
 #include <stdio.h>
 
+#include "tools/simgpu/driver/image.h"
+
 struct arguments {
     uint32_t sizes[4];
     const void *pointers[LIBRARY_MAX_POINTERS];
@@ -21,8 +23,10 @@ static CUresult find_kernel(const char *name, CUkernel *kernel) {
         char ptx[512];
         snprintf(ptx, sizeof ptx, ".version 7.0 .entry %s(.param .align 8 .b8 p[%zu]) {ret;}", name,
                  sizeof(struct arguments));
+        // The real libraries come compiled.
+        AUTO_FREE uint8_t *cubin = ptx_to_cubin(ptx).bytes;
         CUlibrary library;
-        result = cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0)
+        result = cuLibraryLoadData(&library, cubin, NULL, NULL, 0, NULL, NULL, 0)
                      ?: cuLibraryGetKernel(kernel, library, name);
         shput(kernels, name, *kernel);
     }

@@ -2,6 +2,9 @@
 #include "tools/simgpu/errors.h"
 #include "tools/simgpu/runtime/runtime.h"
 
+// CUDA 11's runtime is built from 12's headers, which only add to what it has.
+#define VERSION_11 11060
+
 static _Thread_local cudaError_t last_error;
 
 cudaError_t runtime_result(CUresult result) {
@@ -39,7 +42,7 @@ cudaError_t cudaDriverGetVersion(int *version) {
 }
 
 cudaError_t cudaRuntimeGetVersion(int *version) {
-    *version = CUDART_VERSION;
+    *version = RUNTIME_MAJOR == 11 ? VERSION_11 : CUDART_VERSION;
     return cudaSuccess;
 }
 
@@ -133,3 +136,13 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
     cuDeviceGetUuid_v2(&properties->uuid, device);
     return runtime_result(cuDeviceTotalMem(&properties->totalGlobalMem, device));
 }
+
+#if RUNTIME_MAJOR == 11
+#undef cudaGetDeviceProperties
+cudaError_t cudaGetDeviceProperties(void *properties, int device) {
+    struct cudaDeviceProp longer;
+    cudaError_t error = cudaGetDeviceProperties_v2(&longer, device);
+    memcpy(properties, &longer, offsetof(struct cudaDeviceProp, hostRegisterSupported));
+    return error;
+}
+#endif

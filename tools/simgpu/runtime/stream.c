@@ -44,8 +44,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 ALSO_AS(cudaStreamWaitEvent, _ptsz);
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    function(data);
-    return cudaSuccess;
+    return WITH_CONTEXT(cuLaunchHostFunc(stream, function, data));
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data,
@@ -128,6 +127,11 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
     return WITH_CONTEXT(cuGraphInstantiateWithFlags(executable, graph, flags));
 }
 ALSO_AS(cudaGraphInstantiate, WithFlags);
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo *info) {
+    return WITH_CONTEXT(cuGraphExecUpdate(executable, graph, (CUgraphExecUpdateResultInfo *)info));
+}
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
     return WITH_CONTEXT(cuGraphExecDestroy(executable));
