@@ -22,9 +22,11 @@ static void judge(const struct replay *replays, const struct survey *survey,
     struct evidence evidence = {.run = &replays[survey->phase_count - 1]};
     for (size_t i = main_loop_counts(survey) ? 0 : 1; i < survey->phase_count; i++)
         growth_find(&replays[i], &evidence.growth);
+    evidence.hidden = hidden_growth_find(&evidence.growth);
     summarize(replays, survey->phase_count, report);
     diagnose(&evidence, report);
     conclude(&evidence, report);
+    arrfree(evidence.hidden);
     growth_deinit(&evidence.growth);
 }
 

@@ -12,6 +12,7 @@ void report_deinit(struct report *report) {
     arrfree(report->findings);
     arrfree(report->notices);
     arrfree(report->devices);
+    arrfree(report->compiles.engines);
     texts_deinit(&report->texts);
 }
 

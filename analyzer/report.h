@@ -40,6 +40,25 @@ struct share {
     struct rate rate;
 };
 
+struct recompile_facts {
+    const char *engine; // NULL in any other kind of finding
+    const char *name;
+    int64_t count;
+    bool is_coming;
+    double seconds;
+    double bytes_per_compile;
+    double host_bytes_per_compile;
+    const char *cause; // one word
+    const char *reason;
+};
+
+struct stairs_facts {
+    int64_t bytes; // of one; 0 where a finding has no stairs
+    int64_t count;
+    double steps_between;
+    double compiles_between;
+};
+
 struct finding {
     const char *kind;
     const char *summary;
@@ -50,7 +69,12 @@ struct finding {
     int64_t bytes;
     struct rate rate;
     int64_t since_step;
+    bool is_growth; // it adds to the run's growth, and is not another finding's bytes again
     double share_of_growth;
+    uint64_t slack;         // taken from the driver, but not yet used up
+    const char *site_label; // NULL for "made at"
+    struct recompile_facts recompile;
+    struct stairs_facts stairs;
     struct share *shares; // largest first; never empty
     const char **kernels;
     const char *kernel_evidence; // NULL if launches were not recorded
@@ -75,6 +99,12 @@ struct device_summary {
     int64_t outside;
 };
 
+struct engine_summary {
+    const char *engine;
+    int64_t count;
+    double seconds;
+};
+
 // Arrays are stb_ds's, and all text belongs to `texts`.
 struct report {
     enum verdict verdict;
@@ -91,12 +121,18 @@ struct report {
     int64_t steps;
     const char *step_source; // NULL with no steps
     struct {
-        int64_t allocations, frees, kernels, kernel_times, copies, memsets, ranges, dropped;
+        int64_t allocations, frees, kernels, kernel_times, copies, memsets, ranges, graph_launches,
+            graph_updates, dropped;
     } events;
     struct {
         int64_t peak_allocated, final_allocated, peak_reserved, final_reserved;
-        int64_t peak_framework_library, peak_pinned;
+        int64_t peak_framework_library, peak_pinned, final_host;
     } memory;
+    struct {
+        int64_t count, graph_ids;
+        double seconds;
+        struct engine_summary *engines;
+    } compiles;
     struct device_summary *devices;
 
     const char *path;

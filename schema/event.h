@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "schema/engines.h"
+
 // X(member, NAME), in the order of their numbers.
 #define EVENT_FIELDS(X) \
     X(time_ns, TIME_NS)               /* since the start of the run, on the monotonic clock */ \
@@ -12,9 +14,9 @@
     X(device, DEVICE)                 /* a row of `devices` */ \
     X(context, CONTEXT)               /* the CUDA context that owns a block or an object */ \
     X(origin, ORIGIN)                 /* enum origin */ \
-    X(segment, SEGMENT)               /* 1 when a pool that we see into asked for the block */ \
+    X(segment, SEGMENT)               /* enum segment_owner */ \
     X(address, ADDRESS)               /* the handle, for arrays and virtual memory */ \
-    X(source, SOURCE)                 /* the address that a copy reads */ \
+    X(source, SOURCE)                 /* what a copy reads, or an executable graph's template */ \
     X(bytes, BYTES)                   /* a size; in a sample, the bytes in use */ \
     X(reserved_bytes, RESERVED_BYTES) /* held by a pool, or by the driver for itself */ \
     X(free_bytes, FREE_BYTES)         /* free on the whole device */ \
@@ -26,7 +28,13 @@
     X(duration_ns, DURATION_NS)       /* with start_ns, 0 if the device gave no times */ \
     X(object, OBJECT)                 /* enum object_type */ \
     X(pid, PID)                       /* as NVML gives it: the host's, inside a container */ \
-    X(count, COUNT)                   /* how many records a gap lost */
+    X(count, COUNT)                   /* of records lost, lines of a log, or a compile's graphs */ \
+    X(engine, ENGINE)                 /* enum engine */ \
+    X(outcome, OUTCOME)               /* enum compile_outcome */ \
+    X(signature, SIGNATURE)           /* a row of `strings`: what was compiled for */ \
+    X(reason, REASON)                 /* a row of `strings`: the engine's own words for why */ \
+    X(instance, INSTANCE)             /* of a function or network; higher for a newer object */ \
+    X(host_bytes, HOST_BYTES)         /* the process's resident memory */
 
 enum event_field {
 #define X(member, NAME) FIELD_##NAME,
@@ -37,12 +45,13 @@ enum event_field {
 
 #define HAS(NAME) (1U << FIELD_##NAME)
 #define HAS_CALLER (HAS(THREAD) | HAS(STACK))
+#define STRING_FIELDS (HAS(NAME) | HAS(SIGNATURE) | HAS(REASON))
 
 // X(NAME, fields), numbered from 0. Every kind also has time_ns.
 #define EVENT_KINDS(X) \
     X(ALLOC, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | \
-                 HAS(BYTES)) \
-    X(FREE, HAS_CALLER | HAS(ORIGIN) | HAS(ADDRESS)) \
+                 HAS(BYTES) | HAS(STREAM)) \
+    X(FREE, HAS_CALLER | HAS(ORIGIN) | HAS(ADDRESS) | HAS(STREAM)) \
     X(FAILURE, HAS_CALLER | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(BYTES)) \
     X(MAP, HAS(ADDRESS) | HAS(BYTES) | HAS(HANDLE)) \
     X(UNMAP, HAS(ADDRESS) | HAS(BYTES)) \
@@ -65,7 +74,22 @@ enum event_field {
     X(OBJECT_DESTROY, HAS_CALLER | HAS(OBJECT) | HAS(HANDLE)) \
     X(GAP, HAS(NAME) | HAS(COUNT)) \
     X(TIMES_LOST, HAS(COUNT)) \
-    X(TEARDOWN, 0)
+    X(TEARDOWN, 0) \
+    X(COMPILE_BEGIN, HAS_CALLER | HAS(ENGINE)) /* only where a compile can hold other events */ \
+    X(COMPILE, HAS_CALLER | HAS(DEVICE) | HAS(ENGINE) | HAS(OUTCOME) | HAS(NAME) | \
+                   HAS(SIGNATURE) | HAS(REASON) | HAS(INSTANCE) | HAS(HANDLE) | HAS(SOURCE) | \
+                   HAS(COUNT) | HAS(DURATION_NS) | HAS(HOST_BYTES)) \
+    X(JIT_TIME, HAS(DURATION_NS)) /* a compile inside the driver, reported late */ \
+    X(CAPTURE_BEGIN, HAS_CALLER | HAS(STREAM)) \
+    X(CAPTURE_END, HAS(THREAD) | HAS(STREAM) | HAS(SOURCE)) \
+    X(GRAPH_MEMORY, HAS_CALLER | HAS(DEVICE) | HAS(SOURCE) | HAS(ADDRESS) | HAS(BYTES)) \
+    X(GRAPH_UPDATE, HAS(HANDLE) | HAS(SOURCE)) \
+    X(GRAPH_DESTROY, HAS_CALLER | HAS(HANDLE) | HAS(SOURCE)) /* one of the two */ \
+    X(POOL_HEAP, HAS(ADDRESS) | HAS(BYTES)) /* a pool owns this range, and it is empty */ \
+    X(POOL_SAMPLE, HAS(DEVICE) | HAS(BYTES)) \
+    X(HOST_SAMPLE, HAS(HOST_BYTES)) \
+    X(SCRIPT_END, 0) \
+    X(LOG_LINES, HAS(THREAD) | HAS(COUNT)) /* a job's own output, as a sign of its progress */
 
 enum event_kind {
 #define X(NAME, fields) EVENT_##NAME,
@@ -85,8 +109,16 @@ enum origin {
     ORIGIN_VIRTUAL,      // cuMemCreate: alive until both released and unmapped
     ORIGIN_VIRTUAL_HOST, // the same, in host memory
     ORIGIN_IMPORTED,     // another process's memory, opened here
-    ORIGIN_POOL,         // inside a framework's segment
+    ORIGIN_POOL,         // inside one of PyTorch's segments
+    ORIGIN_OTHER_POOL,   // inside another pool's
     ORIGIN_LIMIT
+};
+
+// Which pool asked the driver for a block. PyTorch's is apart, since its totals check our books.
+enum segment_owner {
+    SEGMENT_NONE,
+    SEGMENT_TORCH,
+    SEGMENT_OTHER
 };
 
 // Things that hold device memory without an allocation that says how much.

@@ -14,7 +14,7 @@ CREATE TABLE devices (
     total_bytes INTEGER NOT NULL
 );
 
--- Kernel names, NVTX messages and the causes of gaps.
+-- Kernel names, NVTX messages, the causes of gaps, and what is said of compiles.
 CREATE TABLE strings (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 
 CREATE TABLE frames (

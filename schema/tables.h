@@ -19,9 +19,18 @@
 #define RUN_STARTED_UNIX_NS "started_unix_ns"
 #define RUN_CUPTI_VERSION "cupti_version"
 #define RUN_PYTHON "python"
-#define RUN_DRIVER_CALLS "driver_calls" // present when CUPTI let us see them
-#define RUN_SIMULATED "simulated"       // present when the device was not real
+#define RUN_DRIVER_CALLS "driver_calls"     // present when CUPTI let us see them
+#define RUN_UTC_OFFSET "utc_offset_seconds" // of the job's time zone
+#define RUN_COMPILES "compiles"             // present when compiles could be seen
+#define RUN_LOG "log"                       // present when this was made from logs alone
+#define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file
+
+// How a notice begins that was made in reading a log, not while recording.
+#define LOG_NOTICE_START "The log "
+
+// How the file names of the Python helper's frames begin.
+#define HELPER_FILE_PREFIX "<vramtrace>/"
 
 struct device {
     const char *name;

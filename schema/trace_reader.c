@@ -261,7 +261,9 @@ static bool is_sound(const struct trace *trace, const struct event *event) {
     return event->stack < trace->stack_count && event->name < trace->string_count &&
            event->device < TRACE_MAX_DEVICES && event->time_ns <= MAX_NS &&
            (any_size || event->bytes <= MAX_BYTES) && event->reserved_bytes <= MAX_BYTES &&
-           event->free_bytes <= MAX_BYTES && event->count <= MAX_BYTES;
+           event->free_bytes <= MAX_BYTES && event->count <= MAX_BYTES &&
+           event->signature < trace->string_count && event->reason < trace->string_count &&
+           event->host_bytes <= MAX_BYTES && event->duration_ns <= MAX_NS;
 }
 
 struct scan {
@@ -285,7 +287,8 @@ static void visit_chunk(struct scan *scan, sqlite3_stmt *row) {
     // Gives up the file's lock before the slow part, or a running job could not commit.
     sqlite3_reset(row);
     for (struct event event; chunk_decoder_next(scan->decoder, &event);) {
-        if (event.origin >= ORIGIN_LIMIT || event.object >= OBJECT_LIMIT)
+        if (event.origin >= ORIGIN_LIMIT || event.object >= OBJECT_LIMIT ||
+            event.engine >= ENGINE_LIMIT || event.outcome >= COMPILE_OUTCOME_LIMIT)
             losses->skipped.events++;
         else if (is_sound(scan->trace, &event))
             scan->visit(scan->context, &event);

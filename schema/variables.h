@@ -9,6 +9,7 @@
 
 #define VARIABLE_CUPTI "VRAMTRACE_CUPTI"
 #define VARIABLE_KERNEL_TIMES "VRAMTRACE_KERNEL_TIMES"
+#define VARIABLE_HELPER "VRAMTRACE_HELPER"
 
 // A file to which each process appends its trace's path and a NUL. `analyzer run` sets it.
 #define VARIABLE_LIST "VRAMTRACE_LIST"

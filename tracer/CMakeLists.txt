@@ -1,12 +1,22 @@
 # Everything but the entry point, so that the unit tests can link it.
 add_library(tracer_parts OBJECT
-    catalog.c failure.c modules.c monitor.c output.c queue.c recorder.c run_info.c warn.c worker.c
-    writer.c
-    sources/activity.c sources/arguments.c sources/callbacks.c sources/contexts.c sources/cubin.c
-    sources/cupti_api.c sources/cupti_search.c sources/devices.c sources/kernel_layouts.c
-    sources/launch_calls.c sources/memory_calls.c sources/nvml.c sources/nvtx.c
-    sources/object_calls.c sources/torch_pool.c sources/torch_profiler.c sources/transfer_calls.c
+    catalog.c failure.c imports.c modules.c monitor.c output.c queue.c recorder.c run_info.c
+    session.c warn.c worker.c writer.c
+    python/api.c python/helper.c python/native.c
+    sources/activity.c sources/arguments.c sources/callbacks.c sources/compiles.c sources/contexts.c
+    sources/cubin.c sources/cupti_api.c sources/cupti_search.c sources/devices.c sources/doors.c
+    sources/graph_calls.c sources/host_memory.c sources/kernel_layouts.c sources/launch_calls.c
+    sources/memory_calls.c sources/mindspore.c sources/module_calls.c sources/nvml.c sources/nvrtc.c
+    sources/nvtx.c sources/nvtx_memory.c sources/object_calls.c sources/pools.c sources/torch_pool.c
+    sources/torch_profiler.c sources/transfer_calls.c
     stacks/python.c stacks/source_line.c stacks/stack.c stacks/symbols.c)
+file(GLOB helper_modules CONFIGURE_DEPENDS python/_vramtrace/[a-z]*.py)
+foreach(module ${helper_modules})
+    get_filename_component(name ${module} NAME_WE)
+    embed(tracer_parts HELPER_${name} ${module})
+endforeach()
+# MindSpore's exceptions pass through our frames, and must run their clean-up.
+set_source_files_properties(sources/mindspore.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 target_compile_definitions(tracer_parts PRIVATE XXH_INLINE_ALL)
 target_compile_options(tracer_parts PRIVATE -fvisibility=hidden)
 target_link_libraries(tracer_parts PUBLIC schema cuda_headers ${BACKTRACE_ARCHIVE})

@@ -1,6 +1,7 @@
 // The shared objects and the executable that are loaded in the job.
 #pragma once
 
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,6 +18,8 @@ struct module {
 // The first whose file name starts with `prefix`.
 bool module_named(const char *prefix, struct module *module);
 bool module_at(uintptr_t address, struct module *module);
+// In the order of loading. `path` gets a copy, which outlasts the module.
+bool module_numbered(size_t index, struct module *module, char path[PATH_MAX]);
 
 // Changes whenever a library is loaded.
 uint64_t modules_loaded(void);
@@ -24,8 +27,3 @@ uint64_t modules_loaded(void);
 static inline bool module_holds(const struct module *module, uintptr_t address) {
     return address >= module->start && address < module->end;
 }
-
-bool module_imports(const struct module *module, const char *symbol);
-
-// Sends the module's calls of an imported function to `replacement`. False if that failed.
-bool module_redirect(const struct module *module, const char *symbol, void *replacement);

@@ -1,20 +1,26 @@
 #include "tracer/monitor.h"
 
+#include <stdatomic.h>
+
 #include "schema/tables.h"
 #include "tracer/clock.h"
+#include "tracer/python/helper.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/activity.h"
 #include "tracer/sources/devices.h"
+#include "tracer/sources/doors.h"
+#include "tracer/sources/host_memory.h"
 #include "tracer/sources/nvml.h"
-#include "tracer/sources/torch_pool.h"
 #include "tracer/worker.h"
 
 #define LOOK_FOR_DEVICES_EVERY_MS 10
+#define TICK_EVERY_MS 50
 #define SAMPLE_EVERY_MS 250
 #define FLUSH_EVERY_MS 500
 #define STOP_TIMEOUT_MS 5000
 
 static struct worker worker;
+static _Atomic bool wants_sample;
 
 // A device is in use only once cuInit has returned, so from then on the driver may be asked.
 static void meet_new_devices(void) {
@@ -29,20 +35,38 @@ static void meet_new_devices(void) {
     }
 }
 
-static void run(void) {
-    uint64_t next_flush_ns = 0;
-    do {
-        torch_pool_attach();
-        meet_new_devices();
-        nvml_sample();
-        if (recorder_devices() && clock_now() >= next_flush_ns) {
-            activity_flush(false);
-            next_flush_ns = clock_now() + FLUSH_EVERY_MS * NS_PER_MS;
-        }
-    } while (
-        worker_rest(&worker, recorder_devices() ? SAMPLE_EVERY_MS : LOOK_FOR_DEVICES_EVERY_MS));
+static bool is_due(uint64_t *next_ns, unsigned every_ms) {
+    if (clock_now() < *next_ns)
+        return false;
+    *next_ns = clock_now() + every_ms * NS_PER_MS;
+    return true;
+}
+
+static void sample(void) {
     meet_new_devices();
     nvml_sample();
+    if (recorder_has_news())
+        record_event(&(struct event){.kind = EVENT_HOST_SAMPLE, .host_bytes = host_memory_bytes()});
+}
+
+static void run(void) {
+    uint64_t next_tick_ns = 0;
+    uint64_t next_sample_ns = 0;
+    uint64_t next_flush_ns = 0;
+    uint64_t devices = 0;
+    do {
+        doors_open();
+        bool has_new_device = devices != recorder_devices();
+        devices = recorder_devices();
+        if (atomic_exchange(&wants_sample, false) || has_new_device ||
+            is_due(&next_sample_ns, SAMPLE_EVERY_MS))
+            sample();
+        if (is_due(&next_tick_ns, TICK_EVERY_MS))
+            helper_tick();
+        if (devices && is_due(&next_flush_ns, FLUSH_EVERY_MS))
+            activity_flush(false);
+    } while (worker_rest(&worker, devices ? TICK_EVERY_MS : LOOK_FOR_DEVICES_EVERY_MS));
+    sample();
     activity_flush(true);
 }
 
@@ -57,5 +81,6 @@ void monitor_stop(void) {
 }
 
 void monitor_wake(void) {
-    worker_wake(&worker);
+    if (!atomic_exchange(&wants_sample, true))
+        worker_wake(&worker);
 }

@@ -9,7 +9,7 @@ bool recorder_start(void);
 void recorder_stop(void);
 bool recorder_is_on(void);
 
-// Fills in the time and the thread. `stack` and `name` hold keys.
+// Fills in the time and the thread. `stack` and the STRING_FIELDS hold keys.
 void record_event(struct event *event);
 
 uint64_t string_key(const char *text);

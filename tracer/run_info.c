@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "schema/tables.h"
@@ -33,6 +34,11 @@ void run_info_record(void) {
     record_command();
     record_run_number(RUN_PID, (uint64_t)getpid());
     record_run_number(RUN_STARTED_UNIX_NS, clock_read(CLOCK_REALTIME) - recorder_time(clock_now()));
+    struct tm local;
+    if (localtime_r(&(time_t){time(NULL)}, &local)) {
+        snprintf(text, sizeof text, "%ld", local.tm_gmtoff);
+        record_run_value(RUN_UTC_OFFSET, text);
+    }
     // Only the simulated driver has this symbol.
     if (dlsym(RTLD_DEFAULT, "sim_settings"))
         record_run_value(RUN_SIMULATED, "1");

@@ -29,7 +29,10 @@ static void write_event(struct trace_writer *trace, const uint64_t *word, size_t
     event.addresses = word;
     event.address_count = (uint32_t)(end - word);
     event.stack = catalog_row(event.stack);
-    event.name = catalog_row(event.name);
+    for (uint32_t fields = event_fields(event.kind) & STRING_FIELDS; fields;) {
+        uint64_t *text = &event.field[take_field(&fields)];
+        *text = catalog_row(*text);
+    }
     trace_writer_add_event(trace, &event);
 }
 

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -7,6 +6,7 @@
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/job.h"
+#include "analyzer/commands/python_path.h"
 #include "analyzer/support/containers.h"
 #include "schema/variables.h"
 
@@ -38,18 +38,26 @@ static void choose_output(const char *given) {
     arrfree(pattern);
 }
 
-static FILE *create_list(char path[PATH_MAX], struct error *error) {
+// The job may change its folder, and a colon would split PYTHONPATH.
+static bool create_folder(char path[PATH_MAX], struct error *error) {
     const char *folders[] = {getenv("TMPDIR") ?: "/tmp", "/tmp"};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        snprintf(path, PATH_MAX, "%s/vramtrace-list-XXXXXX", folders[i]);
-        int file = mkostemp(path, O_CLOEXEC);
-        if (file >= 0) {
-            setenv(VARIABLE_LIST, path, true);
-            return fdopen(file, "r");
-        }
+        snprintf(path, PATH_MAX, "%s/vramtrace-XXXXXX", folders[i]);
+        if (*path == '/' && !strchr(path, ':') && mkdtemp(path))
+            return true;
     }
-    fail(error, "cannot create a file in /tmp: %s. Set TMPDIR", strerror(errno));
-    return NULL;
+    return fail(error, "cannot create a folder in /tmp: %s. Set TMPDIR", strerror(errno));
+}
+
+static FILE *create_list(const char *folder, struct error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/traces", folder);
+    FILE *list = fopen(path, "w+xe");
+    if (list)
+        setenv(VARIABLE_LIST, path, true);
+    else
+        fail(error, "cannot create %s: %s. Set TMPDIR", path, strerror(errno));
+    return list;
 }
 
 static void report_traces(FILE *list, bool as_json, struct error *error) {
@@ -61,7 +69,8 @@ static void report_traces(FILE *list, bool as_json, struct error *error) {
     if (paths)
         print_reports(paths, as_json, error);
     else
-        fail(error, "the job left no trace: it never used a GPU, or its driver did not load "
+        fail(error, "the job left no trace: it never used a GPU or compiled a graph, or its driver "
+                    "did not load "
                     "the tracer");
     FOR_EACH (each, paths)
         free(*each);
@@ -85,17 +94,18 @@ static int run_job(int argc, char **argv, struct error *error) {
         fail(error, "name a command: analyzer run -- python train.py");
         return EXIT_UNUSABLE;
     }
-    char list_path[PATH_MAX];
-    FILE *list = inject_tracer(error) ? create_list(list_path, error) : NULL;
-    if (!list)
+    char folder[PATH_MAX];
+    if (!inject_tracer(error) || !create_folder(folder, error))
         return EXIT_UNUSABLE;
+    FILE *list = python_path_add(folder, error) ? create_list(folder, error) : NULL;
     choose_output(output);
-    int status;
-    bool has_run = job_run(argv + optind, &status, error);
-    unlink(list_path);
+    int status = EXIT_UNUSABLE;
+    bool has_run = list && job_run(argv + optind, &status, error);
+    python_path_remove(folder);
     if (has_run)
         report_traces(list, as_json, error);
-    fclose(list);
+    if (list)
+        fclose(list);
     return status;
 }
 

@@ -11,15 +11,16 @@ static const struct diagnosis {
     const char *kind;
     void (*run)(const struct evidence *evidence, struct report *report);
 } DIAGNOSES[] = {
-    {"retained", diagnose_retained},
-    {"library-state", diagnose_library_state},
+    {"retained", diagnose_retained},   {"library-state", diagnose_library_state},
+    {"recompile", diagnose_recompile}, {"pool-growth", diagnose_pool_growth},
     {"peak", diagnose_peak},
 };
 
 static int most_bytes_first(const void *left, const void *right) {
     const struct finding *a = left;
     const struct finding *b = right;
-    return ORDER(b->bytes, a->bytes) ?: ORDER(a->shares[0].place.line, b->shares[0].place.line);
+    // A cause comes before its symptom, and growth of an unknown size before what keeps nothing.
+    return ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth) ?: ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0)) ?: ORDER(a->shares[0].place.line, b->shares[0].place.line);
 }
 
 void diagnose(const struct evidence *evidence, struct report *report) {
@@ -34,7 +35,8 @@ void diagnose(const struct evidence *evidence, struct report *report) {
 
 struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts) {
     const struct replay *replay = group->replay;
-    struct finding finding = {.device = grower_maker(replay, group->growers)->key.device};
+    struct finding finding = {.device = grower_maker(replay, group->growers)->key.device,
+                              .is_growth = true};
     struct contribution *parts = NULL;
     uint32_t first_window = UINT32_MAX;
     uint32_t rises = 0;

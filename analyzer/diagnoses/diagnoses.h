@@ -2,10 +2,12 @@
 #pragma once
 
 #include "analyzer/diagnoses/growth.h"
+#include "analyzer/diagnoses/hidden_growth.h"
 
 struct evidence {
     const struct replay *run; // for what is true of the whole run
     struct growth growth;
+    struct hidden_growth *hidden;
 };
 
 // Runs them all, and ranks what they find.
@@ -13,6 +15,8 @@ void diagnose(const struct evidence *evidence, struct report *report);
 
 void diagnose_retained(const struct evidence *evidence, struct report *report);
 void diagnose_library_state(const struct evidence *evidence, struct report *report);
+void diagnose_recompile(const struct evidence *evidence, struct report *report);
+void diagnose_pool_growth(const struct evidence *evidence, struct report *report);
 void diagnose_peak(const struct evidence *evidence, struct report *report);
 
 // What all findings about growth have: sizes, rates, lines and confidence. For a group that makes

@@ -11,8 +11,9 @@
 
 // One batch's tensor, of random size, can be larger a few times running.
 #define LEAST_SWELLINGS 8
-// Modules that load on first use make a few rises in what only NVML sees.
-#define LEAST_NVML_RISES 8
+// Modules that load on first use make a few rises in what only NVML sees, and so does a pool that
+// is sampled at any point in a step.
+#define LEAST_SAMPLED_RISES 8
 
 // Had each rise been a new block, there would be at least as many blocks as rises.
 bool grower_swells(const struct replay *replay, const struct grower *grower) {
@@ -45,6 +46,37 @@ struct grower growth_measure(const struct replay *replay, const struct series *s
     }
     grower.amount = MAX(trend->top, series->level) - trend->baseline;
     return grower;
+}
+
+struct grower growth_of_graphs(const struct storm *storm) {
+    return growth_measure(storm->replay, &storm->chain->alive);
+}
+
+struct grower growth_of_objects(const struct storm *storm) {
+    struct grower total = growth_of_graphs(storm);
+    if (total.trend.shape != TREND_GROWING)
+        total = (struct grower){0};
+    FOR_EACH (grower, storm->growers) {
+        if (grower_maker(storm->replay, grower)->key.makes != MAKES_BLOCKS) {
+            total.amount += grower->amount;
+            total.rate.per_step += grower->rate.per_step;
+            total.rate.per_second += grower->rate.per_second;
+        }
+    }
+    return total;
+}
+
+double bytes_per_object(const struct growth *growth, const struct replay *replay,
+                        struct rate rate) {
+    size_t claims = 0;
+    FOR_EACH (group, growth->groups)
+        claims += grower_maker(group->replay, group->growers)->key.makes != MAKES_BLOCKS;
+    FOR_EACH (storm, growth->storms)
+        claims += growth_of_objects(storm).amount > 0;
+    struct grower unexplained = growth_measure(replay, &replay->unexplained);
+    if (claims > 1 || unexplained.trend.shape != TREND_GROWING)
+        return NAN;
+    return unexplained.rate.per_second / rate.per_second;
 }
 
 // The bytes by which makers have steadily shrunk over these windows.
@@ -102,17 +134,38 @@ static void note_total(struct rate *rate, const struct replay *replay,
         *rate = total.rate;
 }
 
+static void add_grower(const struct replay *replay, struct growth *growth, struct grower grower,
+                       struct grower **others) {
+    struct storm *storm = storm_of_maker(replay, growth->storms, grower.maker);
+    if (storm)
+        arrput(storm->growers, grower);
+    else
+        arrput(*others, grower);
+}
+
+static void note_samples(const struct replay *replay, struct growth *growth) {
+    struct grower sampled = growth_measure(replay, &replay->sampled);
+    if (sampled.trend.shape == TREND_GROWING && sampled.trend.rises >= LEAST_SAMPLED_RISES)
+        keep_larger(&growth->sampled, replay, sampled);
+    struct grower unexplained = growth_measure(replay, &replay->unexplained);
+    if (unexplained.trend.shape == TREND_GROWING && unexplained.trend.rises >= LEAST_SAMPLED_RISES)
+        growth->unexplained_rate = unexplained.rate;
+}
+
 void growth_find(const struct replay *replay, struct growth *growth) {
+    growth->stopped_chain = storms_find(replay, &growth->storms) ?: growth->stopped_chain;
+    stairs_find(replay, &growth->stairs);
     struct grower *growers = NULL;
     for (uint32_t id = 0; id < hmlenu(replay->makers.all); id++) {
         const struct maker *maker = &replay->makers.all[id];
         struct grower grower = growth_measure(replay, &maker->held);
         grower.maker = id;
         if (!is_new_in_phase(replay, maker, &grower.trend) ||
-            (grower_swells(replay, &grower) && grower.trend.rises < LEAST_SWELLINGS))
+            (grower_swells(replay, &grower) && grower.trend.rises < LEAST_SWELLINGS) ||
+            (grower.amount && stairs_include(growth->stairs, replay, id)))
             continue;
         if (grower.trend.shape == TREND_GROWING)
-            arrput(growers, grower);
+            add_grower(replay, growth, grower, &growers);
         else if (grower.trend.shape != TREND_FLAT && maker->key.makes == MAKES_BLOCKS)
             keep_larger(grower.trend.shape == TREND_STOPPED ? &growth->stopped : &growth->unclear,
                         replay, grower);
@@ -128,9 +181,7 @@ void growth_find(const struct replay *replay, struct growth *growth) {
     arrfree(growers);
     note_total(&growth->allocated_rate, replay, &replay->allocated);
     note_total(&growth->reserved_rate, replay, &replay->reserved);
-    struct grower unexplained = growth_measure(replay, &replay->unexplained);
-    if (unexplained.trend.shape == TREND_GROWING && unexplained.trend.rises >= LEAST_NVML_RISES)
-        growth->unexplained_rate = unexplained.rate;
+    note_samples(replay, growth);
     if (replay_has_steps(replay))
         growth->steps_judged += replay->makers.windows.steps;
 }
@@ -139,4 +190,10 @@ void growth_deinit(struct growth *growth) {
     FOR_EACH (group, growth->groups)
         arrfree(group->growers);
     arrfree(growth->groups);
+    FOR_EACH (storm, growth->storms)
+        arrfree(storm->growers);
+    arrfree(growth->storms);
+    FOR_EACH (stairs, growth->stairs)
+        arrfree(stairs->blocks);
+    arrfree(growth->stairs);
 }

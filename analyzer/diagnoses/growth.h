@@ -1,9 +1,9 @@
-// Which makers are growing, gathered into groups that grow for one reason.
+// Which makers are growing. Each goes to a storm of compiles, to a pool's stairs, or else to a
+// group that grows for one reason.
 #pragma once
 
-#include "analyzer/diagnoses/trend.h"
-#include "analyzer/replay/replay.h"
-#include "analyzer/report.h"
+#include "analyzer/diagnoses/stairs.h"
+#include "analyzer/diagnoses/storms.h"
 
 // In bytes, or in objects for a maker of objects.
 struct grower {
@@ -27,7 +27,11 @@ struct aside {
 
 struct growth {
     struct group *groups;
-    struct aside stopped; // the largest of each; no replay if there is none
+    struct storm *storms;
+    struct stairs *stairs;
+    struct aside sampled;              // a pool's use, if it grows
+    const struct chain *stopped_chain; // the longest that was only warm-up
+    struct aside stopped;              // the largest of each; no replay if there is none
     struct aside unclear;
     uint64_t steps_judged;
     // What climbs as a whole, whether or not any one maker does.
@@ -42,6 +46,14 @@ void growth_deinit(struct growth *growth);
 
 // `amount` is 0 unless the series rose.
 struct grower growth_measure(const struct replay *replay, const struct series *series);
+
+// Of a storm: its CUDA graphs that are alive; and those together with its modules, if they grow.
+struct grower growth_of_graphs(const struct storm *storm);
+struct grower growth_of_objects(const struct storm *storm);
+
+// Objects make no allocation that we can see. If those that grow at this rate are the only ones,
+// and NVML's figure grows with no block to explain it, that growth is theirs. NAN otherwise.
+double bytes_per_object(const struct growth *growth, const struct replay *replay, struct rate rate);
 
 // Whether a few blocks are replaced by ever larger ones, rather than more and more being kept.
 bool grower_swells(const struct replay *replay, const struct grower *grower);

@@ -39,28 +39,16 @@ static bool makes_objects(const struct group *group) {
     return grower_maker(group->replay, group->growers)->key.makes != MAKES_BLOCKS;
 }
 
-// Objects make no allocation that we can see. If these are the only ones that grow, and NVML's
-// figure grows with no block to explain it, that growth is theirs. NAN otherwise.
-static double bytes_per_object(const struct evidence *evidence, const struct group *group) {
-    FOR_EACH (other, evidence->growth.groups)
-        if (other != group && makes_objects(other))
-            return NAN;
-    struct grower unexplained = growth_measure(group->replay, &group->replay->unexplained);
-    if (unexplained.trend.shape != TREND_GROWING)
-        return NAN;
-    double objects_per_second = 0;
-    FOR_EACH (grower, group->growers)
-        objects_per_second += grower->rate.per_second;
-    return unexplained.rate.per_second / objects_per_second;
-}
-
 static struct finding objects_finding(const struct evidence *evidence, const struct group *group,
                                       struct texts *texts) {
-    double unit_bytes = bytes_per_object(evidence, group);
-    struct finding finding = growth_finding(group, unit_bytes, texts);
     uint64_t count = 0;
-    FOR_EACH (grower, group->growers)
+    struct rate rate = {0};
+    FOR_EACH (grower, group->growers) {
         count += grower->amount;
+        rate.per_second += grower->rate.per_second;
+    }
+    double unit_bytes = bytes_per_object(&evidence->growth, group->replay, rate);
+    struct finding finding = growth_finding(group, unit_bytes, texts);
     finding.evidence =
         text_format(texts, "%s alive at the end; %s", as_count(count).text,
                     isnan(unit_bytes) ? "the driver does not say how much memory each holds"

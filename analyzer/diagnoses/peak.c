@@ -18,7 +18,7 @@
 static double grown_bytes(const struct report *report, uint32_t device) {
     double bytes = 0;
     FOR_EACH (finding, report->findings)
-        if (finding->device == device && finding->bytes > 0)
+        if (finding->is_growth && finding->device == device && finding->bytes > 0)
             bytes += (double)finding->bytes;
     return bytes;
 }

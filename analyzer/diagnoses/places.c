@@ -70,6 +70,16 @@ static bool has_other_callers(const struct replay *replay, const struct site *si
     return false;
 }
 
+struct share share_at(const struct replay *replay, uint32_t stack, struct texts *texts) {
+    const struct site *site = &replay->sites[stack];
+    struct share share = {
+        .place = place_of(replay, stack, texts), .bytes = UNKNOWN, .rate = {NAN, NAN}};
+    share.has_caller = site->caller && has_other_callers(replay, site);
+    if (share.has_caller)
+        share.caller = place_at(replay->trace, site->caller, texts);
+    return share;
+}
+
 struct share *shares_of(const struct replay *replay, const struct contribution *contributions,
                         bool by_caller, struct texts *texts) {
     struct line_total *totals = add_up(replay, contributions, false);

@@ -7,6 +7,7 @@ enum pattern {
     PATTERN_GRAPH, // several tensors of one computation, as autograd saves them
     PATTERN_TENSORS,
     PATTERN_SWELLING, // a few blocks, replaced by ever larger ones
+    PATTERN_ARRAYS,   // in another framework's pool
     PATTERN_BLOCKS
 };
 
@@ -26,6 +27,9 @@ static const struct {
          "list or dict that holds it"},
     [PATTERN_SWELLING] = {"A buffer is replaced by a larger one again and again",
                           "cap its length, or keep what it gathers on the host"},
+    [PATTERN_ARRAYS] = {"Arrays from past steps are still alive",
+                        "something keeps this line's result. Keep a copy on the host in its place, "
+                        "or bound the list or dict that holds it"},
     [PATTERN_BLOCKS] = {"Blocks are allocated again and again, and never freed",
                         "free each block when it is done with, or allocate it once before the loop "
                         "and reuse it"},
@@ -38,6 +42,9 @@ static enum pattern pattern_of(const struct group *group) {
         all_swell &= grower_swells(group->replay, grower);
     if (all_swell)
         return PATTERN_SWELLING;
+    if (maker->key.origin == ORIGIN_OTHER_POOL &&
+        group->replay->sites[maker->key.shown_stack].has_python)
+        return PATTERN_ARRAYS;
     bool is_tensor = maker->key.origin == ORIGIN_POOL ||
                      (maker->key.origin == ORIGIN_STREAM_ORDERED &&
                       group->replay->sites[maker->key.shown_stack].has_python);

@@ -25,10 +25,14 @@ static int64_t known_if(bool is_known, uint64_t value) {
     return is_known ? (int64_t)value : UNKNOWN;
 }
 
+static bool has_compiles(const struct replay *run) {
+    return trace_run_value(run->trace, RUN_COMPILES);
+}
+
 static void add_totals(const struct replay *run, struct report *report) {
     const struct event_counts *counts = &run->counts;
     bool has_calls = trace_run_value(run->trace, RUN_DRIVER_CALLS);
-    bool has_memory = has_calls || counts->allocations;
+    bool has_memory = has_calls || counts->allocations || run->has_pool_samples;
     report->events = (typeof(report->events)){
         .allocations = known_if(has_memory, counts->allocations),
         .frees = known_if(has_memory, counts->frees),
@@ -37,6 +41,8 @@ static void add_totals(const struct replay *run, struct report *report) {
         .copies = known_if(has_calls, counts->copies),
         .memsets = known_if(has_calls, counts->memsets),
         .ranges = (int64_t)counts->ranges,
+        .graph_launches = known_if(has_calls, counts->graph_launches),
+        .graph_updates = known_if(has_calls && has_compiles(run), counts->graph_updates),
         .dropped = (int64_t)(counts->dropped + counts->times_dropped + run->losses.damaged_events),
     };
     report->memory = (typeof(report->memory)){
@@ -46,7 +52,27 @@ static void add_totals(const struct replay *run, struct report *report) {
         .final_reserved = known_if(has_memory, run->final.reserved),
         .peak_framework_library = known_if(has_calls, run->peak.framework_library),
         .peak_pinned = known_if(has_calls, run->peak.pinned),
+        .final_host = known_if(run->last_host_bytes, run->last_host_bytes),
     };
+}
+
+static double seconds_if_known(uint64_t count, uint64_t duration_ns) {
+    return count && !duration_ns ? NAN : (double)duration_ns / NS_PER_SECOND;
+}
+
+static void add_compiles(const struct replay *run, struct report *report) {
+    const struct compiles *compiles = &run->compiles;
+    report->compiles.count = known_if(has_compiles(run), compiles->count);
+    report->compiles.graph_ids = known_if(has_compiles(run), compiles->graphs);
+    report->compiles.seconds =
+        has_compiles(run) ? seconds_if_known(compiles->count, compiles->duration_ns) : NAN;
+    for (enum engine engine = 1; engine < ENGINE_LIMIT; engine++) {
+        struct engine_total total = compiles->engines[engine];
+        if (total.count)
+            arrput(report->compiles.engines,
+                   ((struct engine_summary){engine_names(engine).key, (int64_t)total.count,
+                                            seconds_if_known(total.count, total.duration_ns)}));
+    }
 }
 
 static struct device_summary summarize_device(const struct replay *run, uint32_t id,
@@ -82,7 +108,12 @@ static void add_oom(const struct replay *run, struct report *report) {
 static void add_notices(const struct replay *run, struct report *report) {
     const struct trace_losses *losses = &run->losses;
     for (size_t i = 0; i < run->trace->notice_count; i++)
-        NOTICE(report, "While recording: %s.", run->trace->notices[i]);
+        NOTICE(report, "%s%s.",
+               starts_with(run->trace->notices[i], LOG_NOTICE_START) ? "" : "While recording: ",
+               run->trace->notices[i]);
+    if (run->has_pool_samples)
+        NOTICE(report, "The framework's pool was sampled, so the true peak of what is allocated "
+                       "may be higher.");
     if (!report->is_finished)
         NOTICE(report,
                "The job was killed or is still running, so its last second may be missing.");
@@ -117,6 +148,7 @@ void summarize(const struct replay *replays, size_t count, struct report *report
     report->is_finished = trace_run_value(trace, RUN_FINISHED);
     count_steps(replays, count, report);
     add_totals(run, report);
+    add_compiles(run, report);
     for (uint32_t id = 0; id < TRACE_MAX_DEVICES; id++)
         if (trace->devices[id].name || run->devices[id].peak_reserved)
             arrput(report->devices, summarize_device(run, id, &report->texts));

@@ -7,9 +7,8 @@
 #define STEPS_TO_BE_STABLE 6
 #define WORK_TO_BE_STABLE 100
 
-static bool is_growth(const struct finding *finding) {
-    return strcmp(finding->kind, "peak") != 0;
-}
+// Other processes that grew by less than this share of the job's growth are cleared.
+#define INNOCENT_SHARE 0.1
 
 static bool is_rising(struct rate rate) {
     return rate.per_step > 0 || rate.per_second > 0;
@@ -18,7 +17,8 @@ static bool is_rising(struct rate rate) {
 static struct rate growth_on(const struct report *report, const uint32_t *device) {
     struct rate total = {0};
     FOR_EACH (finding, report->findings) {
-        if (is_rising(finding->rate) && (!device || finding->device == *device)) {
+        if (finding->is_growth && is_rising(finding->rate) &&
+            (!device || finding->device == *device)) {
             total.per_step += finding->rate.per_step;
             total.per_second += finding->rate.per_second;
         }
@@ -29,10 +29,25 @@ static struct rate growth_on(const struct report *report, const uint32_t *device
 static void add_shares_of_growth(struct report *report) {
     double total = 0;
     FOR_EACH (finding, report->findings)
-        total += is_growth(finding) ? (double)MAX(finding->bytes, 0) : 0;
+        total += finding->is_growth ? (double)MAX(finding->bytes, 0) : 0;
     FOR_EACH (finding, report->findings)
         finding->share_of_growth =
-            is_growth(finding) && finding->bytes > 0 ? (double)finding->bytes / total : NAN;
+            finding->is_growth && finding->bytes > 0 ? (double)finding->bytes / total : NAN;
+}
+
+// A graph's private pool is lost whole, so where compiles grow, all that is reserved is taken.
+static double room_on(const struct report *report, const struct device_summary *device) {
+    double taken = (double)device->peak_allocated;
+    double slack = 0;
+    FOR_EACH (finding, report->findings) {
+        if (finding->device != device->id)
+            continue;
+        slack += (double)finding->slack;
+        if (finding->is_growth && finding->recompile.engine)
+            taken =
+                fmax(taken, fmin((double)device->peak_reserved, taken + (double)finding->bytes));
+    }
+    return fmax(0, (double)(device->capacity - MAX(device->outside, 0)) - taken) + slack;
 }
 
 // A device is full when its peak, not its floor, reaches what is left for the job.
@@ -41,8 +56,7 @@ static void forecast(struct report *report) {
         struct rate rate = growth_on(report, &device->id);
         if (device->capacity == UNKNOWN || !is_rising(rate))
             continue;
-        double room =
-            fmax(0, (double)(device->capacity - MAX(device->outside, 0) - device->peak_allocated));
+        double room = room_on(report, device);
         report->steps_until_full = fmin(report->steps_until_full, room / rate.per_step);
         report->seconds_until_full = fmin(report->seconds_until_full, room / rate.per_second);
     }
@@ -86,9 +100,12 @@ static const char *aside_label(const struct aside *aside, struct texts *texts) {
 static const char *doubt(const struct evidence *evidence, struct report *report) {
     const struct replay *run = evidence->run;
     const struct growth *growth = &evidence->growth;
-    if (report->events.allocations <= 0)
-        return report->events.allocations ? "No allocation could be recorded; see the notes."
-                                          : "The job allocated no device memory.";
+    if (trace_run_value(run->trace, RUN_LOG))
+        return "A log has no memory in it. To see what the job keeps, record it with analyzer run.";
+    if (report->memory.peak_reserved <= 0)
+        return report->events.allocations && run->trace->notice_count
+                   ? "No allocation could be recorded; see the notes."
+                   : "The job allocated no device memory.";
     if (replay_is_partial(run))
         return "No growth was found, but part of the run is missing. Record it again.";
     if (is_rising(growth->unexplained_rate))
@@ -97,6 +114,12 @@ static const char *doubt(const struct evidence *evidence, struct report *report)
             "The job's blocks do not grow, but the card's use does, by %s. Look for "
             "library handles or CUDA graphs made in the loop, or for another process.",
             rate_text(growth->unexplained_rate, &report->texts));
+    FOR_EACH (stairs, growth->stairs)
+        if (stairs->shape == TREND_UNCLEAR)
+            return text_format(&report->texts,
+                               "A pool that does not show its blocks has taken %s more since the "
+                               "start, too few times to call it a leak. Record a longer run.",
+                               as_bytes((double)stairs->bytes).text);
     if (growth->unclear.replay)
         return text_format(&report->texts,
                            "Memory from %s has risen by %s, but %s. Record a longer run.",
@@ -117,7 +140,9 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
     const char *reason = doubt(evidence, report);
     if (reason) {
         report->verdict = VERDICT_INCONCLUSIVE;
-        report->headline = text_format(texts, "Not enough evidence. %s", reason);
+        report->headline = text_format(
+            texts, "Not enough evidence%s. %s",
+            report->findings && report->findings->recompile.engine ? " about memory" : "", reason);
     } else if (is_rising(growth->allocated_rate)) {
         report->verdict = VERDICT_GROWING;
         report->growth = growth->allocated_rate;
@@ -135,12 +160,70 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
         report->verdict = VERDICT_STABLE;
         report->headline = text_format(texts, "Memory is stable, with a peak of %s.",
                                        as_bytes((double)report->memory.peak_allocated).text);
+        if (growth->stairs)
+            arrput(report->notices, "The pool does not show its blocks, so a leak smaller than one "
+                                    "of them would not have shown yet.");
         if (growth->stopped.replay)
             arrput(report->notices,
                    text_format(texts, "Memory from %s rose by %s, then levelled off.",
                                aside_label(&growth->stopped, texts),
                                as_bytes((double)growth->stopped.grower.amount).text));
     }
+}
+
+static bool has_growth(const struct report *report) {
+    FOR_EACH (finding, report->findings)
+        if (finding->is_growth)
+            return true;
+    return false;
+}
+
+// With no device in use, the host's memory is what runs out.
+static double host_growth(const struct report *report) {
+    double bytes = 0;
+    FOR_EACH (finding, report->findings)
+        if (finding->recompile.is_coming && report->memory.peak_reserved <= 0)
+            bytes = fmax(bytes, finding->recompile.host_bytes_per_compile);
+    return bytes;
+}
+
+static void clear_other_processes(const struct evidence *evidence, const struct finding *finding,
+                                  struct report *report) {
+    const struct outside *outside = &evidence->run->devices[finding->device].outside;
+    double grown = (double)outside->listed_bytes - (double)outside->first_listed_bytes;
+    if (!outside->knows_other_processes || grown >= INNOCENT_SHARE * (double)finding->bytes)
+        return;
+    arrput(report->notices,
+           outside->listed_bytes
+               ? text_format(&report->texts,
+                             "No other process is to blame for the growth: together "
+                             "they hold a steady %s.",
+                             as_bytes((double)outside->listed_bytes).text)
+               : "No other process is to blame: there is none on the card.");
+}
+
+static void mention_compiles(const struct evidence *evidence, struct report *report) {
+    struct texts *texts = &report->texts;
+    const struct chain *stopped = evidence->growth.stopped_chain;
+    if (!evidence->growth.storms && stopped)
+        arrput(report->notices,
+               text_format(texts, "%s compiles from %s were warm-up: they stopped.",
+                           as_count(stopped->last.count).text,
+                           place_label(place_of(evidence->run, stopped->stack, texts), texts)));
+    const struct finding *first = report->findings;
+    if (!first || !first->recompile.engine)
+        return;
+    const char *story =
+        text_format(texts, "%s %s, and compiling %s.",
+                    as_count((uint64_t)(report->compiles.graph_ids ?: report->compiles.count)).text,
+                    report->compiles.graph_ids ? "graphs were compiled" : "kernels were compiled",
+                    first->recompile.is_coming ? "never stopped" : "hit its limit");
+    if (report->compiles.count)
+        report->headline = report->verdict == VERDICT_INCONCLUSIVE
+                               ? text_format(texts, "%s %s", story, report->headline)
+                               : text_format(texts, "%s %s", report->headline, story);
+    if (first->is_growth)
+        clear_other_processes(evidence, first, report);
 }
 
 void conclude(const struct evidence *evidence, struct report *report) {
@@ -150,11 +233,17 @@ void conclude(const struct evidence *evidence, struct report *report) {
     if (report->has_oom) {
         report->verdict = VERDICT_OOM;
         report->headline = oom_headline(report);
-    } else if (arrlen(evidence->growth.groups)) {
+    } else if (host_growth(report) > 0) {
+        report->verdict = VERDICT_GROWING;
+        report->headline = text_format(
+            &report->texts, "No device is used. The host's memory grows %s with each compile.",
+            as_bytes(host_growth(report)).text);
+    } else if (has_growth(report)) {
         report->verdict = VERDICT_GROWING;
         forecast(report);
         report->headline = growing_headline(report);
     } else {
         conclude_without_findings(evidence, report);
     }
+    mention_compiles(evidence, report);
 }

@@ -29,7 +29,8 @@ static json_t *real(double value) {
 
 // A rate under a byte is not rounded down to none.
 static json_t *rounded(double value) {
-    return fabs(value) < 0x1p62 && fabs(value) >= 1 ? json_integer(llround(value)) : real(value);
+    return fabs(value) < 0x1p62 && (fabs(value) >= 1 || value == 0) ? json_integer(llround(value))
+                                                                    : real(value);
 }
 
 struct member {
@@ -73,6 +74,36 @@ static json_t *sites(const struct share *shares) {
     return array;
 }
 
+static json_t *recompile(const struct recompile_facts *facts) {
+    if (!facts->engine)
+        return json_null();
+    return OBJECT({"engine", text(facts->engine)}, {"name", text(facts->name)},
+                  {"count", number(facts->count)}, {"still_coming", json_boolean(facts->is_coming)},
+                  {"seconds", real(facts->seconds)},
+                  {"bytes_per_compile", rounded(facts->bytes_per_compile)},
+                  {"host_bytes_per_compile", rounded(facts->host_bytes_per_compile)},
+                  {"cause", text(facts->cause)}, {"reason", text(facts->reason)});
+}
+
+static json_t *stairs(const struct stairs_facts *facts) {
+    if (!facts->bytes)
+        return json_null();
+    return OBJECT({"bytes", number(facts->bytes)}, {"count", number(facts->count)},
+                  {"steps_between", real(facts->steps_between)},
+                  {"compiles_between", real(facts->compiles_between)});
+}
+
+static json_t *compiles(const struct report *report) {
+    json_t *engines = json_object();
+    FOR_EACH (each, report->compiles.engines)
+        json_object_set_new(
+            engines, each->engine,
+            OBJECT({"count", number(each->count)}, {"seconds", real(each->seconds)}));
+    return OBJECT({"count", number(report->compiles.count)},
+                  {"graph_ids", number(report->compiles.graph_ids)},
+                  {"seconds", real(report->compiles.seconds)}, {"engines", engines});
+}
+
 static json_t *findings(const struct report *report) {
     json_t *array = json_array();
     FOR_EACH (finding, report->findings) {
@@ -87,7 +118,9 @@ static json_t *findings(const struct report *report) {
                    {"confidence", text(finding->confidence)}, {"summary", text(finding->summary)},
                    {"evidence", text(finding->evidence)},
                    {"kernel_evidence", text(finding->kernel_evidence)},
-                   {"fix", text(finding->fix)}));
+                   {"share_of_growth", real(finding->share_of_growth)},
+                   {"compiles", recompile(&finding->recompile)},
+                   {"stairs", stairs(&finding->stairs)}, {"fix", text(finding->fix)}));
     }
     return array;
 }
@@ -118,10 +151,12 @@ void render_json(const struct report *report, FILE *out) {
     json_t *events =
         OBJECT(FIGURE(events, allocations), FIGURE(events, frees), FIGURE(events, kernels),
                FIGURE(events, kernel_times), FIGURE(events, copies), FIGURE(events, memsets),
-               FIGURE(events, ranges), FIGURE(events, dropped));
+               FIGURE(events, ranges), FIGURE(events, graph_launches),
+               FIGURE(events, graph_updates), FIGURE(events, dropped));
     json_t *memory = OBJECT(FIGURE(memory, peak_allocated), FIGURE(memory, final_allocated),
                             FIGURE(memory, peak_reserved), FIGURE(memory, final_reserved),
-                            FIGURE(memory, peak_framework_library), FIGURE(memory, peak_pinned));
+                            FIGURE(memory, peak_framework_library), FIGURE(memory, peak_pinned),
+                            FIGURE(memory, final_host));
 #undef FIGURE
     json_t *growth = OBJECT({"bytes_per_step", rounded(report->growth.per_step)},
                             {"bytes_per_second", rounded(report->growth.per_second)},
@@ -131,14 +166,12 @@ void render_json(const struct report *report, FILE *out) {
                          {"seconds", real(report->seconds)},
                          {"simulated", json_boolean(report->is_simulated)},
                          {"finished", json_boolean(report->is_finished)});
-    json_t *root =
-        OBJECT({"verdict", text(VERDICTS[report->verdict])}, {"summary", text(report->headline)},
-               {"steps", number(report->steps)}, {"step_source", text(report->step_source)},
-               {"events", events}, {"memory", memory},
-               {"compiles", OBJECT({"count", json_null()}, {"graph_ids", json_null()})},
-               {"growth", growth}, {"oom", report->has_oom ? oom(&report->oom) : json_null()},
-               {"findings", findings(report)}, {"devices", devices(report)},
-               {"notices", texts(report->notices)}, {"run", run});
+    json_t *root = OBJECT(
+        {"verdict", text(VERDICTS[report->verdict])}, {"summary", text(report->headline)},
+        {"steps", number(report->steps)}, {"step_source", text(report->step_source)},
+        {"events", events}, {"memory", memory}, {"compiles", compiles(report)}, {"growth", growth},
+        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"findings", findings(report)},
+        {"devices", devices(report)}, {"notices", texts(report->notices)}, {"run", run});
     // ASCII, so that nothing from the trace can act on a terminal.
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     fputc('\n', out);

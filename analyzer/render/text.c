@@ -61,14 +61,16 @@ static bool is_same_line(struct place a, struct place b) {
            strcmp(a.function, b.function) == 0;
 }
 
-static void print_shares(struct page *page, const struct share *shares) {
+static void print_shares(struct page *page, const char *label, const struct share *shares) {
     size_t count = arrlenu(shares);
+    if (count == 1 && !shares->place.line && !*shares->place.module)
+        return;
     size_t shown = count <= LINES_SHOWN + 1 ? count : LINES_SHOWN;
     for (size_t i = 0; i < shown; i++) {
         const struct share *share = &shares[i];
         const char *part = count > 1 ? amount(page, share) : "";
         if (i == 0 || !is_same_line(share->place, shares[i - 1].place))
-            print_row(page, i ? "" : "made at",
+            print_row(page, i ? "" : label,
                       FORMAT("%s%s%s", with_source(page, share->place),
                              share->is_borrowed ? "   (on a helper thread)" : "",
                              share->has_caller ? "" : part),
@@ -86,7 +88,7 @@ static void print_finding(struct page *page, const struct report *report, size_t
     const char *title = finding->summary;
     if (arrlen(report->devices) > 1)
         title = FORMAT("%s (GPU %u)", title, finding->device);
-    if (finding->bytes != UNKNOWN)
+    if (finding->bytes > 0)
         title = FORMAT("%s: %s", title, BYTES(finding->bytes));
     double percent = 100 * finding->share_of_growth;
     if (!isnan(percent))
@@ -94,7 +96,8 @@ static void print_finding(struct page *page, const struct report *report, size_t
                             : FORMAT("%s, %.0f%% of the growth", title, floor(percent));
     fputc('\n', page->out);
     print(page, FORMAT("%zu. ", index + 1), title, true);
-    print_shares(page, finding->shares);
+    print_shares(page, finding->site_label ?: "made at", finding->shares);
+    print_row(page, "because", finding->recompile.reason, true);
     print_row(page, "evidence",
               FORMAT("%s (%s confidence)", finding->evidence, finding->confidence), true);
     print_row(page, "kernels", finding->kernel_evidence, true);
@@ -116,6 +119,18 @@ static const char *counted(struct page *page, int64_t count, const char *noun) {
     return FORMAT("%s %s%s", as_count((uint64_t)count).text, noun, plural((uint64_t)count));
 }
 
+static void print_compiles(struct page *page, const struct report *report) {
+    if (report->compiles.count <= 0)
+        return;
+    const char *text = FORMAT("%s, of %s", as_count((uint64_t)report->compiles.count).text,
+                              counted(page, report->compiles.graph_ids, "graph"));
+    if (!report->compiles.graph_ids)
+        text = FORMAT("%s", as_count((uint64_t)report->compiles.count).text);
+    if (!isnan(report->compiles.seconds))
+        text = FORMAT("%s, in %.2f s", text, report->compiles.seconds);
+    print(page, "Compiles ", text, true);
+}
+
 static void print_run(struct page *page, const struct report *report) {
     const char *text = FORMAT("%.2f s", report->seconds);
     if (report->steps != UNKNOWN)
@@ -133,6 +148,10 @@ static void print_run(struct page *page, const struct report *report) {
                      BYTES(report->memory.peak_allocated), BYTES(report->memory.final_allocated),
                      BYTES(report->memory.peak_reserved), BYTES(report->memory.final_reserved)),
               true);
+    else if (report->memory.final_host != UNKNOWN)
+        print(page, "Memory   ",
+              FORMAT("%s on the host at the end", BYTES(report->memory.final_host)), true);
+    print_compiles(page, report);
     FOR_EACH (device, report->devices) {
         if (device->capacity != UNKNOWN)
             print(page, FORMAT("GPU %-5u", device->id),

@@ -14,13 +14,18 @@ struct handle_entry {
     uint64_t retains;
 };
 
+static uint64_t in_other_pools(const struct device_books *device) {
+    return device->bytes[ACCOUNT_OTHER_POOL] + device->bytes[ACCOUNT_SAMPLED];
+}
+
 uint64_t device_allocated(const struct device_books *device) {
-    return device->bytes[ACCOUNT_POOL] + device->bytes[ACCOUNT_DIRECT] +
+    return device->bytes[ACCOUNT_POOL] + in_other_pools(device) + device->bytes[ACCOUNT_DIRECT] +
            device->bytes[ACCOUNT_STREAM_ORDERED];
 }
 
 uint64_t device_reserved(const struct device_books *device) {
     return MAX(device->bytes[ACCOUNT_SEGMENT], device->bytes[ACCOUNT_POOL]) +
+           MAX(device->bytes[ACCOUNT_OTHER_SEGMENT], in_other_pools(device)) +
            device->bytes[ACCOUNT_DIRECT] +
            MAX(device->driver_pool_bytes, device->bytes[ACCOUNT_STREAM_ORDERED]);
 }
@@ -83,34 +88,45 @@ static bool is_known_by_handle(uint64_t origin) {
     return origin == ORIGIN_ARRAY || origin == ORIGIN_VIRTUAL || origin == ORIGIN_VIRTUAL_HOST;
 }
 
+static bool is_in_pool(uint64_t origin) {
+    return origin == ORIGIN_POOL || origin == ORIGIN_OTHER_POOL;
+}
+
 static struct live_set *set_for(struct books *books, uint64_t origin) {
-    if (origin == ORIGIN_POOL)
+    if (is_in_pool(origin))
         return &books->inner;
     return origin == ORIGIN_PINNED ? &books->pinned : &books->outer;
 }
 
 static enum account account_for(const struct event *event, const struct site *site) {
-    if (event->origin == ORIGIN_POOL)
-        return ACCOUNT_POOL;
+    if (is_in_pool(event->origin))
+        return event->origin == ORIGIN_POOL ? ACCOUNT_POOL : ACCOUNT_OTHER_POOL;
     if (event->origin == ORIGIN_PINNED || event->origin == ORIGIN_VIRTUAL_HOST)
         return ACCOUNT_PINNED;
     if (event->origin == ORIGIN_IMPORTED)
         return ACCOUNT_IMPORTED;
     if (event->segment)
-        return ACCOUNT_SEGMENT;
+        return event->segment == SEGMENT_TORCH ? ACCOUNT_SEGMENT : ACCOUNT_OTHER_SEGMENT;
     if (event->origin == ORIGIN_STREAM_ORDERED)
         return ACCOUNT_STREAM_ORDERED;
     return is_framework_library(site) ? ACCOUNT_FRAMEWORK_LIBRARY : ACCOUNT_DIRECT;
 }
 
 // The tracer knows a segment by its native stack. Where that failed, its contents give it away.
-static void claim_as_segment(struct books *books, uint64_t address) {
-    struct range *outer = live_set_find(&books->outer, address, 1);
-    if (!outer || outer->block->account == ACCOUNT_SEGMENT)
+static void claim_as_segment(struct books *books, uint64_t address, enum account account) {
+    struct block *outer = books_find_outer(books, address);
+    if (!outer || outer->account == ACCOUNT_SEGMENT || outer->account == account)
         return;
-    leave(books, outer->block);
-    outer->block->account = ACCOUNT_SEGMENT;
-    enter(books, outer->block);
+    leave(books, outer);
+    outer->account = account;
+    enter(books, outer);
+}
+
+static void empty_heap(struct books *books, const struct event *event) {
+    claim_as_segment(books, event->address, ACCOUNT_OTHER_SEGMENT);
+    const struct block *outer = books_find_outer(books, event->address);
+    if (outer && outer->account == ACCOUNT_OTHER_SEGMENT)
+        clear_ranges(books, &books->inner, event->address, event->bytes);
 }
 
 static void allocate(struct books *books, const struct event *event, const struct site *site,
@@ -124,8 +140,9 @@ static void allocate(struct books *books, const struct event *event, const struc
     bool outlives_context = event->origin == ORIGIN_STREAM_ORDERED ||
                             event->origin == ORIGIN_VIRTUAL || event->origin == ORIGIN_VIRTUAL_HOST;
     block->context = outlives_context ? 0 : event->context;
-    if (event->origin == ORIGIN_POOL)
-        claim_as_segment(books, event->address);
+    if (is_in_pool(event->origin))
+        claim_as_segment(books, event->address,
+                         event->origin == ORIGIN_POOL ? ACCOUNT_SEGMENT : ACCOUNT_OTHER_SEGMENT);
     if (is_known_by_handle(event->origin))
         add_handle(books, (struct handle_key){event->address, event->origin == ORIGIN_ARRAY},
                    block);
@@ -145,8 +162,13 @@ static void free_block(struct books *books, const struct event *event) {
     }
     struct live_set *set = set_for(books, event->origin);
     struct range *range = live_set_find(set, event->address, 1);
-    if (range && range->address == event->address)
-        remove_range(books, set, range);
+    if (!range || range->address != event->address ||
+        (is_in_pool(event->origin) && range->block->origin != event->origin))
+        return;
+    // A pool may give a segment back without a word about what was in it.
+    if (range->block->account == ACCOUNT_OTHER_SEGMENT)
+        clear_ranges(books, &books->inner, range->address, range->bytes);
+    remove_range(books, set, range);
 }
 
 // Another process's memory has no handle here, and is left out.
@@ -175,7 +197,7 @@ static void release_context(struct books *books, uint64_t context) {
             next = live_set_next(range);
             if (context && range->block->context != context)
                 continue;
-            if (range->block->account == ACCOUNT_SEGMENT)
+            if (is_segment(range->block))
                 clear_ranges(books, &books->inner, range->address, range->bytes);
             remove_range(books, sets[i], range);
         }
@@ -207,15 +229,24 @@ void books_apply(struct books *books, const struct event *event, const struct si
         retain(books, event);
     else if (event->kind == EVENT_POOL_TOTALS)
         check_totals(books, event);
+    else if (event->kind == EVENT_POOL_HEAP)
+        empty_heap(books, event);
+    else if (event->kind == EVENT_POOL_SAMPLE)
+        books->devices[event->device].bytes[ACCOUNT_SAMPLED] = event->bytes;
     else if (event->kind == EVENT_OBJECT_DESTROY && event->object == OBJECT_CONTEXT &&
              event->handle)
         release_context(books, event->handle);
 }
 
+struct block *books_find_outer(struct books *books, uint64_t address) {
+    struct range *range = live_set_find(&books->outer, address, 1);
+    return range ? range->block : NULL;
+}
+
 struct block *books_find(struct books *books, uint64_t address) {
     struct range *range =
         live_set_find(&books->inner, address, 1) ?: live_set_find(&books->outer, address, 1);
-    return range && range->block->account != ACCOUNT_SEGMENT ? range->block : NULL;
+    return range && !is_segment(range->block) ? range->block : NULL;
 }
 
 void books_deinit(struct books *books) {

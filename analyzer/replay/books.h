@@ -2,12 +2,15 @@
 // are reserved and its blocks allocated; virtual memory counts however often it is mapped.
 #pragma once
 
+#include "analyzer/replay/compiles.h"
 #include "analyzer/replay/live_set.h"
-#include "analyzer/replay/sites.h"
 
 enum account {
-    ACCOUNT_POOL,           // allocated, inside a segment
-    ACCOUNT_SEGMENT,        // reserved
+    ACCOUNT_POOL,       // allocated, inside one of PyTorch's segments
+    ACCOUNT_SEGMENT,    // reserved
+    ACCOUNT_OTHER_POOL, // the same two, for all other pools
+    ACCOUNT_OTHER_SEGMENT,
+    ACCOUNT_SAMPLED,        // allocated, by the word of a pool that does not show its blocks
     ACCOUNT_DIRECT,         // allocated and reserved
     ACCOUNT_STREAM_ORDERED, // allocated, inside a pool of the driver's
     // What NVIDIA's libraries keep on a framework's behalf. The framework's own figures leave it
@@ -23,6 +26,15 @@ struct block {
     uint64_t context; // 0 if it outlives contexts
     uint64_t born_step;
     uint64_t last_use_step;
+    uint64_t born_ns;
+    uint64_t compiles_before;
+    struct birth birth;
+    // A pool hands out ever higher addresses as it fills: the highest used, and when that last
+    // rose.
+    uint64_t reach;
+    uint64_t reach_step;
+    uint8_t advances;   // steps in which it rose, up to 255
+    bool is_used_whole; // by one copy or memset, as a pool's segment never is
     uint32_t maker;     // see makers.h
     uint32_t first_use; // see uses.h
     uint32_t last_use;
@@ -34,8 +46,12 @@ struct block {
 };
 
 static inline bool is_allocated(const struct block *block) {
-    return block->account == ACCOUNT_POOL || block->account == ACCOUNT_DIRECT ||
-           block->account == ACCOUNT_STREAM_ORDERED;
+    return block->account == ACCOUNT_POOL || block->account == ACCOUNT_OTHER_POOL ||
+           block->account == ACCOUNT_DIRECT || block->account == ACCOUNT_STREAM_ORDERED;
+}
+
+static inline bool is_segment(const struct block *block) {
+    return block->account == ACCOUNT_SEGMENT || block->account == ACCOUNT_OTHER_SEGMENT;
 }
 
 struct device_books {
@@ -66,6 +82,8 @@ void books_deinit(struct books *books);
 void books_apply(struct books *books, const struct event *event, const struct site *site,
                  struct block block);
 
+// The driver's block that holds this address, or NULL.
+struct block *books_find_outer(struct books *books, uint64_t address);
 // The block that the program would mean by this address, or NULL. Interior pointers count.
 struct block *books_find(struct books *books, uint64_t address);
 

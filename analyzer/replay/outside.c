@@ -6,12 +6,16 @@ void outside_apply(struct outside *outside, const struct event *event, uint64_t 
                    uint64_t own_pid) {
     if (event->kind == EVENT_DEVICE_SAMPLE) {
         outside->last_used_bytes = event->bytes;
+        outside->listed_bytes = 0;
         outside->samples[outside->sample_count++ % SAMPLES_KEPT] =
             event->bytes - MIN(event->bytes, reserved_bytes);
     } else if (event->pid == own_pid && event->bytes != BYTES_UNKNOWN) {
         outside->knows_other_processes = true;
         outside->other_process_bytes =
             outside->last_used_bytes - MIN(outside->last_used_bytes, event->bytes);
+    } else if (event->bytes != BYTES_UNKNOWN) {
+        outside->listed_bytes += event->bytes;
+        outside->first_listed_bytes += outside->sample_count == 1 ? event->bytes : 0;
     }
 }
 

@@ -16,6 +16,9 @@ struct outside {
     // Known only where NVML lists this job's pid, which it does not inside a container.
     bool knows_other_processes;
     uint64_t other_process_bytes;
+    // What NVML lists for the others: in the first sample, and in the latest.
+    uint64_t first_listed_bytes;
+    uint64_t listed_bytes;
 };
 
 void outside_apply(struct outside *outside, const struct event *event, uint64_t reserved_bytes,

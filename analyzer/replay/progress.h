@@ -14,6 +14,11 @@ static inline bool is_work(const struct event *event) {
            (event->kind == EVENT_ALLOC && !event->segment);
 }
 
+// These show where the job was only in the steps that compile, so steps cannot be counted by them.
+static inline bool is_compile(const struct event *event) {
+    return event->kind == EVENT_COMPILE_BEGIN || event->kind == EVENT_COMPILE;
+}
+
 // The stack at which each thread was last seen. Threads may share a slot, which at worst makes one
 // look newly arrived.
 #define THREAD_SLOTS 1024

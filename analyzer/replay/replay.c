@@ -1,33 +1,12 @@
 #include "analyzer/replay/replay.h"
 
+#include "analyzer/replay/player.h"
 #include "analyzer/support/containers.h"
 
-struct object {
-    struct object_key {
-        uint64_t handle;
-        uint64_t type;
-    } key;
-    uint64_t context;
-    uint32_t maker;
-};
-
-// What is needed only while the events play.
-struct player {
-    struct replay *replay;
-    struct survey *survey;
-    struct books books;
-    struct step_counter steps;
-    struct object *objects;
-    uint64_t own_pid;
-    uint64_t index;
-    uint64_t work;
-    bool is_torn_down;
-    bool is_read;
-
-    uint32_t last_python_stack;
-    uint32_t backward_stack;
-    uint64_t backward_thread;
-};
+// Pools take no less than this from the driver at a time.
+#define LARGE_BLOCK_BYTES (2 * MIB)
+// A block whose highest address in use rose in this many steps is being handed out in pieces.
+#define ADVANCES_OF_A_POOL 3
 
 // PyTorch runs the backward pass on threads with no Python frames, while the caller of backward()
 // waits. Their blocks are put down to that call, or else to the last Python line seen.
@@ -58,17 +37,35 @@ static uint32_t find_maker(struct player *player, const struct event *event, uin
     return makers_find(&player->replay->makers, key);
 }
 
+static bool has_outlived(const struct player *player, uint64_t born_step) {
+    return player->steps.steps >= born_step + STEPS_TO_OUTLIVE;
+}
+
+static void note_block_at_end(struct replay *replay, const struct block *block) {
+    if (is_segment(block))
+        compiles_add_segment(&replay->compiles, block->birth, block->bytes);
+    if (block->account == ACCOUNT_DIRECT && block->bytes >= LARGE_BLOCK_BYTES)
+        arrput(replay->large_blocks,
+               ((struct large_block){
+                   block->bytes, block->born_step, block->born_ns, block->compiles_before,
+                   block->maker, block->advances >= ADVANCES_OF_A_POOL && !block->is_used_whole}));
+}
+
 static void on_block(void *context, struct block *block, bool is_birth) {
     struct player *player = context;
     struct replay *replay = player->replay;
+    if (!is_birth && player->is_torn_down)
+        note_block_at_end(replay, block);
     if (!is_allocated(block) && block->account != ACCOUNT_FRAMEWORK_LIBRARY)
         return;
     if (is_allocated(block) && !player->is_read)
         ++*(is_birth ? &replay->counts.allocations : &replay->counts.frees);
     if (!player->is_torn_down)
         makers_change(&replay->makers, block->maker, block->bytes, is_birth);
-    if (!is_birth)
-        uses_on_release(&replay->uses, block, player->steps.steps);
+    if (!is_birth && has_outlived(player, block->born_step)) {
+        uses_add_survivor(&replay->uses, block);
+        compiles_add_survivor(&replay->compiles, block->maker, block->birth);
+    }
 }
 
 static void destroy_object(struct player *player, struct object *object) {
@@ -77,6 +74,8 @@ static void destroy_object(struct player *player, struct object *object) {
         replay->devices[replay->makers.all[object->maker].key.device].live_contexts--;
     if (!player->is_torn_down)
         makers_change(&replay->makers, object->maker, 1, false);
+    if (has_outlived(player, object->born_step))
+        compiles_add_survivor(&replay->compiles, object->maker, object->birth);
     (void)hmdel(player->objects, object->key);
 }
 
@@ -91,7 +90,9 @@ static void follow_object(struct player *player, const struct event *event, uint
                 destroy_object(player, &player->objects[i]);
         return;
     }
-    struct object object = {key, event->context, find_maker(player, event, stack)};
+    struct object object = {
+        key, event->context, find_maker(player, event, stack), player->steps.steps,
+        compiles_birth(&player->replay->compiles, event, stack, player_position(player))};
     hmputs(player->objects, object);
     if (!player->is_torn_down)
         makers_change(&player->replay->makers, object.maker, 1, true);
@@ -119,6 +120,7 @@ static void update_totals(struct player *player) {
     if (player->is_torn_down)
         return;
     struct totals now = {0};
+    uint64_t sampled = 0;
     for (size_t i = 0; i < player->books.device_count; i++) {
         const struct device_books *books = &player->books.devices[i];
         struct device_history *device = &replay->devices[i];
@@ -128,6 +130,7 @@ static void update_totals(struct player *player) {
         now.reserved += device_reserved(books);
         now.framework_library += books->bytes[ACCOUNT_FRAMEWORK_LIBRARY];
         now.pinned += books->bytes[ACCOUNT_PINNED];
+        sampled += books->bytes[ACCOUNT_SAMPLED];
     }
     if (now.allocated > replay->peak.allocated) {
         makers_mark(&replay->makers, MOMENT_PEAK);
@@ -141,6 +144,8 @@ static void update_totals(struct player *player) {
     replay->final = now;
     series_set(&replay->allocated, &replay->makers.windows, now.allocated);
     series_set(&replay->reserved, &replay->makers.windows, now.reserved);
+    if (replay->has_pool_samples)
+        series_set(&replay->sampled, &replay->makers.windows, sampled);
 }
 
 static void follow_phase(struct player *player, const struct event *event) {
@@ -152,7 +157,8 @@ static void follow_phase(struct player *player, const struct event *event) {
     if (replay->makers.phase_has_begun && !windows->has_ended &&
         step_counter_add(&player->steps, event))
         windows_start_step(windows, event->time_ns);
-    player->work += is_work(event);
+    if (!windows->has_ended)
+        replay->phase_end_ns = MAX(replay->phase_end_ns, event->time_ns);
 }
 
 static void follow_failures(struct player *player, const struct event *event, uint32_t stack) {
@@ -176,8 +182,59 @@ static void count(struct event_counts *counts, const struct event *event) {
     counts->copies += event->kind == EVENT_COPY;
     counts->memsets += event->kind == EVENT_MEMSET;
     counts->ranges += event->kind == EVENT_RANGE_BEGIN;
+    counts->graph_launches += event->kind == EVENT_GRAPH_LAUNCH;
+    counts->graph_updates += event->kind == EVENT_GRAPH_UPDATE;
     counts->gaps += event->kind == EVENT_GAP;
-    *(event->kind == EVENT_GAP ? &counts->dropped : &counts->times_dropped) += event->count;
+    counts->dropped += event->kind == EVENT_GAP ? event->count : 0;
+    counts->times_dropped += event->kind == EVENT_TIMES_LOST ? event->count : 0;
+}
+
+// Fills in what the tracer could not know of a block. False if it is none of a device's, or lies
+// inside a block that is counted already.
+static bool place_block(struct player *player, struct event *event) {
+    const struct pool_survey *pools = &player->survey->pools;
+    const struct site *site = &player->replay->sites[event->stack];
+    if (event->origin == ORIGIN_OTHER_POOL) {
+        const struct block *outer = books_find_outer(&player->books, event->address);
+        event->device = outer ? outer->device : event->device;
+        return outer ? outer->account != ACCOUNT_SEGMENT : !player->has_driver_calls;
+    }
+    bool is_sampled_pools = pools->has_samples && site->in_pool && !site->library_entry;
+    if (!event->segment && (pools->makes_segments[event->stack] || is_sampled_pools))
+        event->segment = SEGMENT_OTHER;
+    return true;
+}
+
+static void allocate(struct player *player, struct event event, uint32_t stack) {
+    struct replay *replay = player->replay;
+    if (!place_block(player, &event))
+        return;
+    struct block block = {
+        .born_step = player->steps.steps,
+        .born_ns = event.time_ns,
+        .compiles_before = replay->compiles.count,
+        .birth = compiles_birth(&replay->compiles, &event, stack, player_position(player)),
+        .maker = find_maker(player, &event, stack),
+    };
+    books_apply(&player->books, &event, &replay->sites[event.stack], block);
+}
+
+void play_memory(struct player *player, const struct event *event) {
+    struct replay *replay = player->replay;
+    uint32_t stack = borrow_stack(player, event);
+    follow_failures(player, event, stack);
+    uses_apply(&replay->uses, &player->books, event, player->steps.steps);
+    if (event->kind == EVENT_ALLOC)
+        allocate(player, *event, stack);
+    else
+        books_apply(&player->books, event, &replay->sites[event->stack], (struct block){0});
+
+    if (event->kind == EVENT_OBJECT_CREATE || event->kind == EVENT_OBJECT_DESTROY)
+        follow_object(player, event, stack);
+    if (event->kind == EVENT_DEVICE_SAMPLE || event->kind == EVENT_PROCESS_SAMPLE)
+        follow_sample(player, event);
+    else if (event->kind != EVENT_LAUNCH)
+        update_totals(player);
 }
 
 static void visit(void *context, const struct event *event) {
@@ -189,30 +246,24 @@ static void visit(void *context, const struct event *event) {
         return;
     while (pool_sizes_advance(&player->survey->pool_sizes, event->time_ns, &player->books))
         update_totals(player);
-
-    uint32_t stack = borrow_stack(player, event);
-    follow_failures(player, event, stack);
-    uses_apply(&replay->uses, &player->books, event, player->steps.steps);
-    struct block block = {.born_step = player->steps.steps};
-    if (event->kind == EVENT_ALLOC)
-        block.maker = find_maker(player, event, stack);
-    books_apply(&player->books, event, &replay->sites[event->stack], block);
-
-    if (event->kind == EVENT_OBJECT_CREATE || event->kind == EVENT_OBJECT_DESTROY)
-        follow_object(player, event, stack);
-    if (event->kind == EVENT_DEVICE_SAMPLE || event->kind == EVENT_PROCESS_SAMPLE)
-        follow_sample(player, event);
-    else if (event->kind != EVENT_LAUNCH)
-        update_totals(player);
-    if (!player->is_torn_down)
-        replay->duration_ns = MAX(replay->duration_ns, event->time_ns);
+    if (!play_compile(player, event))
+        play_memory(player, event);
+    player->work += is_work(event);
+    if (player->is_torn_down)
+        return;
+    replay->duration_ns = MAX(replay->duration_ns, event->time_ns);
+    replay->last_host_bytes = event->host_bytes ?: replay->last_host_bytes;
+    replay->work = player->work;
 }
 
 bool replay_phase(struct replay *replay, const struct trace *trace, const struct site *sites,
                   struct survey *survey, size_t phase, struct error *error) {
     *replay = (struct replay){.trace = trace, .sites = sites, .phase = survey->phases[phase]};
     struct player player = {.replay = replay, .survey = survey};
+    replay->has_pool_samples = survey->pools.has_samples;
+    compiles_init(&replay->compiles, trace, sites);
     player.own_pid = trace_pid(trace);
+    player.has_driver_calls = trace_run_value(trace, RUN_DRIVER_CALLS);
     player.books.on_change = on_block;
     player.books.context = &player;
     uses_init(&replay->uses, trace);
@@ -224,6 +275,9 @@ bool replay_phase(struct replay *replay, const struct trace *trace, const struct
     replay->counts.disagreements = player.books.disagreements;
     player.is_read = player.is_torn_down = true;
     books_deinit(&player.books);
+    while (hmlen(player.objects))
+        destroy_object(&player, &player.objects[hmlen(player.objects) - 1]);
+    graphs_deinit(&player.graphs);
     step_counter_deinit(&player.steps);
     hmfree(player.objects);
     return is_read;
@@ -234,5 +288,8 @@ void replay_deinit(struct replay *replay) {
     uses_deinit(&replay->uses);
     series_deinit(&replay->allocated);
     series_deinit(&replay->reserved);
+    series_deinit(&replay->sampled);
+    compiles_deinit(&replay->compiles);
+    arrfree(replay->large_blocks);
     series_deinit(&replay->unexplained);
 }

@@ -23,6 +23,8 @@ struct event_counts {
     uint64_t copies;
     uint64_t memsets;
     uint64_t ranges;
+    uint64_t graph_launches;
+    uint64_t graph_updates;
     uint64_t dropped;
     uint64_t times_dropped;
     uint64_t gaps;
@@ -38,6 +40,16 @@ struct device_history {
     bool had_context;
 };
 
+// A large block that the program took from the driver and still had at the end.
+struct large_block {
+    uint64_t bytes;
+    uint64_t step;
+    uint64_t time_ns;
+    uint64_t compiles_before;
+    uint32_t maker;
+    bool fills_like_a_pool;
+};
+
 struct replay {
     const struct trace *trace;
     const struct site *sites;
@@ -48,9 +60,16 @@ struct replay {
     struct uses uses;
     struct series allocated;
     struct series reserved;
+    uint64_t phase_end_ns;
+    struct series sampled;     // in use, in pools that do not show their blocks
     struct series unexplained; // NVML's figure, less the job's blocks and other processes
 
     // Of the whole run, up to its teardown.
+    struct compiles compiles;
+    struct large_block *large_blocks;
+    uint64_t work;
+    uint64_t last_host_bytes;
+    bool has_pool_samples;
     struct totals peak;
     struct totals final;
     struct device_history devices[TRACE_MAX_DEVICES];

@@ -33,6 +33,22 @@ static bool is_nvidia_library(const struct frame *frame) {
     return false;
 }
 
+static bool is_pool_library(const struct frame *frame) {
+    return ANY_OF(starts_with, basename(frame->module), "libmindspore", "libphi", "libpaddle",
+                  "libmegengine", "xla_cuda_plugin", "xla_extension", "libtensorflow");
+}
+
+static bool contains_in_any_case(const char *text, const char *part) {
+    return strcasestr(text, part);
+}
+
+static bool is_named_like_a_pool(const struct frame *frame) {
+    return frame->language == LANGUAGE_NATIVE &&
+           ANY_OF(contains_in_any_case, frame->function, "pool", "arena") &&
+           !ANY_OF(contains_in_any_case, frame->function, "pooling", "maxpool", "max_pool",
+                   "avgpool", "avg_pool", "threadpool", "thread_pool");
+}
+
 static bool is_installed(const char *path) {
     return ANY_OF(contains, path, "/site-packages/", "/dist-packages/", "/lib/python3",
                   "/lib64/python3");
@@ -41,7 +57,7 @@ static bool is_installed(const char *path) {
 bool frame_is_users(const struct frame *frame) {
     if (frame->language == LANGUAGE_PYTHON)
         return !is_installed(frame->file) && !contains(frame->file, "/torchinductor_") &&
-               !ANY_OF(starts_with, frame->file, "<frozen ", "<eval_with_key>");
+               !ANY_OF(starts_with, frame->file, "<frozen ", "<eval_with_key>", HELPER_FILE_PREFIX);
     // Templates and inline wrappers are compiled into the user's program, but are not theirs.
     bool is_header = ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/",
                             "/thrust/", "/include/cuda", "/include/crt/", "/include/ATen/",
@@ -50,7 +66,7 @@ bool frame_is_users(const struct frame *frame) {
         ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
         (!frame->line && starts_with(frame->function, "cuda"));
     return (*frame->function || frame->line) && !is_header && !is_runtime &&
-           !is_nvidia_library(frame) && !is_installed(frame->module) &&
+           !is_nvidia_library(frame) && !is_pool_library(frame) && !is_installed(frame->module) &&
            !ANY_OF(starts_with, frame->module, "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/") &&
            !ANY_OF(starts_with, basename(frame->module), "libcuda", "libtorch", "libc10", "libffi",
                    "libpython", "python", "libstdc++", "libc.so");
@@ -66,10 +82,12 @@ static bool takes_over(const struct site *site, const struct frame *frame) {
            (frame->language == LANGUAGE_PYTHON || frame->line || !site->has_python);
 }
 
-// For a job whose own code is installed: its innermost line outside PyTorch.
+// For a job whose own code is installed: its innermost line outside the framework.
 static bool stands_in(const struct site *site, const struct frame *frame) {
     if (frame->language == LANGUAGE_PYTHON)
-        return !site->own || !contains(frame->file, "/torch/");
+        return !site->own ||
+               !ANY_OF(contains, frame->file, "/torch/", "/triton/", "/jax/", "/mindspore/",
+                       "/paddle/", "/megengine/", "/cupy/", HELPER_FILE_PREFIX);
     return !site->has_python && !site->library_entry;
 }
 
@@ -95,6 +113,8 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
     site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     site.in_module |= ends_with(frame->file, "torch/nn/modules/module.py");
     site.in_framework |= starts_with(basename(frame->module), "libtorch");
+    site.in_pool_library |= is_pool_library(frame);
+    site.in_pool |= site.in_pool_library || is_named_like_a_pool(frame);
     return site;
 }
 

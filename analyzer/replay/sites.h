@@ -15,10 +15,12 @@ struct site {
     uint32_t optimizer_caller;
     uint16_t depth;
     bool has_python;
-    bool in_autograd;   // inside backward() or grad()
-    bool in_module;     // inside a call of a torch.nn.Module
-    bool in_framework;  // through PyTorch's native code
-    bool goes_on_after; // one of the user's Python frames has statements left to run
+    bool in_autograd;     // inside backward() or grad()
+    bool in_module;       // inside a call of a torch.nn.Module
+    bool in_framework;    // through PyTorch's native code
+    bool in_pool_library; // through another framework, which takes memory only for its pool
+    bool in_pool;         // through that, or a function that is named like a pool's
+    bool goes_on_after;   // one of the user's Python frames has statements left to run
 };
 
 // One for each stack of the trace. The caller frees it.
@@ -29,7 +31,7 @@ bool frame_is_users(const struct frame *frame);
 size_t frame_indent(const struct frame *frame);
 
 static inline bool is_framework_library(const struct site *site) {
-    return site->library_entry && site->in_framework;
+    return site->library_entry && (site->in_framework || site->in_pool_library);
 }
 
 static inline const struct frame *innermost_frame(const struct trace *trace, uint32_t stack) {

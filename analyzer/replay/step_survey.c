@@ -119,7 +119,7 @@ void step_survey_add(struct step_survey *survey, const struct event *event, uint
         add_range(survey, event, work);
     if (step_counter_add(&survey->optimizer, event))
         survey->last_optimizer_work = work;
-    if (survey->sites[event->stack].has_python)
+    if (survey->sites[event->stack].has_python && !is_compile(event))
         add_visit(survey, event, work);
     for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
         add_repeat(survey, i, step_key(REPEATING[i], event), work);

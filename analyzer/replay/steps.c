@@ -4,18 +4,16 @@
 
 #include "analyzer/support/containers.h"
 
-#define FNV_PRIME 1099511628211ULL
-
 uint64_t step_range_family(const char *name) {
     if (!strcasestr(name, "step") && !strcasestr(name, "iter") && !strcasestr(name, "batch"))
         return 0;
     // PyTorch's emit_nvtx names every operator, and "batch_norm" is not a batch.
     if (strstr(name, "::") || strcasestr(name, "norm") || strstr(name, "Backward"))
         return 0;
-    uint64_t family = 1;
+    uint64_t family = 0;
     for (; *name; name++)
         if (!isdigit((unsigned char)*name))
-            family = family * FNV_PRIME + (unsigned char)*name;
+            family = hash_with(family, (unsigned char)*name);
     return family | 1;
 }
 
@@ -61,7 +59,7 @@ static bool is_optimizer_step(struct step_counter *counter, uint32_t caller) {
 
 static bool arrives(struct step_counter *counter, const struct event *event) {
     const struct site *site = &counter->sites[event->stack];
-    if (!site->has_python)
+    if (!site->has_python || is_compile(event))
         return false;
     uint32_t before = thread_stacks_move(&counter->threads, event);
     if (counter->marker.source == STEPS_LINE)

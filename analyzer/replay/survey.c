@@ -14,7 +14,7 @@ struct pass {
     bool is_python;
     uint64_t main_thread;
     struct step_survey *steps;
-    struct pool_sizes *pool_sizes;
+    struct survey *survey;
     uint64_t first_work;
     uint64_t index;
     uint64_t work;
@@ -26,7 +26,7 @@ struct pass {
 
 static bool is_release(const struct event *event) {
     return event->kind == EVENT_FREE || event->kind == EVENT_UNMAP ||
-           event->kind == EVENT_OBJECT_DESTROY;
+           event->kind == EVENT_OBJECT_DESTROY || event->kind == EVENT_GRAPH_DESTROY;
 }
 
 // After the last piece of work come the last step's own frees, then the teardown's. The step's come
@@ -57,7 +57,8 @@ static void follow_teardown(struct pass *pass, const struct event *event) {
 static void visit(void *context, const struct event *event) {
     struct pass *pass = context;
     if (event->kind == EVENT_POOL_SIZE && !pass->first_work)
-        pool_sizes_add(pass->pool_sizes, event);
+        pool_sizes_add(&pass->survey->pool_sizes, event);
+    pool_survey_add(&pass->survey->pools, event);
     if (pass->has_ended)
         return;
     follow_teardown(pass, event);
@@ -80,7 +81,7 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
                         .is_python = has_python_frames(trace),
                         .main_thread = trace_pid(trace),
                         .steps = step_survey_create(trace, sites),
-                        .pool_sizes = &survey->pool_sizes,
+                        .survey = survey,
                         .first_work = first_work,
                         .first_release = zeroed_array(trace->stack_count, sizeof(uint64_t)),
                         .teardown = NO_TEARDOWN};
@@ -98,6 +99,7 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
 bool survey_trace(const struct trace *trace, const struct site *sites, struct survey *survey,
                   struct error *error) {
     *survey = (struct survey){0};
+    pool_survey_init(&survey->pools, trace);
     struct step_choice main_loop;
     if (!add_phase(trace, sites, 0, survey, &main_loop, error))
         return false;
@@ -116,4 +118,5 @@ bool survey_trace(const struct trace *trace, const struct site *sites, struct su
 
 void survey_deinit(struct survey *survey) {
     pool_sizes_deinit(&survey->pool_sizes);
+    pool_survey_deinit(&survey->pools);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/replay/pool_sizes.h"
+#include "analyzer/replay/pool_survey.h"
 #include "analyzer/replay/step_survey.h"
 
 // A stretch of the run with one kind of step, measured in work done.
@@ -21,6 +22,7 @@ struct survey {
     uint64_t work;
     uint64_t teardown; // the index of its first event
     struct pool_sizes pool_sizes;
+    struct pool_survey pools;
 };
 
 bool survey_trace(const struct trace *trace, const struct site *sites, struct survey *survey,

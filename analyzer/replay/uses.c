@@ -6,8 +6,6 @@
 #define MOST_RELATED_BLOCKS 12
 // Where a maker's blocks come from is clear after a few launches.
 #define FLOWS_NOTED_PER_MAKER 32
-// The event that marks a step can come anywhere in it, so a step's own blocks can see one begin.
-#define STEPS_TO_OUTLIVE 2
 
 // PyTorch's and Apex's fused kernels take a table of addresses whose unused entries are whatever
 // lay on the stack: mostly the addresses of recent tensors.
@@ -43,14 +41,26 @@ static void note_flows(struct uses *uses, struct block **blocks, size_t count) {
     }
 }
 
+static void note_reach(struct block *block, uint64_t address, uint64_t bytes, uint64_t step) {
+    block->is_used_whole |= bytes >= block->bytes / 2;
+    if (address <= block->reach)
+        return;
+    block->advances += block->reach && step > block->reach_step && block->advances < UINT8_MAX;
+    block->reach = address;
+    block->reach_step = step;
+}
+
+// `bytes` is how much is used from each address, where that is known.
 static void note_use(struct uses *uses, struct books *books, const uint64_t *addresses,
-                     size_t address_count, uint32_t use, uint64_t step) {
+                     size_t address_count, uint64_t bytes, uint32_t use, uint64_t step) {
     struct block *blocks[EVENT_MAX_ADDRESSES];
     size_t count = 0;
     for (size_t i = 0; i < address_count && use; i++) {
         struct block *block = books_find(books, addresses[i]);
-        if (block)
-            blocks[count++] = block;
+        if (!block)
+            continue;
+        note_reach(block, addresses[i], bytes, step);
+        blocks[count++] = block;
     }
     bool is_doubtful = use < USE_MEMSET && uses->takes_table[use];
     if (!is_doubtful)
@@ -70,10 +80,16 @@ static void note_use(struct uses *uses, struct books *books, const uint64_t *add
 
 void uses_apply(struct uses *uses, struct books *books, const struct event *event, uint64_t step) {
     if (event->kind == EVENT_LAUNCH)
-        note_use(uses, books, event->addresses, event->address_count, (uint32_t)event->name, step);
+        note_use(uses, books, event->addresses, event->address_count, 0, (uint32_t)event->name,
+                 step);
     else if (event->kind == EVENT_COPY || event->kind == EVENT_MEMSET)
-        note_use(uses, books, (const uint64_t[]){event->address, event->source}, 2,
-                 event->kind == EVENT_COPY ? USE_COPY : USE_MEMSET, step);
+        note_use(uses, books, (const uint64_t[]){event->address, event->source}, 2, event->bytes,
+                 transfer_use(event), step);
+}
+
+void uses_add(struct uses *uses, struct books *books, uint64_t address, uint32_t use,
+              uint64_t step) {
+    note_use(uses, books, &address, 1, 0, use, step);
 }
 
 static struct use_tally *tally_of(struct uses *uses, struct use_key key) {
@@ -82,9 +98,7 @@ static struct use_tally *tally_of(struct uses *uses, struct use_key key) {
     return hmgetp(uses->tallies, key);
 }
 
-void uses_on_release(struct uses *uses, const struct block *block, uint64_t step) {
-    if (step < block->born_step + STEPS_TO_OUTLIVE)
-        return;
+void uses_add_survivor(struct uses *uses, const struct block *block) {
     struct survivors *survivors = survivors_of(uses, block->maker);
     survivors->blocks++;
     survivors->used_later += block->last_use_step >= block->born_step + STEPS_TO_OUTLIVE;

@@ -9,6 +9,13 @@
 #define USE_COPY UINT32_MAX
 #define USE_MEMSET (UINT32_MAX - 1)
 
+static inline uint32_t transfer_use(const struct event *event) {
+    return event->kind == EVENT_COPY ? USE_COPY : USE_MEMSET;
+}
+
+// The event that marks a step can come anywhere in it, so a step's own blocks can see one begin.
+#define STEPS_TO_OUTLIVE 2
+
 // Of one maker's blocks that outlived their step.
 struct use_tally {
     struct use_key {
@@ -44,4 +51,8 @@ void uses_init(struct uses *uses, const struct trace *trace);
 void uses_deinit(struct uses *uses);
 
 void uses_apply(struct uses *uses, struct books *books, const struct event *event, uint64_t step);
-void uses_on_release(struct uses *uses, const struct block *block, uint64_t step);
+// A use through a graph.
+void uses_add(struct uses *uses, struct books *books, uint64_t address, uint32_t use,
+              uint64_t step);
+// For a block that outlived its step, as it goes.
+void uses_add_survivor(struct uses *uses, const struct block *block);

@@ -2,6 +2,7 @@
 // checks for that.
 #pragma once
 
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "schema/basics.h"
@@ -21,6 +22,11 @@ void *zeroed_array(size_t count, size_t size);
         if (array) \
             qsort(array, arrlenu(array), sizeof *(array), compare); \
     } while (0)
+
+// One step of a hash in the manner of FNV, starting from 0.
+static inline uint64_t hash_with(uint64_t hash, uint64_t value) {
+    return ((hash ^ value) + 1) * 1099511628211ULL;
+}
 
 // For a comparison function: negative when `a` is the smaller.
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

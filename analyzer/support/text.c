@@ -35,6 +35,12 @@ struct figure as_bytes(double bytes) {
     return figure;
 }
 
+struct figure as_mebibytes(uint64_t bytes) {
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.0f MiB", (double)bytes / MIB);
+    return figure;
+}
+
 struct figure as_count(uint64_t count) {
     char digits[24];
     int size = snprintf(digits, sizeof digits, "%" PRIu64, count);

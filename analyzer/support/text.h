@@ -19,10 +19,11 @@ struct figure {
     char text[40];
 };
 
-struct figure as_bytes(double bytes);      // "512 B", "1.0 MiB", "298 MiB"
-struct figure as_count(uint64_t count);    // "2,917"
-struct figure as_roughly(double count);    // "2,900"
-struct figure as_duration(double seconds); // "40 seconds", "3 hours"
+struct figure as_bytes(double bytes);       // "512 B", "1.0 MiB", "298 MiB"
+struct figure as_mebibytes(uint64_t bytes); // "1024 MiB", as nvidia-smi would show it
+struct figure as_count(uint64_t count);     // "2,917"
+struct figure as_roughly(double count);     // "2,900"
+struct figure as_duration(double seconds);  // "40 seconds", "3 hours"
 
 // "s", unless the count is 1.
 const char *plural(uint64_t count);

@@ -6,6 +6,7 @@
 #include "tracer/clock.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/cupti_api.h"
+#include "tracer/sources/module_calls.h"
 
 // Each release renames these structs and adds to their ends. The fields read here stay in place.
 #if CUDA_VERSION < 12000
@@ -13,6 +14,7 @@ typedef CUpti_ActivityKernel8 kernel_record;
 #else
 typedef CUpti_ActivityKernel9 kernel_record;
 #endif
+typedef CUpti_ActivityJit jit_record;
 typedef CUpti_ActivityMemory3 memory_record;
 typedef CUpti_ActivityMemoryPool2 pool_record;
 
@@ -20,9 +22,9 @@ typedef CUpti_ActivityMemoryPool2 pool_record;
 #define BUFFER_BYTES (MIB + 72)
 
 // Not KERNEL, which would make the job's kernels run one at a time.
-static const CUpti_ActivityKind KINDS[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                           CUPTI_ACTIVITY_KIND_MEMORY2,
-                                           CUPTI_ACTIVITY_KIND_MEMORY_POOL};
+static const CUpti_ActivityKind KINDS[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMORY2,
+    CUPTI_ACTIVITY_KIND_MEMORY_POOL, CUPTI_ACTIVITY_KIND_JIT};
 
 static _Atomic bool is_running;
 static bool has_our_clock;
@@ -57,9 +59,19 @@ static void read_kernel(const kernel_record *kernel, uint64_t clock_offset) {
     });
 }
 
+// A binary with no code for this GPU is compiled unseen, whenever the driver first needs it.
+static void read_jit(const jit_record *jit) {
+    if (jit->jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_COMPILE &&
+        !module_calls_has_recorded(jit->correlationId))
+        record_event(&(struct event){.kind = EVENT_JIT_TIME,
+                                     .duration_ns = jit->end - MIN(jit->start, jit->end)});
+}
+
 static void read_record(const CUpti_Activity *record, uint64_t clock_offset) {
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         read_kernel((const kernel_record *)record, clock_offset);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_JIT) {
+        read_jit((const jit_record *)record);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
         const memory_record *memory = (const memory_record *)record;
         if (memory->memoryPoolConfig.memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL &&

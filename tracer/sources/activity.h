@@ -1,5 +1,5 @@
-// CUPTI's activity records: when each kernel ran, and how large stream-ordered pools are.
-// They come late and out of order, so each carries its own time.
+// CUPTI's activity records: when each kernel ran, how large stream-ordered pools are, and how long
+// the driver spent compiling. They come late and out of order.
 #pragma once
 
 #include <stdbool.h>

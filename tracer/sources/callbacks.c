@@ -9,18 +9,22 @@
 #include "tracer/sources/contexts.h"
 #include "tracer/sources/driver_call.h"
 #include "tracer/sources/kernel_layouts.h"
+#include "tracer/sources/module_calls.h"
 #include "tracer/sources/torch_profiler.h"
 
 #define CALLBACK_ID_LIMIT 2048
-#define WITHOUT_CUPTI "Only PyTorch's pool, NVTX and NVML can be recorded"
+#define WITHOUT_CUPTI "Only frameworks' pools and compiles, NVTX and NVML can be recorded"
 
 static const struct driver_call *calls_by_id[CALLBACK_ID_LIMIT];
 
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     const struct driver_call *row = id < CALLBACK_ID_LIMIT ? calls_by_id[id] : NULL;
+    if (row && row->moment == ON_SUCCESS_TIMED && call->callbackSite == CUPTI_API_ENTER &&
+        call->correlationData)
+        *call->correlationData = clock_now();
     if (!row || (call->callbackSite == CUPTI_API_ENTER) != (row->moment == ON_ENTRY))
         return;
-    if (row->moment == ON_ENTRY || call_result(call) == CUDA_SUCCESS ||
+    if (row->moment == ON_ENTRY || row->moment == ON_EXIT || call_result(call) == CUDA_SUCCESS ||
         (row->moment == ON_SUCCESS_OR_NO_MEMORY && call_result(call) == CUDA_ERROR_OUT_OF_MEMORY))
         row->handle(call);
 }
@@ -32,7 +36,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         contexts_on_destroyed(resource->context);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && module)
-        kernel_layouts_load(module->pCubin, module->cubinSize);
+        module_calls_note_kernel(kernel_layouts_load(module->pCubin, module->cubinSize));
     else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && module)
         kernel_layouts_unload(module->pCubin, module->cubinSize);
 }
@@ -69,7 +73,8 @@ static CUptiResult enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 
 // An older CUPTI refuses the ids of newer calls, which its jobs do not make.
 static void enable_all(void) {
-    const struct driver_call *tables[] = {MEMORY_CALLS, LAUNCH_CALLS, TRANSFER_CALLS, OBJECT_CALLS};
+    const struct driver_call *tables[] = {MEMORY_CALLS, LAUNCH_CALLS, TRANSFER_CALLS,
+                                          OBJECT_CALLS, GRAPH_CALLS,  MODULE_CALLS};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const struct driver_call *row = tables[i]; row->handle; row++) {
             calls_by_id[row->id] = row;
@@ -99,6 +104,7 @@ void callbacks_start(void) {
         return;
     }
     record_run_value(RUN_DRIVER_CALLS, "1");
+    record_run_value(RUN_COMPILES, "1");
     activity_start();
     torch_profiler_give_way();
 }

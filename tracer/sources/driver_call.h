@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "tracer/clock.h"
 #include "tracer/sources/cupti_api.h"
 
 // Whatever gives an address up is taken at entry, and whatever hands one out at exit. Otherwise
@@ -11,7 +12,9 @@
 enum call_moment {
     ON_ENTRY,
     ON_SUCCESS,
-    ON_SUCCESS_OR_NO_MEMORY
+    ON_SUCCESS_OR_NO_MEMORY,
+    ON_SUCCESS_TIMED, // the call's correlationData has the time of its entry
+    ON_EXIT
 };
 
 struct driver_call {
@@ -39,7 +42,13 @@ extern const struct driver_call MEMORY_CALLS[];
 extern const struct driver_call LAUNCH_CALLS[];
 extern const struct driver_call TRANSFER_CALLS[];
 extern const struct driver_call OBJECT_CALLS[];
+extern const struct driver_call GRAPH_CALLS[];
+extern const struct driver_call MODULE_CALLS[];
 
 static inline CUresult call_result(const CUpti_CallbackData *call) {
     return call->functionReturnValue ? *(CUresult *)call->functionReturnValue : CUDA_ERROR_UNKNOWN;
+}
+
+static inline uint64_t call_duration_ns(const CUpti_CallbackData *call) {
+    return call->correlationData ? clock_now() - *call->correlationData : 0;
 }

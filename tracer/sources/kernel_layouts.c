@@ -53,8 +53,8 @@ static void set_layout(struct slot *slot, const struct kernel_layout *layout) {
     slot->layout = kept ? (const void *)kept->layout : NULL;
 }
 
-static void add_kernel(void *unused, const char *name, const struct kernel_layout *layout) {
-    (void)unused;
+static void add_kernel(void *first_key, const char *name, const struct kernel_layout *layout) {
+    *(uint64_t *)first_key = *(uint64_t *)first_key ?: record_string(name);
     uint64_t key = string_key(name);
     struct slot *slot = slot_for(key);
     if (!slot->key && kernel_count == MAX_KERNELS)
@@ -78,16 +78,18 @@ static void remove_kernel(void *unused, const char *name, const struct kernel_la
     slot->modules -= slot->modules > 0;
 }
 
-static void visit_locked(const void *cubin, size_t size, kernel_visitor *visit) {
+static void visit_locked(const void *cubin, size_t size, kernel_visitor *visit, void *context) {
     pthread_mutex_lock(&writers_lock);
-    cubin_visit_kernels(cubin, size, visit, NULL);
+    cubin_visit_kernels(cubin, size, visit, context);
     pthread_mutex_unlock(&writers_lock);
 }
 
-void kernel_layouts_load(const void *cubin, size_t size) {
-    visit_locked(cubin, size, add_kernel);
+uint64_t kernel_layouts_load(const void *cubin, size_t size) {
+    uint64_t first_key = 0;
+    visit_locked(cubin, size, add_kernel, &first_key);
+    return first_key;
 }
 
 void kernel_layouts_unload(const void *cubin, size_t size) {
-    visit_locked(cubin, size, remove_kernel);
+    visit_locked(cubin, size, remove_kernel, NULL);
 }

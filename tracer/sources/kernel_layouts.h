@@ -5,7 +5,8 @@
 
 #include "tracer/sources/cubin.h"
 
-void kernel_layouts_load(const void *cubin, size_t size);
+// Returns the key of the first kernel's name, which it records; 0 if the cubin has none.
+uint64_t kernel_layouts_load(const void *cubin, size_t size);
 void kernel_layouts_unload(const void *cubin, size_t size);
 
 // Takes the key of the kernel's name, and no lock. Only the first `count` sizes exist. NULL if the

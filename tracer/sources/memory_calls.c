@@ -4,14 +4,17 @@
 #include "tracer/recorder.h"
 #include "tracer/sources/arguments.h"
 #include "tracer/sources/contexts.h"
+#include "tracer/sources/doors.h"
 #include "tracer/sources/driver_call.h"
+#include "tracer/sources/pools.h"
 #include "tracer/sources/torch_pool.h"
 #include "tracer/stacks/stack.h"
 
 // `out` is where the call stored the address or the handle.
 static void record_request(const CUpti_CallbackData *call, enum origin origin, uint32_t device,
-                           const void *out, uint64_t bytes) {
+                           const void *out, uint64_t bytes, CUstream stream) {
     struct event event = {.kind = EVENT_ALLOC,
+                          .stream = (uint64_t)stream,
                           .device = device,
                           .context = (uint64_t)call->context,
                           .origin = origin,
@@ -19,13 +22,16 @@ static void record_request(const CUpti_CallbackData *call, enum origin origin, u
     if (origin == ORIGIN_STREAM_ORDERED) {
         event.stack = stack_capture(STACK_PYTHON_OR_NATIVE);
     } else {
-        // PyTorch may have been loaded since we last looked; its first segment comes before its
-        // first tensor.
-        torch_pool_attach();
-        bool is_segment;
-        event.stack = stack_capture_through(torch_pool_module(), &is_segment);
-        event.segment = is_segment && (origin == ORIGIN_PLAIN || origin == ORIGIN_VIRTUAL);
+        // A framework may have been loaded since we last looked; its first segment comes before
+        // its first tensor.
+        doors_open();
+        bool is_torchs;
+        event.stack = stack_capture_through(torch_pool_module(), &is_torchs);
+        if (is_torchs && (origin == ORIGIN_PLAIN || origin == ORIGIN_VIRTUAL))
+            event.segment = SEGMENT_TORCH;
     }
+    if (pool_is_growing() && origin != ORIGIN_PINNED && !event.segment)
+        event.segment = SEGMENT_OTHER;
     if (call_result(call) != CUDA_SUCCESS) {
         record_failure(&event);
         return;
@@ -42,15 +48,20 @@ static void record_request(const CUpti_CallbackData *call, enum origin origin, u
 
 static void allocated(const CUpti_CallbackData *call, enum origin origin, const void *out,
                       uint64_t bytes) {
-    record_request(call, origin, contexts_device(call->context), out, bytes);
+    record_request(call, origin, contexts_device(call->context), out, bytes, NULL);
 }
 
-static void freed(enum origin origin, uint64_t address) {
+static void freed_in_stream(enum origin origin, uint64_t address, CUstream stream) {
     if (address)
         record_event(&(struct event){.kind = EVENT_FREE,
                                      .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
                                      .origin = origin,
-                                     .address = address});
+                                     .address = address,
+                                     .stream = (uint64_t)stream});
+}
+
+static void freed(enum origin origin, uint64_t address) {
+    freed_in_stream(origin, address, NULL);
 }
 
 static void allocated_rows(const CUpti_CallbackData *call, const cuMemAllocPitch_v2_params *p) {
@@ -98,7 +109,7 @@ static void created(const CUpti_CallbackData *call, const cuMemCreate_params *p)
     if (is_on_device)
         recorder_note_device(device);
     record_request(call, is_on_device ? ORIGIN_VIRTUAL : ORIGIN_VIRTUAL_HOST, device, p->handle,
-                   p->size);
+                   p->size, NULL);
 }
 
 static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t bytes,
@@ -110,7 +121,9 @@ static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t byt
 
 #define TAKES ON_SUCCESS_OR_NO_MEMORY
 #define TAKES_FROM_POOL(X, function) \
-    X(function, TAKES, allocated(call, ORIGIN_STREAM_ORDERED, p->dptr, p->bytesize))
+    X(function, TAKES, \
+      record_request(call, ORIGIN_STREAM_ORDERED, contexts_device(call->context), p->dptr, \
+                     p->bytesize, p->hStream))
 
 #define CALLS(X) \
     X(cuMemAlloc_v2, TAKES, allocated(call, ORIGIN_PLAIN, p->dptr, p->bytesize)) \
@@ -121,8 +134,8 @@ static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t byt
     TAKES_FROM_POOL(X, cuMemAllocAsync_ptsz) \
     TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync) \
     TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync_ptsz) \
-    X(cuMemFreeAsync, ON_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
-    X(cuMemFreeAsync_ptsz, ON_ENTRY, freed(ORIGIN_STREAM_ORDERED, p->dptr)) \
+    X(cuMemFreeAsync, ON_ENTRY, freed_in_stream(ORIGIN_STREAM_ORDERED, p->dptr, p->hStream)) \
+    X(cuMemFreeAsync_ptsz, ON_ENTRY, freed_in_stream(ORIGIN_STREAM_ORDERED, p->dptr, p->hStream)) \
     X(cuMemAllocHost_v2, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \
     X(cuMemHostAlloc, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \
     X(cuMemHostRegister_v2, TAKES, allocated(call, ORIGIN_PINNED, &p->p, p->bytesize)) \

@@ -1,13 +1,12 @@
 #include "tracer/sources/torch_pool.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "schema/basics.h"
 #include "schema/tables.h"
 #include "tracer/failure.h"
+#include "tracer/imports.h"
 #include "tracer/recorder.h"
 #include "tracer/stacks/stack.h"
 
@@ -75,41 +74,22 @@ static void on_failure(int64_t bytes, size_t allocated, size_t reserved, struct 
     report_failure(bytes, allocated, reserved, device);
 }
 
-// The original comes from dlsym, not from the slot: under lazy binding the slot holds a stub that
-// would write the original back over us.
-static bool redirect(void *handle, const char *symbol, void *replacement, void **original) {
-    return (*original = dlsym(handle, symbol)) && module_redirect(&library, symbol, replacement);
-}
-
 // Then PyTorch hands every tensor straight to the driver, and tells no profiler.
 static bool caching_is_off(void) {
     const char *setting = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
     return setting && strcmp(setting, "0") != 0;
 }
 
-void torch_pool_attach(void) {
-    static _Atomic uint64_t loaded_at_last_look;
-    static _Atomic bool is_found;
-    uint64_t loaded = is_found ? 0 : modules_loaded();
-    struct module found;
-    if (is_found || loaded == loaded_at_last_look)
+void torch_pool_attach(const struct module *module, void *handle) {
+    if (caching_is_off())
         return;
-    if (!module_named("libc10_cuda", &found)) {
-        loaded_at_last_look = loaded;
-        return;
-    }
-    // Waits for a load that is under way, and keeps the library loaded from now on. No lock of
-    // ours may be held meanwhile, since the loading thread can call us.
-    void *handle = dlopen(found.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (!handle || atomic_exchange(&is_found, true) || caching_is_off())
-        return;
-    library = found;
-    if (redirect(handle, USAGE_SYMBOL, on_usage, (void **)&report_usage))
+    library = *module;
+    if (module_intercept(module, handle, USAGE_SYMBOL, on_usage, (void **)&report_usage))
         is_attached = true;
     else
         record_trouble("this PyTorch's pool cannot be seen into, so its segments are recorded in "
                        "place of its tensors");
-    redirect(handle, FAILURE_SYMBOL, on_failure, (void **)&report_failure);
+    module_intercept(module, handle, FAILURE_SYMBOL, on_failure, (void **)&report_failure);
 }
 
 const struct module *torch_pool_module(void) {

@@ -4,8 +4,8 @@
 
 #include "tracer/modules.h"
 
-// Does nothing unless PyTorch has been loaded since the last call.
-void torch_pool_attach(void);
+// A door; see doors.h.
+void torch_pool_attach(const struct module *module, void *handle);
 
 // The library whose own driver allocations are the pool's segments. NULL until attached.
 const struct module *torch_pool_module(void);

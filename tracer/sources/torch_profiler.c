@@ -1,6 +1,6 @@
 #include "tracer/sources/torch_profiler.h"
 
-#include "tracer/modules.h"
+#include "tracer/imports.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/activity.h"
 #include "tracer/sources/cupti_api.h"

@@ -1,0 +1,71 @@
+// A pool that does not show its blocks keeps growing.
+#include "analyzer/diagnoses/diagnoses.h"
+#include "analyzer/diagnoses/places.h"
+#include "analyzer/support/containers.h"
+
+// With this many stairs the rhythm is beyond doubt.
+#define STAIRS_FOR_HIGH_CONFIDENCE 4
+
+static void describe_stairs(const struct stairs *stairs, struct finding *finding,
+                            struct texts *texts) {
+    // The last may have been cut short by the card's end.
+    const struct large_block *last = &arrlast(stairs->blocks);
+    uint64_t bytes = stairs->count > 1 ? MAX(last->bytes, last[-1].bytes) : last->bytes;
+    finding->stairs = (struct stairs_facts){(int64_t)bytes, (int64_t)stairs->count,
+                                            stairs->steps_between, stairs->compiles_between};
+    finding->slack = stairs->slack;
+    finding->confidence = stairs->count >= STAIRS_FOR_HIGH_CONFIDENCE ? "high" : "medium";
+    finding->summary =
+        text_format(texts, "The pool grows in blocks of %s", as_mebibytes(bytes).text);
+    const char *rhythm = isnan(stairs->steps_between)
+                             ? as_duration((double)bytes / stairs->rate.per_second).text
+                             : text_format(texts, "%s steps",
+                                           as_count((uint64_t)llround(stairs->steps_between)).text);
+    finding->evidence =
+        text_format(texts, "%s since the start, %s %s: a hidden leak of %s%s",
+                    as_count(stairs->count).text, stairs->count > 1 ? "one every" : "after", rhythm,
+                    stairs->count > 1 ? "" : "at most ", rate_text(stairs->rate, texts));
+
+    struct contribution *parts = NULL;
+    for (const struct large_block *block = last; block > last - stairs->count; block--)
+        arrput(parts,
+               ((struct contribution){
+                   &stairs->replay->makers.all[block->maker], (int64_t)block->bytes, {NAN, NAN}}));
+    finding->shares = shares_of(stairs->replay, parts, true, texts);
+    arrfree(parts);
+}
+
+static void describe_samples(const struct hidden_growth *hidden, struct finding *finding,
+                             struct texts *texts) {
+    finding->confidence = "medium";
+    finding->summary = "More and more of the framework's pool is in use";
+    finding->evidence = text_format(texts, "%s, by the pool's own count; it does not say for what",
+                                    rate_text(hidden->rate, texts));
+    arrput(finding->shares, share_at(hidden->replay, 0, texts));
+}
+
+void diagnose_pool_growth(const struct evidence *evidence, struct report *report) {
+    struct texts *texts = &report->texts;
+    FOR_EACH (hidden, evidence->hidden) {
+        struct finding finding = {.device = hidden->device,
+                                  .bytes = (int64_t)hidden->bytes,
+                                  .rate = hidden->rate,
+                                  .since_step = UNKNOWN,
+                                  .is_growth = !hidden->storm,
+                                  .site_label = "grew at"};
+        if (hidden->stairs)
+            describe_stairs(hidden->stairs, &finding, texts);
+        else
+            describe_samples(hidden, &finding, texts);
+        finding.fix =
+            "something in the framework outlives each step. Look for results kept in a "
+            "list or a dict, and for layers, optimizers or functions made inside the loop";
+        if (hidden->storm)
+            finding.fix = "this is the memory that the compiles keep. Stop those, and it stops";
+        if (hidden->storm && hidden->stairs)
+            finding.evidence = text_format(
+                texts, "%s, with %s compiles from each block to the next", finding.evidence,
+                as_count((uint64_t)llround(hidden->stairs->compiles_between)).text);
+        arrput(report->findings, finding);
+    }
+}

@@ -1,0 +1,46 @@
+// What is needed only while the events play, and the parts that play them.
+#pragma once
+
+#include "analyzer/replay/graphs.h"
+#include "analyzer/replay/replay.h"
+
+struct object {
+    struct object_key {
+        uint64_t handle;
+        uint64_t type;
+    } key;
+    uint64_t context;
+    uint32_t maker;
+    uint64_t born_step;
+    struct birth birth;
+};
+
+struct player {
+    struct replay *replay;
+    struct survey *survey;
+    struct books books;
+    struct graphs graphs;
+    struct step_counter steps;
+    struct object *objects;
+    uint64_t own_pid;
+    uint64_t index;
+    uint64_t work;
+    bool has_driver_calls;
+    bool is_torn_down;
+    bool is_read;
+
+    uint32_t last_python_stack;
+    uint32_t backward_stack;
+    uint64_t backward_thread;
+};
+
+// Before the event that is playing.
+static inline struct position player_position(const struct player *player) {
+    return (struct position){player->steps.steps, player->work};
+}
+
+// Plays an event through the books.
+void play_memory(struct player *player, const struct event *event);
+
+// Plays what the event means for compiles and graphs. True if it must be kept from the books.
+bool play_compile(struct player *player, const struct event *event);

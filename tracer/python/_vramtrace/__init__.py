@@ -1,0 +1,1 @@
+"""The Python helper. libtracer.so embeds these modules and loads them; see helper.h."""

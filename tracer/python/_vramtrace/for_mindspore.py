@@ -1,0 +1,21 @@
+"""MindSpore: the graphs that its executors compile. Nothing here depends on its log."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from _vramtrace import compiles, native, signatures
+
+
+def _describe(_: Any, target: Any, arguments: Any, *rest: Any) -> compiles.Compile:
+    named = rest[0] if rest and isinstance(rest[0], dict) else None  # from 2.0
+    return compiles.Compile(
+        signatures.name_of(target), signatures.describe(arguments, named), target
+    )
+
+
+def attach(expression: Any) -> None:
+    native.open_doors()
+    for executor in "Executor_", "GraphExecutor_", "JitExecutor_":
+        if hasattr(expression, executor):
+            compiles.watch(getattr(expression, executor), "compile", "mindspore", _describe)

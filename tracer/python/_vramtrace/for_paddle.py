@@ -1,0 +1,50 @@
+"""Paddle: what to_static translates, from source or from bytecode, and its allocator's use."""
+
+from __future__ import annotations
+
+import sys
+from types import FrameType
+from typing import Any
+
+from _vramtrace import compiles, pools, signatures
+
+
+def _is_called_by_bytecode_translator() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and "/paddle/jit/sot/" not in frame.f_code.co_filename:
+        frame = frame.f_back
+    return frame is not None
+
+
+def _describe_program(cache: Any, key: Any) -> compiles.Compile | None:
+    # Those are the pieces of a translation that has been counted.
+    if _is_called_by_bytecode_translator():
+        return None
+    return compiles.Compile(
+        signatures.name_of(key.function_spec.dygraph_function),
+        signatures.describe(key.input_args_with_spec, key.input_kwargs_with_spec),
+        cache if key.class_instance is None else key.class_instance,
+    )
+
+
+def _describe_frame(_: Any, frame: Any, **__: Any) -> compiles.Compile:
+    arguments = dict(frame.f_locals)
+    layer = arguments.pop("self", None)
+    return compiles.Compile(frame.f_code.co_name, signatures.describe((), arguments), layer)
+
+
+def attach_source_translator(translator: Any) -> None:
+    compiles.watch(translator.ProgramCache, "_build_once", "paddle", _describe_program)
+
+
+def attach_bytecode_translator(cache: Any) -> None:
+    compiles.watch(cache.OpcodeExecutorCache, "translate", "paddle", _describe_frame)
+
+
+def attach_pool(core: Any) -> None:
+    def bytes_in_use(device: int) -> int | None:
+        read = core.device_memory_stat_current_value
+        return int(read("Allocated", device)) if read("Reserved", device) else None
+
+    if core.is_compiled_with_cuda():
+        pools.add_gauge("paddle", bytes_in_use)

@@ -1,0 +1,39 @@
+"""Which module's arrival starts what."""
+
+import atexit
+
+from _vramtrace import (
+    arrivals,
+    for_cupy,
+    for_jax,
+    for_megengine,
+    for_mindspore,
+    for_paddle,
+    for_rmm,
+    for_torch,
+    for_triton,
+    native,
+    pools,
+)
+
+
+def tick() -> None:
+    arrivals.welcome_those_present()
+    pools.sample()
+
+
+atexit.register(native.retire)
+arrivals.await_modules(
+    {
+        "cupy": for_cupy.attach,
+        "jax": for_jax.attach,
+        "megengine": for_megengine.attach,
+        "mindspore._c_expression": for_mindspore.attach,
+        "paddle.base.core": for_paddle.attach_pool,
+        "paddle.jit.dy2static.program_translator": for_paddle.attach_source_translator,
+        "paddle.jit.sot.opcode_translator.executor.executor_cache": for_paddle.attach_bytecode_translator,
+        "rmm": for_rmm.attach,
+        "torch._dynamo.convert_frame": for_torch.attach,
+        "triton": for_triton.attach,
+    }
+)

@@ -1,0 +1,33 @@
+"""Pools that tell only how much of them is in use. They are sampled on the main thread, at each
+tick and around each compile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from _vramtrace import guest, native
+
+# Given a device that the job uses, the bytes in use; or None if the pool is not there.
+_gauges: dict[str, Callable[[int], int | None]] = {}
+
+
+def add_gauge(framework: str, gauge: Callable[[int], int | None]) -> None:
+    """The gauge must take no lock that Python code holds, and must not start a device."""
+    _gauges[framework] = gauge
+    native.ask_for_ticks()
+
+
+def _sample_device(device: int) -> None:
+    readings = [
+        guest.attempt(f"the memory in use in {framework}'s pool", lambda gauge=gauge: gauge(device))  # type: ignore[misc]
+        for framework, gauge in list(_gauges.items())
+    ]
+    if any(reading is not None for reading in readings):
+        native.sample_pool(device, sum(reading or 0 for reading in readings))
+
+
+def sample() -> None:
+    devices = native.devices_in_use() if _gauges else 0
+    for device in range(devices.bit_length()):
+        if devices >> device & 1:
+            _sample_device(device)

@@ -1,0 +1,47 @@
+// The few functions of CPython's stable ABI that the helper needs, looked up in the job so that
+// one binary serves every version and no Python is needed to build it.
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct python_object python_object;
+
+// PyMethodDef, for a function that takes a tuple of arguments.
+struct python_method {
+    const char *name;
+    python_object *(*call)(python_object *self, python_object *arguments);
+    int flags;
+    const char *documentation;
+};
+
+enum {
+    PYTHON_VARARGS = 1,     // METH_VARARGS
+    PYTHON_FILE_INPUT = 257 // Py_file_input
+};
+
+#define PYTHON_FUNCTIONS(X) \
+    X(int, Py_IsInitialized, void) \
+    X(int, Py_AddPendingCall, int (*)(void *), void *) \
+    X(void, Py_IncRef, python_object *) \
+    X(void, Py_DecRef, python_object *) \
+    X(python_object *, Py_BuildValue, const char *, ...) \
+    X(int, PyArg_ParseTuple, python_object *, const char *, ...) \
+    X(python_object *, Py_CompileString, const char *, const char *, int) \
+    X(python_object *, PyImport_AddModule, const char *) \
+    X(python_object *, PyImport_ExecCodeModule, const char *, python_object *) \
+    X(int, PyModule_AddFunctions, python_object *, struct python_method *) \
+    X(python_object *, PyObject_CallMethod, python_object *, const char *, const char *, ...) \
+    X(int, PyErr_ExceptionMatches, python_object *) \
+    X(void, PyErr_Clear, void)
+
+struct python_api {
+#define X(Result, name, ...) Result (*name)(__VA_ARGS__);
+    PYTHON_FUNCTIONS(X)
+#undef X
+    python_object **PyExc_Exception;
+};
+
+extern struct python_api py;
+
+// False in a process with no Python 3.
+bool python_api_bind(void);

@@ -1,0 +1,124 @@
+#include "tracer/python/helper.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "schema/basics.h"
+#include "schema/tables.h"
+#include "schema/variables.h"
+#include "tracer/python/native.h"
+#include "tracer/recorder.h"
+
+#define PACKAGE "_vramtrace"
+
+// Each comes after those that it imports.
+#define MODULES(X) \
+    X(guest) \
+    X(arrivals) X(signatures) X(pools) X(compiles) X(for_cupy) X(for_jax) X(for_megengine) \
+        X(for_mindspore) X(for_paddle) X(for_rmm) X(for_torch) X(for_triton) X(main)
+
+#define X(name) extern const char HELPER_##name[];
+MODULES(X)
+#undef X
+
+static const struct {
+    const char *name;
+    const char *source;
+} SOURCES[] = {
+#define X(name) {#name, HELPER_##name},
+    MODULES(X)
+#undef X
+};
+
+static python_object *_Atomic main_module;
+static _Atomic bool wants_ticks;
+static _Atomic bool is_tick_pending;
+static _Atomic bool is_retired;
+static _Atomic int callers;
+
+static bool is_wanted(void) {
+    return strcmp(getenv(VARIABLE_HELPER) ?: "", "0") != 0 && python_api_bind() &&
+           py.Py_IsInitialized();
+}
+
+// A KeyboardInterrupt or SystemExit that a signal raised in our code belongs to the job.
+static int pass_on_or_clear_error(void) {
+    if (!py.PyErr_ExceptionMatches(*py.PyExc_Exception))
+        return -1;
+    py.PyErr_Clear();
+    return 0;
+}
+
+static python_object *load_module(const char *name, const char *source) {
+    char text[64];
+    snprintf(text, sizeof text, HELPER_FILE_PREFIX "%s.py", name);
+    python_object *code = py.Py_CompileString(source, text, PYTHON_FILE_INPUT);
+    snprintf(text, sizeof text, PACKAGE ".%s", name);
+    python_object *module = code ? py.PyImport_ExecCodeModule(text, code) : NULL;
+    py.Py_DecRef(code);
+    return module;
+}
+
+// With the GIL. A pending call can also come as the interpreter shuts down.
+static int load(void *unused) {
+    (void)unused;
+    static bool is_tried;
+    if (is_tried || !py.Py_IsInitialized())
+        return 0;
+    is_tried = true;
+    python_object *module =
+        py.PyImport_AddModule(PACKAGE) ? py.PyImport_AddModule(PACKAGE ".native") : NULL;
+    if (module && py.PyModule_AddFunctions(module, NATIVE_METHODS) != 0)
+        module = NULL;
+    for (size_t i = 0; i < COUNT_OF(SOURCES) && module; i++)
+        module = load_module(SOURCES[i].name, SOURCES[i].source);
+    if (!module) {
+        record_trouble("the Python helper cannot run here, so frameworks' compiles are missing");
+        return pass_on_or_clear_error();
+    }
+    main_module = module;
+    record_run_value(RUN_COMPILES, "1");
+    return 0;
+}
+
+// For the sitecustomize of `analyzer run`, which holds the GIL. It starts no recording.
+__attribute__((visibility("default"))) void vramtrace_load_helper(void) {
+    if (is_wanted())
+        load(NULL);
+}
+
+void helper_invite(void) {
+    if (main_module)
+        record_run_value(RUN_COMPILES, "1");
+    else if (is_wanted())
+        py.Py_AddPendingCall(load, NULL);
+}
+
+static int tick(void *unused) {
+    (void)unused;
+    python_object *result =
+        is_retired ? py.Py_BuildValue("") : py.PyObject_CallMethod(main_module, "tick", NULL);
+    py.Py_DecRef(result);
+    is_tick_pending = false;
+    return result ? 0 : pass_on_or_clear_error();
+}
+
+void helper_tick(void) {
+    callers++;
+    if (wants_ticks && main_module && !is_retired && !atomic_exchange(&is_tick_pending, true) &&
+        py.Py_AddPendingCall(tick, NULL) != 0)
+        is_tick_pending = false;
+    callers--;
+}
+
+void helper_ask_for_ticks(void) {
+    wants_ticks = true;
+}
+
+// A forked child may inherit a count for a thread that it does not have, but records nothing.
+void helper_retire(void) {
+    is_retired = true;
+    while (callers && recorder_is_on())
+        sched_yield();
+}

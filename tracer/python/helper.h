@@ -1,0 +1,13 @@
+// The Python helper, for what frameworks do only in Python. Its source is embedded here, and it
+// runs in the job's interpreter as the package `_vramtrace`.
+#pragma once
+
+// Has the main thread load it at its next safe point, unless `analyzer run` has seen to that.
+void helper_invite(void);
+
+// Has the main thread call its tick() soon, if it has asked for that.
+void helper_tick(void);
+
+// For the helper itself. After helper_retire the interpreter is never called from another thread.
+void helper_ask_for_ticks(void);
+void helper_retire(void);

@@ -1,0 +1,140 @@
+#include "tracer/python/native.h"
+
+#include "schema/basics.h"
+#include "tracer/python/helper.h"
+#include "tracer/recorder.h"
+#include "tracer/session.h"
+#include "tracer/sources/compiles.h"
+#include "tracer/sources/doors.h"
+#include "tracer/sources/pools.h"
+
+typedef unsigned long long number; // "K" to PyArg_ParseTuple
+
+#define METHOD(name) \
+    static python_object *name(__attribute__((unused)) python_object *self, \
+                               __attribute__((unused)) python_object *arguments)
+#define PARSE(...) \
+    if (!py.PyArg_ParseTuple(arguments, __VA_ARGS__)) \
+    return NULL
+#define NONE py.Py_BuildValue("")
+
+static enum engine engine_called(const char *key) {
+    enum engine engine = ENGINE_LIMIT - 1;
+    while (engine && strcmp(engine_names(engine).key, key) != 0)
+        engine--;
+    return engine;
+}
+
+static uint64_t record_if_any(const char *text) {
+    return *text ? record_string(text) : 0;
+}
+
+METHOD(begin_compile) {
+    const char *engine;
+    PARSE("s", &engine);
+    if (session_start())
+        compile_begin(engine_called(engine));
+    return NONE;
+}
+
+METHOD(end_compile) {
+    const char *engine;
+    const char *name;
+    const char *signature;
+    const char *reason;
+    number instance;
+    number outcome;
+    double seconds;
+    PARSE("syyyKKd", &engine, &name, &signature, &reason, &instance, &outcome, &seconds);
+    if (recorder_is_on())
+        compile_end(&(struct event){.engine = engine_called(engine),
+                                    .outcome = outcome,
+                                    .name = record_if_any(name),
+                                    .signature = record_if_any(signature),
+                                    .reason = record_if_any(reason),
+                                    .instance = instance,
+                                    .duration_ns = (uint64_t)(MAX(seconds, 0) * NS_PER_SECOND)});
+    return NONE;
+}
+
+METHOD(end_script) {
+    if (recorder_has_news())
+        record_event(&(struct event){.kind = EVENT_SCRIPT_END});
+    return NONE;
+}
+
+METHOD(add_block) {
+    number device;
+    number address;
+    number bytes;
+    PARSE("KKK", &device, &address, &bytes);
+    pool_record_block((uint32_t)device, address, bytes);
+    return NONE;
+}
+
+METHOD(remove_block) {
+    number address;
+    PARSE("K", &address);
+    pool_record_release(address);
+    return NONE;
+}
+
+METHOD(set_pool_growing) {
+    int is_growing;
+    PARSE("p", &is_growing);
+    pool_set_growing(is_growing);
+    return NONE;
+}
+
+METHOD(sample_pool) {
+    number device;
+    number bytes;
+    PARSE("KK", &device, &bytes);
+    record_event(&(struct event){.kind = EVENT_POOL_SAMPLE, .device = device, .bytes = bytes});
+    return NONE;
+}
+
+METHOD(devices_in_use) {
+    return py.Py_BuildValue("K", (number)recorder_devices());
+}
+
+METHOD(open_doors) {
+    doors_open();
+    return NONE;
+}
+
+METHOD(ask_for_ticks) {
+    helper_ask_for_ticks();
+    return NONE;
+}
+
+METHOD(retire) {
+    helper_retire();
+    return NONE;
+}
+
+METHOD(report_trouble) {
+    const char *text;
+    PARSE("y", &text);
+    record_trouble("%s", text);
+    return NONE;
+}
+
+#define ROW(name) \
+    { #name, name, PYTHON_VARARGS, NULL }
+
+struct python_method NATIVE_METHODS[] = {
+    ROW(begin_compile),
+    ROW(end_compile),
+    ROW(end_script),
+    ROW(add_block),
+    ROW(remove_block),
+    ROW(set_pool_growing),
+    ROW(sample_pool),
+    ROW(devices_in_use),
+    ROW(open_doors),
+    ROW(ask_for_ticks),
+    ROW(retire),
+    ROW(report_trouble),
+    {0},
+};
