@@ -30,10 +30,10 @@ static void judge(const struct replay *replays, const struct survey *survey,
     growth_deinit(&evidence.growth);
 }
 
-bool explain(const char *path, struct report *report, struct error *error) {
+bool explain(struct input input, struct report *report, struct error *error) {
     *report = (struct report){0};
-    report->path = text_format(&report->texts, "%s", path);
-    struct trace *trace = trace_open(path, error);
+    report->path = text_format(&report->texts, "%s", input.trace ?: input.logs[0]);
+    struct trace *trace = input_open(input, error);
     if (!trace)
         return false;
     AUTO_FREE struct site *sites = sites_create(trace);

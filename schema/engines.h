@@ -46,3 +46,5 @@ enum compile_outcome {
 
 // A signature is a list of arguments with this between them. A tensor's is like "float32[8,64]".
 #define SIGNATURE_SEPARATOR "; "
+// How one starts that is only the digest of a kernel's source.
+#define SOURCE_SIGNATURE "source #"

@@ -50,6 +50,25 @@ static bool check_header(const char *path, const uint8_t *header, size_t header_
     return true;
 }
 
+// Returns how many bytes there were, or -1 with errno set.
+static ssize_t read_header(const char *path, uint8_t header[HEADER_BYTES]) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? -1 : read(file, header, HEADER_BYTES);
+    int cause = errno;
+    if (file >= 0)
+        close(file);
+    errno = cause;
+    return size;
+}
+
+bool trace_is_other_file(const char *path) {
+    struct stat status;
+    uint8_t header[HEADER_BYTES];
+    ssize_t size =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? read_header(path, header) : 0;
+    return size > 0 && memcmp(header, SQLITE_MAGIC, MIN((size_t)size, sizeof SQLITE_MAGIC)) != 0;
+}
+
 bool trace_check_identity(const char *path, struct error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -60,13 +79,9 @@ bool trace_check_identity(const char *path, struct error *error) {
         return fail(error, "%s is empty: the job was killed as it started, or a copy failed", path);
 
     uint8_t header[HEADER_BYTES];
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t header_bytes = file < 0 ? -1 : read(file, header, sizeof header);
-    int cause = errno;
-    if (file >= 0)
-        close(file);
+    ssize_t header_bytes = read_header(path, header);
     if (header_bytes < 0)
-        return fail(error, "cannot read %s: %s", path, strerror(cause));
+        return fail(error, "cannot read %s: %s", path, strerror(errno));
     if (!check_header(path, header, (size_t)header_bytes, error))
         return false;
 

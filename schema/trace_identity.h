@@ -6,5 +6,8 @@
 // On failure, says what the file is instead.
 bool trace_check_identity(const char *path, struct error *error);
 
+// Whether this is a regular file that has content, and does not begin as a database does.
+bool trace_is_other_file(const char *path);
+
 // Whether a writer was killed in the middle of a commit, or is in one now.
 bool trace_has_journal(const char *path);

@@ -251,6 +251,10 @@ const char *trace_run_value(const struct trace *trace, const char *key) {
     return NULL;
 }
 
+const char *trace_run_key(const struct trace *trace, size_t index) {
+    return index < trace->file->run_count ? trace->file->run[index].key : NULL;
+}
+
 uint64_t trace_pid(const struct trace *trace) {
     return strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
 }
@@ -266,19 +270,66 @@ static bool is_sound(const struct trace *trace, const struct event *event) {
            event->host_bytes <= MAX_BYTES && event->duration_ns <= MAX_NS;
 }
 
-struct scan {
+struct trace_cursor {
     const struct trace *trace;
-    event_visitor *visit;
-    void *context;
     struct trace_losses *losses;
     struct chunk_decoder *decoder;
+    sqlite3_stmt *row;
+    int64_t chunk;
+    int result; // of the last step through the chunks
 };
 
-static void visit_chunk(struct scan *scan, sqlite3_stmt *row) {
-    struct trace_losses *losses = scan->losses;
+struct trace_cursor *trace_cursor_create(const struct trace *trace, struct trace_losses *losses,
+                                         struct error *error) {
+    static const char NEXT_CHUNK[] =
+        "SELECT id, events, data FROM chunks WHERE id > ? AND id <= ? ORDER BY id LIMIT 1";
+    struct trace_cursor *cursor = calloc(1, sizeof *cursor);
+    if (!cursor || !(cursor->decoder = chunk_decoder_create())) {
+        free(cursor);
+        fail(error, "out of memory");
+        return NULL;
+    }
+    cursor->trace = trace;
+    cursor->losses = losses;
+    *losses = (struct trace_losses){0};
+    cursor->result = sqlite3_prepare_v2(trace->file->database, NEXT_CHUNK, -1, &cursor->row, NULL);
+    if (cursor->result != SQLITE_OK) {
+        trace_cursor_destroy(cursor, error);
+        return NULL;
+    }
+    sqlite3_bind_int64(cursor->row, 2, trace->file->last_chunk);
+    return cursor;
+}
+
+bool trace_cursor_destroy(struct trace_cursor *cursor, struct error *error) {
+    const struct trace_file *file = cursor->trace->file;
+    bool is_read = cursor->result == SQLITE_OK || cursor->result == SQLITE_DONE;
+    if (cursor->result == SQLITE_ROW)
+        fail(error, "%s is damaged: its chunks are out of order", file->path);
+    else if (!is_read)
+        fail_in_sqlite(file, error);
+    sqlite3_finalize(cursor->row);
+    chunk_decoder_destroy(cursor->decoder);
+    free(cursor);
+    return is_read;
+}
+
+static bool open_next_chunk(struct trace_cursor *cursor) {
+    sqlite3_stmt *row = cursor->row;
+    if (cursor->result != SQLITE_OK)
+        return false;
+    sqlite3_bind_int64(row, 1, cursor->chunk);
+    cursor->result = sqlite3_step(row);
+    // Only a damaged table can step backwards, and following it would never end.
+    if (cursor->result != SQLITE_ROW || sqlite3_column_int64(row, 0) <= cursor->chunk)
+        return false;
+    cursor->result = SQLITE_OK;
+    cursor->chunk = sqlite3_column_int64(row, 0);
+
+    struct trace_losses *losses = cursor->losses;
     const void *data = sqlite3_column_blob(row, 2);
     struct error damage;
-    if (!chunk_decoder_open(scan->decoder, data, (size_t)sqlite3_column_bytes(row, 2),
+    if (!chunk_decoder_open(cursor->decoder, data, (size_t)sqlite3_column_bytes(row, 2),
                             &losses->skipped, &damage)) {
         if (!losses->damaged_chunks++)
             losses->first_damage = damage;
@@ -286,41 +337,33 @@ static void visit_chunk(struct scan *scan, sqlite3_stmt *row) {
     }
     // Gives up the file's lock before the slow part, or a running job could not commit.
     sqlite3_reset(row);
-    for (struct event event; chunk_decoder_next(scan->decoder, &event);) {
-        if (event.origin >= ORIGIN_LIMIT || event.object >= OBJECT_LIMIT ||
-            event.engine >= ENGINE_LIMIT || event.outcome >= COMPILE_OUTCOME_LIMIT)
-            losses->skipped.events++;
-        else if (is_sound(scan->trace, &event))
-            scan->visit(scan->context, &event);
-        else
-            losses->damaged_events++;
+    return true;
+}
+
+static bool is_known(const struct event *event) {
+    return event->origin < ORIGIN_LIMIT && event->object < OBJECT_LIMIT &&
+           event->engine < ENGINE_LIMIT && event->outcome < COMPILE_OUTCOME_LIMIT;
+}
+
+bool trace_cursor_next(struct trace_cursor *cursor, struct event *event) {
+    for (;;) {
+        if (!cursor->chunk || !chunk_decoder_next(cursor->decoder, event)) {
+            if (!open_next_chunk(cursor))
+                return false;
+        } else if (!is_known(event)) {
+            cursor->losses->skipped.events++;
+        } else if (is_sound(cursor->trace, event)) {
+            return true;
+        } else {
+            cursor->losses->damaged_events++;
+        }
     }
 }
 
 bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
                 struct trace_losses *losses, struct error *error) {
-    static const char NEXT_CHUNK[] =
-        "SELECT id, events, data FROM chunks WHERE id > ? AND id <= ? ORDER BY id LIMIT 1";
-    AUTO_FINALIZE sqlite3_stmt *row = NULL;
-    if (sqlite3_prepare_v2(trace->file->database, NEXT_CHUNK, -1, &row, NULL) != SQLITE_OK)
-        return fail_in_sqlite(trace->file, error);
-    struct scan scan = {trace, visit, context, losses, chunk_decoder_create()};
-    if (!scan.decoder)
-        return fail(error, "out of memory");
-    *losses = (struct trace_losses){0};
-    sqlite3_bind_int64(row, 1, 0);
-    sqlite3_bind_int64(row, 2, trace->file->last_chunk);
-    int result;
-    for (int64_t id = 0; (result = sqlite3_step(row)) == SQLITE_ROW;) {
-        // Only a damaged table can step backwards, and following it would never end.
-        if (sqlite3_column_int64(row, 0) <= id)
-            break;
-        id = sqlite3_column_int64(row, 0);
-        visit_chunk(&scan, row);
-        sqlite3_bind_int64(row, 1, id);
-    }
-    chunk_decoder_destroy(scan.decoder);
-    if (result == SQLITE_ROW)
-        return fail(error, "%s is damaged: its chunks are out of order", trace->file->path);
-    return result == SQLITE_DONE || fail_in_sqlite(trace->file, error);
+    struct trace_cursor *cursor = trace_cursor_create(trace, losses, error);
+    for (struct event event; cursor && trace_cursor_next(cursor, &event);)
+        visit(context, &event);
+    return cursor && trace_cursor_destroy(cursor, error);
 }

@@ -35,11 +35,24 @@ void trace_close(struct trace *trace);
 // The value of a RUN_ key, or NULL.
 const char *trace_run_value(const struct trace *trace, const char *key);
 
+// Each key in turn, then NULL.
+const char *trace_run_key(const struct trace *trace, size_t index);
+
 // 0 if it was not recorded. It is also the id of the main thread.
 uint64_t trace_pid(const struct trace *trace);
 
+// Gives, in order, the events that were in the file when it was opened.
+struct trace_cursor;
+
+struct trace_cursor *trace_cursor_create(const struct trace *trace, struct trace_losses *losses,
+                                         struct error *error);
+// False if the file failed before its end.
+bool trace_cursor_destroy(struct trace_cursor *cursor, struct error *error);
+// `event->addresses` lasts until the next call.
+bool trace_cursor_next(struct trace_cursor *cursor, struct event *event);
+
 typedef void event_visitor(void *context, const struct event *event);
 
-// Visits, in order, the events that were in the file when it was opened.
+// Visits all that a cursor gives.
 bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
                 struct trace_losses *losses, struct error *error);

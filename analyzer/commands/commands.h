@@ -18,5 +18,6 @@ extern const struct command COMMAND_RUN;
 // Words the complaint about what getopt_long has just returned, and returns EXIT_UNUSABLE.
 int refuse_option(int option, char **argv, struct error *error);
 
-// Prints a report for each path in an stb_ds array. One that cannot be read does not stop the rest.
-bool print_reports(char **paths, bool as_json, struct error *error);
+// Prints a report for each trace, beside all the logs; or with no trace, one for the logs. Both are
+// stb_ds arrays. A trace that cannot be read does not stop the rest.
+bool print_reports(char **paths, char **logs, bool as_json, struct error *error);

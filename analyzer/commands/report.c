@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "analyzer/commands/commands.h"
+#include "analyzer/import/input.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/text.h"
 #include "schema/trace_identity.h"
@@ -38,16 +39,20 @@ static int run_report(int argc, char **argv, struct error *error) {
             return refuse_option(option, argv, error);
 
     char **paths = NULL;
+    char **logs = NULL;
     struct texts texts = {0};
     bool is_done = optind < argc || fail(error, "name a trace: analyzer report trace.db");
     for (int i = optind; i < argc && is_done; i++) {
         struct stat status;
         if (stat(argv[i], &status) == 0 && S_ISDIR(status.st_mode))
             is_done = add_folder(argv[i], &paths, &texts, error);
+        else if (input_is_log(argv[i]))
+            arrput(logs, argv[i]);
         else
             arrput(paths, argv[i]);
     }
-    is_done = is_done && print_reports(paths, as_json, error);
+    is_done = is_done && print_reports(paths, logs, as_json, error);
+    arrfree(logs);
     arrfree(paths);
     texts_deinit(&texts);
     return is_done ? EXIT_DONE : EXIT_UNUSABLE;
@@ -57,8 +62,9 @@ const struct command COMMAND_REPORT = {
     "report",
     "say what grows in a trace, from which line, and what to change",
     "usage: analyzer report [--json] INPUT...\n"
-    "An input is a trace or a folder of traces; each trace gets its own report.\n\n"
+    "An input is a trace, a folder of traces, or a compile log of MindSpore, PyTorch or JAX.\n"
+    "Each trace gets its own report. Logs are laid beside it, or reported on by themselves.\n\n"
     "  --json   print the report of one trace as JSON\n\n"
-    "example: analyzer report trace.db\n",
+    "example: analyzer report trace.db train.log\n",
     run_report,
 };

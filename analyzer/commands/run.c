@@ -67,7 +67,7 @@ static void report_traces(FILE *list, bool as_json, struct error *error) {
         arrput(paths, path);
     free(path);
     if (paths)
-        print_reports(paths, as_json, error);
+        print_reports(paths, NULL, as_json, error);
     else
         fail(error, "the job left no trace: it never used a GPU or compiled a graph, or its driver "
                     "did not load "

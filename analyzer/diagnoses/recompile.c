@@ -7,8 +7,10 @@
 #include "analyzer/support/symbol_names.h"
 
 #define COMPILES_FOR_HIGH_CONFIDENCE 10
-// Less than this a compile is within the noise of malloc.
+// Less than this a compile is within the noise of malloc; or, in a job that keeps the tracer busy,
+// may be the tracer's own queue coming into use.
 #define LEAST_HOST_BYTES (32.0 * KIB)
+#define LEAST_HOST_BYTES_WITH_DEVICE (1.0 * MIB)
 
 // What a storm's compiles keep on the device.
 struct kept {
@@ -90,7 +92,9 @@ static bool add_hidden(struct kept *kept, const struct evidence *evidence,
 }
 
 // It must rise in both halves of the storm's later part, as the first compiles load the compiler.
-static double host_bytes_per_compile(const struct chain *chain) {
+static double host_bytes_per_compile(const struct storm *storm) {
+    const struct chain *chain = storm->chain;
+    double least = storm->replay->work ? LEAST_HOST_BYTES_WITH_DEVICE : LEAST_HOST_BYTES;
     size_t count = arrlenu(chain->checkpoints);
     const struct checkpoint *points[] = {&chain->checkpoints[count / 3],
                                          &chain->checkpoints[2 * count / 3], &chain->last};
@@ -100,7 +104,7 @@ static double host_bytes_per_compile(const struct chain *chain) {
                   (double)(points[2]->count - points[0]->count);
     bool rises = points[0]->host_bytes < points[1]->host_bytes &&
                  points[1]->host_bytes < points[2]->host_bytes;
-    return rises && each >= LEAST_HOST_BYTES ? each : 0;
+    return rises && each >= least ? each : 0;
 }
 
 static const char *summary_of(const struct storm *storm, const char *name, struct texts *texts) {
@@ -123,7 +127,9 @@ static const char *summary_of(const struct storm *storm, const char *name, struc
 static const char *evidence_of(const struct storm *storm, const struct finding *finding,
                                const struct kept *kept, struct texts *texts) {
     const struct recompile_facts *facts = &finding->recompile;
-    const char *text = "device memory was not recorded";
+    const char *text = trace_run_value(storm->replay->trace, RUN_LOG)
+                           ? "a log cannot show what each keeps"
+                           : "no device memory was recorded";
     if (kept->per_compile > 0)
         text =
             text_format(texts, "each keeps %s%s", kept->has_unknown_part ? "at least " : "about ",
@@ -142,11 +148,12 @@ static const char *evidence_of(const struct storm *storm, const struct finding *
         text = text_format(
             texts, "one every %s; %s",
             steps < 1.5 ? "step" : text_format(texts, "%s steps", as_roughly(steps).text), text);
-    if (!isnan(facts->seconds))
-        text = text_format(texts, "%s; %.2f s lost, %.0f%% of the run", text, facts->seconds,
-                           fmin(100, 100.0 * (double)storm->chain->duration_ns /
-                                         (double)MAX(storm->replay->duration_ns, 1)));
-    return text;
+    if (isnan(facts->seconds))
+        return text;
+    text = text_format(texts, "%s; %.2f s lost", text, facts->seconds);
+    // A trace that starts with a compile, or a log with no times, does not know the run's length.
+    double share = (double)storm->chain->duration_ns / (double)storm->replay->duration_ns;
+    return share < 1 ? text_format(texts, "%s, %.0f%% of the run", text, floor(100 * share)) : text;
 }
 
 static struct finding storm_finding(const struct evidence *evidence, const struct storm *storm,
@@ -187,7 +194,7 @@ static struct finding storm_finding(const struct evidence *evidence, const struc
         .is_coming = storm->is_coming,
         .seconds = chain->duration_ns ? (double)chain->duration_ns / NS_PER_SECOND : NAN,
         .bytes_per_compile = is_known ? kept.per_compile : NAN,
-        .host_bytes_per_compile = host_bytes_per_compile(chain),
+        .host_bytes_per_compile = host_bytes_per_compile(storm),
         .cause = advice.key,
         .reason = change ? text_format(texts, "%s: %s", advice.cause, change) : advice.cause,
     };

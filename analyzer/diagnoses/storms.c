@@ -73,10 +73,25 @@ static bool filled_the_run(const struct chain *chain, struct axis axis) {
            axis.end - (double)chain->last.idle_ns < busy_ns;
 }
 
+// A log of compiles alone ends with the last one, whenever the job did. There, a short chain that
+// is over before some other graph's first compile was part of the set-up.
+static bool was_set_up(const struct replay *replay, const struct chain *chain, struct axis axis) {
+    if (!axis.is_time || !trace_run_value(replay->trace, RUN_LOG) ||
+        chain->last.count >= MANY_COMPILES)
+        return false;
+    for (ptrdiff_t i = 0; i < hmlen(replay->compiles.chains); i++) {
+        const struct checkpoint *first = replay->compiles.chains[i].checkpoints;
+        if (first && first->time_ns > chain->last.time_ns)
+            return true;
+    }
+    return false;
+}
+
 static enum cause commonest_cause(const struct chain *chain) {
     enum cause best = CAUSE_UNKNOWN;
     for (enum cause cause = best; cause < CAUSE_LIMIT; cause++)
-        best = chain->votes[cause] > chain->votes[best] ? cause : best;
+        if (chain->votes[cause] > (best == CAUSE_UNKNOWN ? 0 : chain->votes[best]))
+            best = cause;
     return best;
 }
 
@@ -109,8 +124,8 @@ const struct chain *storms_find(const struct replay *replay, struct storm **stor
             is_listed(*storms, chain) || is_ordinary_loading(&replay->compiles, chain))
             continue;
         struct axis axis = choose_axis(replay, chain);
-        bool is_coming =
-            !chain->was_refused && (keeps_coming(chain, axis) || filled_the_run(chain, axis));
+        bool is_coming = !chain->was_refused && !was_set_up(replay, chain, axis) &&
+                         (keeps_coming(chain, axis) || filled_the_run(chain, axis));
         if (is_coming || chain->was_refused)
             arrput(*storms,
                    ((struct storm){replay, chain, commonest_cause(chain), is_coming, NULL}));

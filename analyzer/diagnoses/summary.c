@@ -6,9 +6,13 @@
 #define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
 
 static const char *const STEP_SOURCES[] = {
-    [STEPS_RANGE] = "nvtx",       [STEPS_OPTIMIZER] = "optimizer",
-    [STEPS_LINE] = "repetition",  [STEPS_KERNEL] = "repetition",
-    [STEPS_GRAPH] = "repetition", [STEPS_ALLOCATION] = "repetition",
+    [STEPS_RANGE] = "nvtx",
+    [STEPS_OPTIMIZER] = "optimizer",
+    [STEPS_LINE] = "repetition",
+    [STEPS_KERNEL] = "repetition",
+    [STEPS_GRAPH] = "repetition",
+    [STEPS_ANY_GRAPH] = "repetition",
+    [STEPS_ALLOCATION] = "repetition",
 };
 
 // A second loop adds to the first's steps only if neither is known to be the training.

@@ -207,9 +207,11 @@ static void mention_compiles(const struct evidence *evidence, struct report *rep
     const struct chain *stopped = evidence->growth.stopped_chain;
     if (!evidence->growth.storms && stopped)
         arrput(report->notices,
-               text_format(texts, "%s compiles from %s were warm-up: they stopped.",
-                           as_count(stopped->last.count).text,
-                           place_label(place_of(evidence->run, stopped->stack, texts), texts)));
+               text_format(texts, "%s compiles%s%s were warm-up: they stopped.",
+                           as_count(stopped->last.count).text, stopped->stack ? " from " : "",
+                           stopped->stack
+                               ? place_label(place_of(evidence->run, stopped->stack, texts), texts)
+                               : ""));
     const struct finding *first = report->findings;
     if (!first || !first->recompile.engine)
         return;
@@ -218,7 +220,7 @@ static void mention_compiles(const struct evidence *evidence, struct report *rep
                     as_count((uint64_t)(report->compiles.graph_ids ?: report->compiles.count)).text,
                     report->compiles.graph_ids ? "graphs were compiled" : "kernels were compiled",
                     first->recompile.is_coming ? "never stopped" : "hit its limit");
-    if (report->compiles.count)
+    if (report->compiles.count >= first->recompile.count)
         report->headline = report->verdict == VERDICT_INCONCLUSIVE
                                ? text_format(texts, "%s %s", story, report->headline)
                                : text_format(texts, "%s %s", report->headline, story);

@@ -65,6 +65,8 @@ static enum cause compare_signatures(const char *signatures[2]) {
 enum cause cause_of(const struct trace *trace, enum engine engine, struct change change) {
     if (change.is_new_object)
         return CAUSE_REBUILT;
+    if (change.new_signature && !*trace->strings[change.new_signature])
+        return CAUSE_UNKNOWN;
     if (engine != ENGINE_TORCH)
         return compare_signatures((const char *[]){trace->strings[change.old_signature],
                                                    trace->strings[change.new_signature]});
@@ -85,6 +87,9 @@ const char *change_text(const struct trace *trace, struct change change, struct 
         return text_format(texts, "%s", trace->strings[change.reason]);
     const char *signatures[] = {trace->strings[change.old_signature],
                                 trace->strings[change.new_signature]};
+    if (starts_with(signatures[1], OPAQUE_SIGNATURE) ||
+        starts_with(signatures[1], SOURCE_SIGNATURE))
+        return NULL;
     const char *text = NULL;
     struct item items[2];
     for (int count = 0; count < ITEMS_SHOWN && next_difference(signatures, items); count++)

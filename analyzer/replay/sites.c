@@ -61,7 +61,7 @@ bool frame_is_users(const struct frame *frame) {
     // Templates and inline wrappers are compiled into the user's program, but are not theirs.
     bool is_header = ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/",
                             "/thrust/", "/include/cuda", "/include/crt/", "/include/ATen/",
-                            "/include/c10/", "/include/torch/", "/tmpxft_");
+                            "/include/c10/", "/include/torch/", "/nvtx3/", "/tmpxft_");
     bool is_runtime =
         ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
         (!frame->line && starts_with(frame->function, "cuda"));

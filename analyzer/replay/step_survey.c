@@ -25,7 +25,8 @@ struct node {
     uint32_t heaviest_child;
 };
 
-static const enum step_source REPEATING[] = {STEPS_GRAPH, STEPS_KERNEL, STEPS_ALLOCATION};
+static const enum step_source REPEATING[] = {STEPS_GRAPH, STEPS_KERNEL, STEPS_ANY_GRAPH,
+                                             STEPS_ALLOCATION};
 
 struct step_survey {
     const struct trace *trace;
@@ -38,6 +39,7 @@ struct step_survey {
     struct thread_stacks threads;
     struct tally *repeats[COUNT_OF(REPEATING)];
     uint64_t last_keys[COUNT_OF(REPEATING)];
+    uint64_t graphs_made;
     uint64_t work;
 };
 
@@ -123,6 +125,7 @@ void step_survey_add(struct step_survey *survey, const struct event *event, uint
         add_visit(survey, event, work);
     for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
         add_repeat(survey, i, step_key(REPEATING[i], event), work);
+    survey->graphs_made += event->kind == EVENT_COMPILE && event->engine == ENGINE_CUDA_GRAPH;
     survey->work += is_work(event);
 }
 
@@ -215,7 +218,17 @@ struct step_choice step_survey_choose(struct step_survey *survey) {
                                       survey->last_optimizer_work};
     if (!choice.steps)
         choice = choose_line(survey);
-    for (size_t i = 0; i < COUNT_OF(REPEATING) && !choice.steps; i++)
+    if (choice.steps)
+        return choice;
+    // Where graphs come and go, or take turns, one handle is launched in only some of the steps.
+    struct step_choice by_graph = choose_repeat(survey, 0);
+    if (by_graph.steps && survey->graphs_made < LEAST_STEPS)
+        return by_graph;
+    for (size_t i = 1; i < COUNT_OF(REPEATING) && !choice.steps; i++) {
         choice = choose_repeat(survey, i);
-    return choice;
+        bool is_layers = REPEATING[i] == STEPS_ANY_GRAPH && by_graph.steps >= AMPLE_STEPS &&
+                         choice.steps >= 2 * by_graph.steps;
+        choice = is_layers ? by_graph : choice;
+    }
+    return choice.steps ? choice : by_graph;
 }

@@ -22,6 +22,8 @@ uint64_t step_key(enum step_source source, const struct event *event) {
         return event->name;
     if (source == STEPS_GRAPH && event->kind == EVENT_GRAPH_LAUNCH)
         return event->handle;
+    if (source == STEPS_ANY_GRAPH)
+        return event->kind == EVENT_GRAPH_LAUNCH;
     bool is_allocation =
         event->kind == EVENT_OBJECT_CREATE || (event->kind == EVENT_ALLOC && !event->segment);
     return source == STEPS_ALLOCATION && is_allocation ? event->stack : 0;

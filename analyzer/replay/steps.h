@@ -10,7 +10,8 @@ enum step_source {
     STEPS_OPTIMIZER,
     STEPS_LINE, // a thread arrives at a line of Python
     STEPS_KERNEL,
-    STEPS_GRAPH,
+    STEPS_GRAPH, // one graph is launched
+    STEPS_ANY_GRAPH,
     STEPS_ALLOCATION
 };
 

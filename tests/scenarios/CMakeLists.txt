@@ -13,13 +13,19 @@ add_executable(inject inject.c)
 target_link_libraries(inject PRIVATE dl)
 
 find_environment(VRAMTRACE_NVCC nvcc)
-foreach(name dropout every_allocation workload)
-    set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+function(add_scenario name file)
+    set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${file})
     add_custom_command(OUTPUT ${program}
-        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile ${VRAMTRACE_NVCC}/bin/nvcc ${name} ${program}
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile ${VRAMTRACE_NVCC}/bin/nvcc ${name} ${program} ${ARGN}
             -cudart none -L${VRAMTRACE_NVCC}/lib -l:libcudart.so.13 -l:libcurand.so.10
+            -l:libnvrtc.so.13
             -L$<TARGET_FILE_DIR:sim_cuda> -l:libcuda.so.1
             -Xlinker --enable-new-dtags,-rpath,${VRAMTRACE_NVCC}/lib
         DEPENDS ${name}.cu check.h compile sim_cuda)
-    add_custom_target(scenario_${name} ALL DEPENDS ${program})
+    add_custom_target(scenario_${file} ALL DEPENDS ${program})
+endfunction()
+
+foreach(name best_fit compiles dropout every_allocation workload)
+    add_scenario(${name} ${name})
 endforeach()
+add_scenario(best_fit libbest_fit.so -shared -Xcompiler -fPIC)

@@ -40,7 +40,7 @@ const struct report *story_report(void) {
     struct error error;
     story_end();
     report_deinit(&report);
-    cr_assert(explain("trace.db", &report, &error), "%s", error.message);
+    cr_assert(explain((struct input){.trace = "trace.db"}, &report, &error), "%s", error.message);
     return &report;
 }
 

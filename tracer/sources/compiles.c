@@ -38,6 +38,6 @@ void compile_record(struct event *event) {
 
 uint64_t compile_source_signature(const char *source) {
     char text[32];
-    snprintf(text, sizeof text, "source #%08" PRIx32, (uint32_t)string_key(source));
+    snprintf(text, sizeof text, SOURCE_SIGNATURE "%08" PRIx32, (uint32_t)string_key(source));
     return record_string(text);
 }

@@ -1,0 +1,110 @@
+#include "analyzer/import/log.h"
+
+#include <stdio.h>
+
+#include "analyzer/import/log_formats.h"
+#include "analyzer/import/text_lines.h"
+#include "analyzer/support/containers.h"
+
+// A prefix, with a launcher's before it, is no longer than this.
+#define PREFIX_BYTES 200
+#define SETTINGS \
+    "GLOG_v=1 for MindSpore, TORCH_LOGS=recompiles for PyTorch or JAX_LOG_COMPILES=1 for JAX"
+
+static const struct {
+    enum engine engine;
+    bool (*read)(struct log_sink *sink, const struct log_message *message);
+    void (*finish)(struct log_sink *sink, struct log_process *process);
+} FORMATS[] = {
+    {ENGINE_MINDSPORE, mindspore_log_read, mindspore_log_finish},
+    {ENGINE_TORCH, torch_log_read, torch_log_finish},
+    {ENGINE_JAX, jax_log_read, NULL},
+};
+
+struct reading {
+    struct log_sink *sink;
+    struct calendar calendar;
+    bool has_compiles;
+    bool has_times;
+    bool is_mindspores;
+};
+
+// Such as "step 12, loss 0.3". MindSpore's log has too much else for these to mean anything, and a
+// traceback's lines are indented.
+static bool shows_progress(const struct reading *reading, const char *text) {
+    return !reading->is_mindspores && strpbrk(text, "0123456789") && !strstr(text, "  File \"") &&
+           !starts_with(text, "    ") && !strstr(text, "Finished ") && !strstr(text, " torch/_");
+}
+
+static void read_message(struct reading *reading, const char *text, bool is_cut) {
+    struct log_sink *sink = reading->sink;
+    struct log_message message = {
+        text, log_prefix_time(text, strnlen(text, PREFIX_BYTES), &reading->calendar), 0, is_cut};
+    reading->has_times |= message.time.style != CLOCK_NONE;
+    reading->is_mindspores |= message.time.style == CLOCK_MINDSPORE;
+    bool is_known = false;
+    if (strstr(text, "ompil")) {
+        message.rank = log_prefix_rank(text);
+        for (size_t i = 0; i < COUNT_OF(FORMATS) && !is_known; i++)
+            is_known = FORMATS[i].read(sink, &message);
+    }
+    reading->has_compiles |= is_known;
+    sink->other_lines += !is_known && shows_progress(reading, text);
+    if (message.time.style == sink->style && !is_cut)
+        sink->end_ns = MAX(sink->end_ns, message.time.ns);
+}
+
+// Threads that write at once can leave several of MindSpore's messages on one line.
+static void read_line(struct reading *reading, struct text_line line) {
+    log_strip_colours(line.text);
+    char *first = reading->is_mindspores ? strstr(line.text, "[INFO] ") : NULL;
+    char *text = line.text;
+    for (char *next = first; next && (next = strstr(next + 1, "[INFO] ")); text = next) {
+        *next = '\0';
+        read_message(reading, text, false);
+        *next = '[';
+    }
+    read_message(reading, text, line.is_cut);
+}
+
+static void finish_pending(struct log_sink *sink) {
+    for (ptrdiff_t p = 0; p < hmlen(sink->processes); p++)
+        for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+            if (FORMATS[i].engine == sink->processes[p].key.engine && FORMATS[i].finish)
+                FORMATS[i].finish(sink, &sink->processes[p]);
+    log_flush_other_lines(sink);
+}
+
+static void add_notice(struct log_sink *sink, const char *path, const char *what,
+                       const char *more) {
+    struct error notice;
+    fail(&notice, LOG_NOTICE_START "%s %s%s", path, what, more);
+    trace_writer_add_notice(sink->writer, notice.message);
+}
+
+bool log_read(struct log_sink *sink, const char *path, int year, struct error *error) {
+    struct text_lines *lines = text_lines_open(path, error);
+    if (!lines)
+        return false;
+    struct reading reading = {.sink = sink, .calendar = {.year = year}};
+    for (struct text_line line; !sink->has_failed && text_lines_next(lines, &line);)
+        read_line(&reading, line);
+    finish_pending(sink);
+    sink->file++;
+    struct error damage;
+    bool is_whole = text_lines_close(lines, &damage);
+    if (!reading.has_compiles && !reading.has_times)
+        return is_whole ? fail(error,
+                               "%s is not a vramtrace trace, and has no lines about compiles. For "
+                               "a log that has, run the job with " SETTINGS,
+                               path)
+                        : fail(error, "cannot read %s: %s", path, damage.message);
+    if (!is_whole)
+        add_notice(sink, path, "was read only up to some damage: ", damage.message);
+    if (!reading.has_compiles)
+        add_notice(sink, path, "has no lines about compiles. To get them, run the job with ",
+                   reading.is_mindspores
+                       ? "GLOG_v=1, and make sure that the script does not set GLOG_v itself"
+                       : SETTINGS);
+    return true;
+}
