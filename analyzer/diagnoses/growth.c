@@ -120,6 +120,11 @@ static bool is_new_in_phase(const struct replay *replay, const struct maker *mak
             (maker->level >= trend->top || replay->failures.is_pending));
 }
 
+static bool is_torchs_stream(const struct replay *replay, const struct maker *maker) {
+    return maker->key.makes == OBJECT_STREAM &&
+           makes_torchs_streams(&replay->sites[maker->key.stack]);
+}
+
 static void keep_larger(struct aside *aside, const struct replay *replay, struct grower grower) {
     if (grower.amount > aside->grower.amount)
         *aside = (struct aside){replay, grower};
@@ -160,7 +165,7 @@ void growth_find(const struct replay *replay, struct growth *growth) {
         const struct maker *maker = &replay->makers.all[id];
         struct grower grower = growth_measure(replay, &maker->held);
         grower.maker = id;
-        if (!is_new_in_phase(replay, maker, &grower.trend) ||
+        if (!is_new_in_phase(replay, maker, &grower.trend) || is_torchs_stream(replay, maker) ||
             (grower_swells(replay, &grower) && grower.trend.rises < LEAST_SWELLINGS) ||
             (grower.amount && stairs_include(growth->stairs, replay, id)))
             continue;

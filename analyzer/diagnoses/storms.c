@@ -36,7 +36,7 @@ static struct axis choose_axis(const struct replay *replay, const struct chain *
         return (struct axis){false, (double)replay->phase.first_work,
                              (double)MIN(progress, replay->phase.end_work)};
     uint64_t end_ns = MAX(compiles->script_end_ns ?: replay->duration_ns, chain->last.time_ns);
-    return (struct axis){true, 0, (double)(end_ns - MIN(end_ns, compiles->duration_ns))};
+    return (struct axis){true, 0, (double)(end_ns - MIN(end_ns, compiles->busy_ns))};
 }
 
 // The last checkpoint up to this position, or one with a count of 0.

@@ -10,6 +10,9 @@
 // Other processes that grew by less than this share of the job's growth are cleared.
 #define INNOCENT_SHARE 0.1
 
+// With this many steps to a compile, the forecast is worth giving in compiles too.
+#define COMPILES_UNLIKE_STEPS 1.5
+
 static bool is_rising(struct rate rate) {
     return rate.per_step > 0 || rate.per_second > 0;
 }
@@ -68,6 +71,8 @@ static const char *growing_headline(struct report *report) {
         return "Memory grows, at a rate that this trace cannot give.";
     const char *grows = text_format(texts, "Memory grows %s.", rate_text(report->growth, texts));
     struct figure time = as_duration(report->seconds_until_full);
+    if (report->steps_until_full < 1)
+        return text_format(texts, "%s The card is full.", grows);
     if (!isnan(report->steps_until_full))
         return text_format(
             texts, "%s The card will be full in about %s steps%s.", grows,
@@ -220,6 +225,11 @@ static void mention_compiles(const struct evidence *evidence, struct report *rep
                     as_count((uint64_t)(report->compiles.graph_ids ?: report->compiles.count)).text,
                     report->compiles.graph_ids ? "graphs were compiled" : "kernels were compiled",
                     first->recompile.is_coming ? "never stopped" : "hit its limit");
+    double until_full =
+        report->steps_until_full * first->rate.per_step / first->recompile.bytes_per_compile;
+    if (until_full >= 1 && until_full * COMPILES_UNLIKE_STEPS <= report->steps_until_full)
+        story = text_format(texts, "%s About %s more will fill it.", story,
+                            as_roughly(until_full).text);
     if (report->compiles.count >= first->recompile.count)
         report->headline = report->verdict == VERDICT_INCONCLUSIVE
                                ? text_format(texts, "%s %s", story, report->headline)

@@ -82,9 +82,21 @@ static const char *shown(struct item item, struct texts *texts) {
                      : "nothing";
 }
 
+// A guard starts with its compile's id, as in "0/7: ", and may end with a long comment.
+static const char *trimmed_reason(const char *reason, struct texts *texts) {
+    size_t id_size = strspn(reason, "0123456789/");
+    if (id_size && starts_with(reason + id_size, ": "))
+        reason += id_size + 2;
+    const char *comment = strstr(reason, "  # ");
+    size_t size = comment ? (size_t)(comment - reason) : strlen(reason);
+    while (size && reason[size - 1] == ' ')
+        size--;
+    return size ? text_format(texts, "%.*s", (int)size, reason) : NULL;
+}
+
 const char *change_text(const struct trace *trace, struct change change, struct texts *texts) {
     if (change.reason)
-        return text_format(texts, "%s", trace->strings[change.reason]);
+        return trimmed_reason(trace->strings[change.reason], texts);
     const char *signatures[] = {trace->strings[change.old_signature],
                                 trace->strings[change.new_signature]};
     if (starts_with(signatures[1], OPAQUE_SIGNATURE) ||

@@ -143,11 +143,9 @@ static bool makes_graphs(enum engine engine) {
            engine == ENGINE_MINDSPORE || engine == ENGINE_PADDLE || engine == ENGINE_MEGENGINE;
 }
 
-static void count_outermost(struct compiles *compiles, const struct event *event,
-                            uint64_t duration_ns) {
+static void count_outermost(struct compiles *compiles, const struct event *event) {
     compiles->count += event->engine != ENGINE_MODULE;
     compiles->graphs += makes_graphs(event->engine) ? MAX(event->count, 1) : 0;
-    compiles->duration_ns += duration_ns;
 }
 
 uint32_t compiles_add(struct compiles *compiles, const struct event *event, struct capture capture,
@@ -163,13 +161,14 @@ uint32_t compiles_add(struct compiles *compiles, const struct event *event, stru
     compiles->engines[event->engine].duration_ns += duration_ns;
     if (outermost_span(compiles, event->thread))
         return 0;
+    compiles->duration_ns += duration_ns;
+    compiles->busy_ns += MIN(duration_ns, event->time_ns);
     if (completes_latest(compiles, event, now)) {
         compiles->chains[compiles->latest.chain - 1].duration_ns += duration_ns;
-        compiles->duration_ns += duration_ns;
         return 0;
     }
     if (is_done)
-        count_outermost(compiles, event, duration_ns);
+        count_outermost(compiles, event);
     struct chain *chain = find_chain(compiles, event);
     if (!chain)
         return 0;
@@ -179,7 +178,7 @@ uint32_t compiles_add(struct compiles *compiles, const struct event *event, stru
 
     note_change(compiles->trace, chain, event, capture.structure);
     chain->duration_ns += duration_ns;
-    uint64_t idle_ns = event->time_ns - MIN(event->time_ns, compiles->duration_ns);
+    uint64_t idle_ns = event->time_ns - MIN(event->time_ns, compiles->busy_ns);
     add_checkpoint(chain, (struct checkpoint){chain->last.count + 1, now.step,
                                               now.work + compiles->log_lines,
                                               MAX(idle_ns, chain->last.idle_ns), event->time_ns,

@@ -81,6 +81,7 @@ struct compiles {
     uint64_t count; // leaving out loads of modules, and compiles inside others
     uint64_t graphs;
     uint64_t duration_ns;
+    uint64_t busy_ns; // the part of that since the trace began
     uint64_t log_lines;
     uint64_t script_end_ns; // 0 if it was not seen
 

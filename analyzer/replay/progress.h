@@ -23,15 +23,25 @@ static inline bool is_compile(const struct event *event) {
 // look newly arrived.
 #define THREAD_SLOTS 1024
 
+// A loop may do all its work on one line. A pool that grows after this many events there is not
+// the loop turning.
+#define LONG_STAY 8
+
 struct thread_stacks {
-    uint32_t stacks[THREAD_SLOTS];
+    struct thread_stay {
+        uint32_t stack;
+        uint32_t events;
+    } stays[THREAD_SLOTS];
 };
 
-// Returns where the thread was before.
+// Returns where the thread was before; or where it is, if it has not really moved.
 static inline uint32_t thread_stacks_move(struct thread_stacks *threads,
                                           const struct event *event) {
-    uint32_t *slot = &threads->stacks[event->thread % THREAD_SLOTS];
-    uint32_t before = *slot;
-    *slot = (uint32_t)event->stack;
+    struct thread_stay *stay = &threads->stays[event->thread % THREAD_SLOTS];
+    if (event->kind == EVENT_ALLOC && event->origin == ORIGIN_PLAIN && stay->events >= LONG_STAY)
+        return (uint32_t)event->stack;
+    uint32_t before = stay->stack;
+    *stay =
+        (struct thread_stay){(uint32_t)event->stack, before == event->stack ? stay->events + 1 : 1};
     return before;
 }

@@ -34,6 +34,10 @@ static uint32_t find_maker(struct player *player, const struct event *event, uin
         .makes = event->kind == EVENT_ALLOC ? MAKES_BLOCKS : (uint8_t)event->object,
         .origin = (uint8_t)event->origin,
     };
+    // A leak through a graph that is compiled anew each step would otherwise have a maker a block.
+    const struct site *site = &player->replay->sites[event->stack];
+    if (site->generated_entry && !site->library_entry)
+        key.stack = key.shown_stack = site->generated_entry;
     return makers_find(&player->replay->makers, key);
 }
 

@@ -54,10 +54,14 @@ static bool is_installed(const char *path) {
                   "/lib64/python3");
 }
 
+static bool is_generated(const struct frame *frame) {
+    return contains(frame->file, "/torchinductor_") || starts_with(frame->file, "<eval_with_key>");
+}
+
 bool frame_is_users(const struct frame *frame) {
     if (frame->language == LANGUAGE_PYTHON)
-        return !is_installed(frame->file) && !contains(frame->file, "/torchinductor_") &&
-               !ANY_OF(starts_with, frame->file, "<frozen ", "<eval_with_key>", HELPER_FILE_PREFIX);
+        return !is_installed(frame->file) && !is_generated(frame) &&
+               !ANY_OF(starts_with, frame->file, "<frozen ", HELPER_FILE_PREFIX);
     // Templates and inline wrappers are compiled into the user's program, but are not theirs.
     bool is_header = ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/",
                             "/thrust/", "/include/cuda", "/include/crt/", "/include/ATen/",
@@ -91,11 +95,20 @@ static bool stands_in(const struct site *site, const struct frame *frame) {
     return !site->has_python && !site->library_entry;
 }
 
+// The function that torch.compile rewrote has lost its lines, and seems to be at its own heading.
+static uint32_t entry_to_generated(const struct trace *trace, const struct site *site,
+                                   uint32_t stack) {
+    const struct frame *own = innermost_frame(trace, site->own);
+    bool is_rewritten = ANY_OF(starts_with, own->source + frame_indent(own), "def ", "@");
+    return is_rewritten && site->caller ? site->caller : trace->stacks[stack].parent;
+}
+
 static struct site extend(const struct trace *trace, struct site site, uint32_t stack) {
     const struct frame *frame = innermost_frame(trace, stack);
     bool is_python = frame->language == LANGUAGE_PYTHON;
     site.depth++;
     if (takes_over(&site, frame)) {
+        site.generated_entry = 0;
         site.caller = site.is_users ? site.own : 0;
         site.own = stack;
         site.is_users = true;
@@ -109,6 +122,8 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
     if (!site.optimizer_caller && ends_with(frame->file, "torch/optim/optimizer.py") &&
         strcmp(frame->function, "wrapper") == 0)
         site.optimizer_caller = trace->stacks[site.own ?: stack].frame;
+    if (!site.generated_entry && is_generated(frame))
+        site.generated_entry = entry_to_generated(trace, &site, stack);
     site.has_python |= is_python;
     site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     site.in_module |= ends_with(frame->file, "torch/nn/modules/module.py");

@@ -13,6 +13,8 @@ struct site {
     uint32_t library_entry;
     // The frame that called an optimizer's step, if one is under way.
     uint32_t optimizer_caller;
+    // Where code that torch.compile generated is entered, if it is: each compile's is new.
+    uint32_t generated_entry;
     uint16_t depth;
     bool has_python;
     bool in_autograd;     // inside backward() or grad()
@@ -32,6 +34,11 @@ size_t frame_indent(const struct frame *frame);
 
 static inline bool is_framework_library(const struct site *site) {
     return site->library_entry && (site->in_framework || site->in_pool_library);
+}
+
+// For the site of a stream. PyTorch makes a fixed set of them, all at once.
+static inline bool makes_torchs_streams(const struct site *site) {
+    return site->in_framework && !site->library_entry;
 }
 
 static inline const struct frame *innermost_frame(const struct trace *trace, uint32_t stack) {

@@ -116,6 +116,8 @@ static void add_repeat(struct step_survey *survey, size_t index, uint64_t key, u
 }
 
 void step_survey_add(struct step_survey *survey, const struct event *event, uint64_t work) {
+    if (event->object == OBJECT_STREAM && makes_torchs_streams(&survey->sites[event->stack]))
+        return;
     if (event->kind == EVENT_RANGE_BEGIN || event->kind == EVENT_RANGE_END ||
         event->kind == EVENT_MARK)
         add_range(survey, event, work);

@@ -37,7 +37,7 @@ Test(analyzer, gives_the_json_keys_of_the_contract) {
     json_t *root = report_of("", "\"$PROGRAMS/leaky\"");
     json_error_t error;
     cr_assert_eq(json_unpack_ex(root, &error, JSON_VALIDATE_ONLY,
-                                "{s:s, s:i, s:{s:i,s:i,s:i,s:i}, s:{s:i,s:i,s:i,s:i}, s:{s:n,s:n},"
+                                "{s:s, s:i, s:{s:i,s:i,s:i,s:i}, s:{s:i,s:i,s:i,s:i}, s:{s:i,s:i},"
                                 " s:[{s:s, s:i, s:i, s:{s:s,s:i,s:s}, s:[s], s:n, s:s, s:s}]}",
                                 "verdict", "steps", "events", "allocations", "frees", "kernels",
                                 "dropped", "memory", "peak_allocated", "final_allocated",
@@ -56,6 +56,7 @@ Test(analyzer, reads_a_trace_of_format_1) {
     cr_assert_str_eq(text_at(root, "findings.0.site.function"), "blur");
     assert_equal(number_at(root, "events.kernels"), 600);
     assert_equal(json_array_size(at(root, "notices")), 0);
+    cr_assert(json_is_null(at(root, "compiles.count")));
 }
 
 Test(analyzer, reports_on_a_folder_despite_one_bad_file) {

@@ -6,11 +6,9 @@ SCRATCH_SUITE(faulty);
 
 static void assert_figures_are_pytorchs(const char *allocator, const char *network) {
     const char *job = with_torch(format("networks.py %s", network));
-    json_t *own = parse(record("", format("PYTORCH_CUDA_ALLOC_CONF=%s %s", allocator, job)).out);
+    const char *own = record("", format("PYTORCH_CUDA_ALLOC_CONF=%s %s", allocator, job)).out;
     json_t *root = report();
-    const char *keys[] = {"peak_allocated", "final_allocated", "peak_reserved", "final_reserved"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        assert_equal_at(keys[i], number_at(at(root, "memory"), keys[i]), number_at(own, keys[i]));
+    assert_figures(root, own);
     json_t *truth = parse(read_file("truth.json", NULL));
     assert_equal(number_at(root, "events.kernels"), number_at(truth, "launches"));
     assert_equal(number_at(root, "events.kernel_times"), number_at(truth, "launches"));

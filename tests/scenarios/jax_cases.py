@@ -12,7 +12,7 @@ def power(x, exponent):
 
 compiled = jax.jit(power, static_argnums=1)
 case = sys.argv[1]
-for step in range(5000 if case == "buckets" else 20):
+for step in range(50000 if case == "buckets" else 20):
     if case == "shapes":
         compiled(np.ones(1 + step, np.float32), 2)  # mark: shapes
     elif case == "values":

@@ -66,6 +66,8 @@ def storm_whose_outputs_are_kept(trainer):
 
 def capture(trainer, batch):
     graph = torch.cuda.CUDAGraph()
+    # cuBLAS cannot start inside a capture.
+    torch.cuda.current_blas_handle()
     with torch.no_grad(), torch.cuda.graph(graph):  # mark: capture
         output = trainer.model(batch)
     return graph, output

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#define NO_PYTHON 3 // from tools/env
+
 struct outcome shell(const char *command) {
     setenv("BUILD", BUILD_FOLDER, true);
     setenv("SOURCE", SOURCE_FOLDER, true);
@@ -46,6 +48,27 @@ json_t *report_of(const char *options, const char *command) {
 const char *with_torch(const char *script_and_arguments) {
     return format("\"${VRAMTRACE_TORCH:-$(\"$SOURCE/tools/env\" torch)}\" \"$SCENARIOS\"/%s",
                   script_and_arguments);
+}
+
+const char *with_framework(const char *environment, const char *script_and_arguments) {
+    struct outcome found = shell(format("\"$SOURCE/tools/env\" %s", environment));
+    if (found.status == NO_PYTHON)
+        cr_skip_test("%s", found.err);
+    cr_assert_eq(found.status, 0, "%s", found.err);
+    const char *python = format("%.*s", (int)strcspn(found.out, "\n"), found.out);
+    return format("env LD_LIBRARY_PATH=\"$BUILD/sim$(printf :%%s \"$(dirname '%s')\"/../lib/*/"
+                  "site-packages/nvidia/*/lib)\" CUPY_CACHE_DIR=cache '%s' \"$SCENARIOS\"/%s",
+                  python, python, script_and_arguments);
+}
+
+json_t *report_of_run(const char *options, const char *command, struct outcome *outcome) {
+    struct outcome run = shell(format(
+        "rm -f trace.db; \"$BUILD/simgpu\" %s -- \"$BUILD/analyzer\" run -- %s", options, command));
+    cr_assert_eq(run.status, 0, "%s\n%s", command, run.err);
+    assert_lacks(run.err, "vramtrace");
+    if (outcome)
+        *outcome = run;
+    return report();
 }
 
 const char *dump(json_t *value) {
@@ -96,6 +119,22 @@ void assert_finding(json_t *root, const char *kind, const char *scenario, const 
     assert_contains(text_at(root, "findings.0.site.source"), mark);
     if (bytes_per_step)
         assert_equal(number_at(root, "findings.0.bytes_per_step"), bytes_per_step);
+}
+
+void assert_recompile(json_t *root, const char *scenario, const char *mark, int64_t count,
+                      const char *cause) {
+    assert_finding(root, "recompile", scenario, mark, 0);
+    assert_equal(number_at(root, "findings.0.compiles.count"), count);
+    cr_assert_str_eq(text_at(root, "findings.0.compiles.cause"), cause);
+}
+
+void assert_figures(json_t *root, const char *output) {
+    json_t *figures = json_loads(strchr(output, '{') ?: "", JSON_DISABLE_EOF_CHECK, NULL);
+    cr_assert(json_object_size(figures), "no figures in:\n%s", output);
+    const char *key;
+    json_t *value;
+    json_object_foreach(figures, key, value)
+        assert_equal_at(key, number_at(at(root, "memory"), key), json_integer_value(value));
 }
 
 void assert_one_warning(struct outcome outcome, const char *words) {

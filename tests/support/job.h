@@ -28,6 +28,14 @@ json_t *report_of(const char *options, const char *command);
 // A command for a scenario under PyTorch.
 const char *with_torch(const char *script_and_arguments);
 
+// The same under one of tools/env's other frameworks, with NVIDIA's wheels in it on the library
+// path. Skips the test if this machine has no Python for that framework.
+const char *with_framework(const char *environment, const char *script_and_arguments);
+
+// Under `analyzer run`, on the simulated device with these options. The job must succeed, and the
+// tracer must be silent. `outcome`, if not NULL, gets the job's output, followed by the report.
+json_t *report_of_run(const char *options, const char *command, struct outcome *outcome);
+
 // `path` is like "findings.0.site.line". The value must be there.
 json_t *at(json_t *root, const char *path);
 int64_t number_at(json_t *root, const char *path);
@@ -41,5 +49,10 @@ void assert_verdict(json_t *report, const char *verdict, size_t findings);
 // That the first finding is of this kind, from this marked line, at this rate.
 void assert_finding(json_t *report, const char *kind, const char *scenario, const char *mark,
                     int64_t bytes_per_step);
+// That the first finding is a recompile from this marked line, with this count and cause.
+void assert_recompile(json_t *report, const char *scenario, const char *mark, int64_t count,
+                      const char *cause);
+// That `memory` in the report has each figure of the JSON object that a job printed first.
+void assert_figures(json_t *report, const char *output);
 // That there is one line on stderr, which says this.
 void assert_one_warning(struct outcome outcome, const char *words);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyzer/explain.h"
+#include "analyzer/support/containers.h"
 #include "tests/support/checks.h"
 
 static struct trace_writer *writer;
@@ -17,9 +18,11 @@ void story_begin(uint64_t capacity) {
     struct error error;
     unlink("trace.db");
     memset(names, 0, sizeof names);
+    now_ns = 0;
     writer = trace_writer_create("trace.db", &error);
     cr_assert(writer, "%s", error.message);
     trace_writer_set_run(writer, RUN_DRIVER_CALLS, "1");
+    trace_writer_set_run(writer, RUN_COMPILES, "1");
     trace_writer_set_run(writer, RUN_PID, "42");
     trace_writer_set_device(writer, 0, &(struct device){"GPU", "", capacity});
 }
@@ -35,13 +38,31 @@ void story_end(void) {
     writer = NULL;
 }
 
-const struct report *story_report(void) {
+const struct report *story_report_with(const char *first_log, const char *second_log) {
     static struct report report;
     struct error error;
     story_end();
     report_deinit(&report);
-    cr_assert(explain((struct input){.trace = "trace.db"}, &report, &error), "%s", error.message);
+    struct input input = {.trace = access("trace.db", F_OK) == 0 ? "trace.db" : NULL};
+    if (first_log)
+        arrput(input.logs, (char *)first_log);
+    if (second_log)
+        arrput(input.logs, (char *)second_log);
+    bool is_read = explain(input, &report, &error);
+    arrfree(input.logs);
+    cr_assert(is_read, "%s", error.message);
     return &report;
+}
+
+const struct report *story_report(void) {
+    return story_report_with(NULL, NULL);
+}
+
+const struct finding *only_finding(const struct report *report, const char *kind) {
+    cr_assert_eq(arrlen(report->findings), 1, "%td findings: %s", arrlen(report->findings),
+                 report->headline);
+    cr_assert_str_eq(report->findings[0].kind, kind);
+    return report->findings;
 }
 
 static uint32_t push_frame(uint32_t parent, struct frame frame) {
@@ -102,6 +123,17 @@ void launch(const char *kernel, uint64_t first, uint64_t second) {
                         .name = name(kernel),
                         .addresses = (uint64_t[]){first, second},
                         .address_count = 2});
+}
+
+void compile(enum engine engine, uint32_t stack, const char *graph, const char *signature,
+             uint64_t instance) {
+    emit((struct event){.kind = EVENT_COMPILE,
+                        .stack = stack,
+                        .engine = engine,
+                        .name = name(graph),
+                        .signature = signature ? trace_writer_add_string(writer, signature) : 0,
+                        .instance = instance,
+                        .duration_ns = NS_PER_MS});
 }
 
 void step(void) {

@@ -10,6 +10,11 @@ void story_end(void);
 // Ends the story. The report lasts until the next one.
 const struct report *story_report(void);
 
+// The same with these logs beside it, or with no story before, for the logs alone.
+const struct report *story_report_with(const char *first_log, const char *second_log);
+// That the report has one finding, of this kind.
+const struct finding *only_finding(const struct report *report, const char *kind);
+
 // The stack of a line of train.py, called from `parent`.
 uint32_t line_in(uint32_t parent, uint32_t line);
 uint32_t line(uint32_t line);
@@ -22,5 +27,8 @@ uint64_t tensor(uint32_t stack, uint64_t bytes);
 void release(enum origin origin, uint64_t address);
 void drop(uint64_t tensor);
 void launch(const char *kernel, uint64_t first, uint64_t second);
+// A compile of `name` that takes a millisecond. `signature` may be NULL.
+void compile(enum engine engine, uint32_t stack, const char *name, const char *signature,
+             uint64_t instance);
 // Marks a step with NVTX.
 void step(void);

@@ -7,12 +7,6 @@ SCRATCH_SUITE(library_state);
 SCRATCH_SUITE(peak);
 SCRATCH_SUITE(verdict);
 
-static const struct finding *only_finding(const struct report *report, const char *kind) {
-    assert_equal(arrlen(report->findings), 1);
-    cr_assert_str_eq(report->findings[0].kind, kind);
-    return report->findings;
-}
-
 static void leak(uint32_t stack, int steps, uint64_t bytes) {
     for (int i = 0; i < steps; i++) {
         step();

@@ -18,6 +18,16 @@ check_cuda_scenarios() {
     finds dropout-static growing retained argmax "$programs/dropout" static
     finds dropout-fixed stable "" "" "$programs/dropout" fixed
     finds threads stable "" "" "$programs/workload" threads 500
+    finds graphs-kept growing recompile instantiate "$programs/compiles" graphs_kept &&
+        measured "bytes that a graph of 128 kernels keeps" "$(figure graphs-kept.json bytes_per_compile)"
+    finds graph-memory stable "" "" "$programs/compiles" graph_owns_memory &&
+        expect "a graph's own memory, at the peak" "$(figure graph-memory.json peak_allocated)" $((10 << 20))
+    finds jit growing recompile jit "$programs/compiles" jit_each_step &&
+        expect "each JIT compile is counted once" \
+            "$(grep -A1 '"jit": {' jit.json | figure - count)" 60
+    finds nvrtc growing recompile nvrtc "$programs/compiles" nvrtc_each_step
+    finds stairs growing pool-growth block "$programs/best_fit" leaks
+    finds annotated-pool growing retained region "$programs/best_fit" leaks annotated
 
     trace every "$programs/every_allocation" || return 0
     local key ours
@@ -38,6 +48,8 @@ check_torch_scenarios() {
     expect "steps from NVTX" "$(figure nvtx.json step_source) $(figure nvtx.json steps)" "nvtx 40"
     finds too-large oom peak too_large "$python" "$scenarios/faulty.py" one_step_too_large
     finds evaluation stable "" "" "$python" "$scenarios/healthy.py" periodic_evaluation
+    finds captures growing recompile capture "$python" "$scenarios/recompiles.py" graph_each_step
+    finds shapes stable recompile shapes "$python" "$scenarios/recompiles.py" shape_storm_to_the_limit
 
     local pair name key
     for pair in conv= transformer= transformer=expandable_segments:True mlp=backend:cudaMallocAsync; do
