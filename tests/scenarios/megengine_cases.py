@@ -10,6 +10,7 @@ def double(x):
     return x * 2
 
 
+megengine.set_default_device("cpu0")
 traced = None
 for _ in range(20):
     if sys.argv[1] == "rebuilt" or traced is None:

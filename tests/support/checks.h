@@ -10,9 +10,12 @@
 
 #define SCRATCH_SUITE(name) TestSuite(name, .init = scratch_enter, .fini = scratch_leave)
 
+// Criterion hangs on a message of many megabytes.
+#define SHOWN "%.20000s"
+
 #define assert_contains(text, part) \
-    cr_assert(strstr(text, part), "\"%s\" is not in:\n%s", part, text)
-#define assert_lacks(text, part) cr_assert(!strstr(text, part), "\"%s\" is in:\n%s", part, text)
+    cr_assert(strstr(text, part), "\"%s\" is not in:\n" SHOWN, part, text)
+#define assert_lacks(text, part) cr_assert(!strstr(text, part), "\"%s\" is in:\n" SHOWN, part, text)
 
 static inline void assert_equal_at(const char *where, long long actual, long long expected) {
     cr_assert(actual == expected, "%s is %lld, not %lld", where, actual, expected);

@@ -40,7 +40,7 @@ json_t *report(void) {
 
 json_t *report_of(const char *options, const char *command) {
     struct outcome outcome = record(options, command);
-    cr_assert_eq(outcome.status, 0, "%s\n%s", command, outcome.err);
+    cr_assert_eq(outcome.status, 0, "%s\n" SHOWN, command, outcome.err);
     assert_lacks(outcome.err, "vramtrace:");
     return report();
 }
@@ -64,8 +64,8 @@ const char *with_framework(const char *environment, const char *script_and_argum
 json_t *report_of_run(const char *options, const char *command, struct outcome *outcome) {
     struct outcome run = shell(format(
         "rm -f trace.db; \"$BUILD/simgpu\" %s -- \"$BUILD/analyzer\" run -- %s", options, command));
-    cr_assert_eq(run.status, 0, "%s\n%s", command, run.err);
-    assert_lacks(run.err, "vramtrace");
+    cr_assert_eq(run.status, 0, "%s\n" SHOWN, command, run.err);
+    assert_lacks(run.err, "vramtrace:");
     if (outcome)
         *outcome = run;
     return report();

@@ -18,13 +18,13 @@ check_cuda_scenarios() {
     finds dropout-static growing retained argmax "$programs/dropout" static
     finds dropout-fixed stable "" "" "$programs/dropout" fixed
     finds threads stable "" "" "$programs/workload" threads 500
-    finds graphs-kept growing recompile instantiate "$programs/compiles" graphs_kept &&
-        measured "bytes that a graph of 128 kernels keeps" "$(figure graphs-kept.json bytes_per_compile)"
-    finds graph-memory stable "" "" "$programs/compiles" graph_owns_memory &&
-        expect "a graph's own memory, at the peak" "$(figure graph-memory.json peak_allocated)" $((10 << 20))
-    finds jit growing recompile jit "$programs/compiles" jit_each_step &&
-        expect "each JIT compile is counted once" \
-            "$(grep -A1 '"jit": {' jit.json | figure - count)" 60
+    finds graphs-kept growing recompile instantiate "$programs/compiles" graphs_kept
+    measured "bytes that a graph of 128 kernels keeps" "$(figure graphs-kept.json bytes_per_compile)"
+    finds graph-memory stable "" "" "$programs/compiles" graph_owns_memory
+    expect "a graph's own memory, at the peak" "$(figure graph-memory.json peak_allocated)" $((10 << 20))
+    finds jit growing recompile jit "$programs/compiles" jit_each_step
+    expect "each JIT compile is counted once" \
+        "$(grep -A1 '"jit": {' jit.json | figure - count)" 60
     finds nvrtc growing recompile nvrtc "$programs/compiles" nvrtc_each_step
     finds stairs growing pool-growth block "$programs/best_fit" leaks
     finds annotated-pool growing retained region "$programs/best_fit" leaks annotated
