@@ -1,5 +1,6 @@
 #include "analyzer/diagnoses/compile_advice.h"
 
+#include "analyzer/diagnoses/growth.h"
 #include "schema/basics.h"
 
 static const struct advice CAUSES[] = {
@@ -61,8 +62,14 @@ static const struct {
      "pad the inputs to a few shapes, or give to_static an InputSpec with None for that dimension"},
 };
 
-struct advice compile_advice(enum engine engine, enum cause cause, bool keeps_graphs) {
-    if (keeps_graphs)
+struct advice compile_advice(const struct storm *storm) {
+    enum engine engine = storm->chain->key.engine;
+    enum cause cause = storm->cause;
+    if (engine == ENGINE_CUDA_GRAPH && storm->replay->sites[storm->chain->stack].in_graph_trees)
+        return (struct advice){
+            "shape", "torch.compile records a CUDA graph for each new shape in this mode",
+            "pad the inputs to a few shapes, or compile without mode=\"reduce-overhead\""};
+    if (growth_of_graphs(storm).trend.shape == TREND_GROWING)
         return (struct advice){
             "never-destroyed", "a new one is made each time, and none is destroyed",
             CAPTURE_ONCE ". Destroy each graph that you replace, and keep no list "

@@ -1,7 +1,7 @@
 // The words for why a graph is compiled again, and what to change.
 #pragma once
 
-#include "analyzer/replay/causes.h"
+#include "analyzer/diagnoses/storms.h"
 
 struct advice {
     const char *key; // for JSON
@@ -9,5 +9,4 @@ struct advice {
     const char *fix;
 };
 
-// `keeps_graphs` is for CUDA graphs that are never destroyed.
-struct advice compile_advice(enum engine engine, enum cause cause, bool keeps_graphs);
+struct advice compile_advice(const struct storm *storm);

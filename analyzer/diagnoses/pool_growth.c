@@ -16,15 +16,16 @@ static void describe_stairs(const struct stairs *stairs, struct finding *finding
     finding->slack = stairs->slack;
     finding->confidence = stairs->count >= STAIRS_FOR_HIGH_CONFIDENCE ? "high" : "medium";
     finding->summary =
-        text_format(texts, "The pool grows in blocks of %s", as_mebibytes(bytes).text);
-    const char *rhythm = isnan(stairs->steps_between)
-                             ? as_duration((double)bytes / stairs->rate.per_second).text
-                             : text_format(texts, "%s steps",
-                                           as_count((uint64_t)llround(stairs->steps_between)).text);
-    finding->evidence =
-        text_format(texts, "%s since the start, %s %s: a hidden leak of %s%s",
-                    as_count(stairs->count).text, stairs->count > 1 ? "one every" : "after", rhythm,
-                    stairs->count > 1 ? "" : "at most ", rate_text(stairs->rate, texts));
+        text_format(texts, "The pool grows in blocks of %s%s",
+                    last->bytes > last[-1].bytes ? "up to " : "", as_mebibytes(bytes).text);
+    const char *rhythm =
+        isnan(stairs->steps_between)
+            ? ""
+            : text_format(texts, ", %s %s steps", stairs->count > 1 ? "one every" : "after",
+                          as_count((uint64_t)llround(stairs->steps_between)).text);
+    finding->evidence = text_format(
+        texts, "%s since the start%s: a hidden leak of %s%s", as_count(stairs->count).text, rhythm,
+        stairs->count > 1 ? "" : "at most ", rate_text(stairs->rate, texts));
 
     struct contribution *parts = NULL;
     for (const struct large_block *block = last; block > last - stairs->count; block--)

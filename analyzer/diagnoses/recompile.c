@@ -182,8 +182,7 @@ static struct finding storm_finding(const struct evidence *evidence, const struc
     finding.shares->bytes = finding.bytes;
     finding.shares->rate = finding.rate;
 
-    struct advice advice = compile_advice(chain->key.engine, storm->cause,
-                                          growth_of_graphs(storm).trend.shape == TREND_GROWING);
+    struct advice advice = compile_advice(storm);
     const char *change = storm->cause == CAUSE_REBUILT && !chain->examples[CAUSE_REBUILT].reason
                              ? NULL
                              : change_text(trace, chain->examples[storm->cause], texts);

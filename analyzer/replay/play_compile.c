@@ -85,7 +85,7 @@ bool play_compile(struct player *player, const struct event *event) {
         launch(player, event);
         return false;
     case EVENT_SCRIPT_END:
-        compiles->script_end_ns = event->time_ns;
+        compiles->script_end_ns = compiles->script_end_ns ?: event->time_ns;
         return true;
     case EVENT_LOG_LINES:
         compiles->log_lines += event->count;

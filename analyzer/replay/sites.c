@@ -63,9 +63,10 @@ bool frame_is_users(const struct frame *frame) {
         return !is_installed(frame->file) && !is_generated(frame) &&
                !ANY_OF(starts_with, frame->file, "<frozen ", HELPER_FILE_PREFIX);
     // Templates and inline wrappers are compiled into the user's program, but are not theirs.
-    bool is_header = ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/",
-                            "/thrust/", "/include/cuda", "/include/crt/", "/include/ATen/",
-                            "/include/c10/", "/include/torch/", "/nvtx3/", "/tmpxft_");
+    bool is_header =
+        ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/", "/thrust/",
+               "/include/cuda", "/include/crt/", "/include/ATen/", "/include/c10/",
+               "/include/torch/", "/nvtx3/", "/include/rmm/", "/tmpxft_");
     bool is_runtime =
         ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
         (!frame->line && starts_with(frame->function, "cuda"));
@@ -80,9 +81,17 @@ size_t frame_indent(const struct frame *frame) {
     return strspn(frame->source, " \t");
 }
 
+// A function that torch.compile rewrote has lost its lines, and seems to be at its own heading.
+static bool is_at_heading(const struct frame *frame) {
+    const char *code = frame->source + frame_indent(frame);
+    return frame->language == LANGUAGE_PYTHON &&
+           (*code == '@' || (starts_with(code, "def ") && ANY_OF(ends_with, code, ":", "(", ",")));
+}
+
 // A Python line outranks a native function that has no line.
 static bool takes_over(const struct site *site, const struct frame *frame) {
     return frame_is_users(frame) && !site->library_entry &&
+           !(site->is_users && is_at_heading(frame)) &&
            (frame->language == LANGUAGE_PYTHON || frame->line || !site->has_python);
 }
 
@@ -93,14 +102,6 @@ static bool stands_in(const struct site *site, const struct frame *frame) {
                !ANY_OF(contains, frame->file, "/torch/", "/triton/", "/jax/", "/mindspore/",
                        "/paddle/", "/megengine/", "/cupy/", HELPER_FILE_PREFIX);
     return !site->has_python && !site->library_entry;
-}
-
-// The function that torch.compile rewrote has lost its lines, and seems to be at its own heading.
-static uint32_t entry_to_generated(const struct trace *trace, const struct site *site,
-                                   uint32_t stack) {
-    const struct frame *own = innermost_frame(trace, site->own);
-    bool is_rewritten = ANY_OF(starts_with, own->source + frame_indent(own), "def ", "@");
-    return is_rewritten && site->caller ? site->caller : trace->stacks[stack].parent;
 }
 
 static struct site extend(const struct trace *trace, struct site site, uint32_t stack) {
@@ -123,10 +124,11 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
         strcmp(frame->function, "wrapper") == 0)
         site.optimizer_caller = trace->stacks[site.own ?: stack].frame;
     if (!site.generated_entry && is_generated(frame))
-        site.generated_entry = entry_to_generated(trace, &site, stack);
+        site.generated_entry = trace->stacks[stack].parent;
     site.has_python |= is_python;
     site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     site.in_module |= ends_with(frame->file, "torch/nn/modules/module.py");
+    site.in_graph_trees |= ends_with(frame->file, "torch/_inductor/cudagraph_trees.py");
     site.in_framework |= starts_with(basename(frame->module), "libtorch");
     site.in_pool_library |= is_pool_library(frame);
     site.in_pool |= site.in_pool_library || is_named_like_a_pool(frame);

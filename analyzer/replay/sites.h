@@ -19,6 +19,7 @@ struct site {
     bool has_python;
     bool in_autograd;     // inside backward() or grad()
     bool in_module;       // inside a call of a torch.nn.Module
+    bool in_graph_trees;  // inside torch.compile's "reduce-overhead" mode
     bool in_framework;    // through PyTorch's native code
     bool in_pool_library; // through another framework, which takes memory only for its pool
     bool in_pool;         // through that, or a function that is named like a pool's

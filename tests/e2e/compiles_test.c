@@ -10,8 +10,9 @@ static json_t *cuda(const char *scenario) {
 }
 
 static json_t *torch(const char *scenario) {
-    return report_of("", format("TRITON_CACHE_DIR=\"$PWD\" %s",
-                                with_torch(format("recompiles.py %s", scenario))));
+    return report_of(
+        "", format("TRITON_CACHE_DIR=\"$PWD\" TORCHINDUCTOR_CACHE_DIR=\"$PWD/torchinductor_\" %s",
+                   with_torch(format("recompiles.py %s", scenario))));
 }
 
 Test(cuda_compiles, finds_graphs_that_are_never_destroyed) {
@@ -132,6 +133,13 @@ Test(torch_compiles, accepts_a_graph_captured_once) {
     json_t *root = torch("graph_once");
     assert_verdict(root, "stable", 0);
     assert_equal(number_at(root, "steps"), 40);
+}
+
+Test(torch_compiles, names_the_shapes_behind_reduce_overheads_graphs) {
+    json_t *root = torch("graph_for_each_shape");
+    assert_finding(root, "recompile", "recompiles.py", "reduce_overhead", 0);
+    assert_contains(text_at(root, "findings.0.compiles.reason"), "for each new shape");
+    assert_equal(number_at(root, "compiles.engines.torch.count"), 1);
 }
 
 Test(torch_compiles, names_tritons_changing_constant) {

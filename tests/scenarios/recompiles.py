@@ -89,6 +89,12 @@ def graph_once(trainer):
         graph.replay()
 
 
+def graph_for_each_shape(trainer):
+    function = torch.compile(activation, mode="reduce-overhead", dynamic=True)
+    for step in range(3 * 20):
+        function(torch.ones(2 + step // 3, device="cuda"))  # mark: reduce_overhead
+
+
 @triton.jit
 def fill(out, VALUE: tl.constexpr):
     tl.store(out, VALUE)
@@ -122,6 +128,7 @@ run(
     storm_whose_outputs_are_kept,
     graph_each_step,
     graph_once,
+    graph_for_each_shape,
     triton_constants,
     federated_rounds,
 )

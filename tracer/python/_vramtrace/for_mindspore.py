@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from typing import Any
 
 from _vramtrace import compiles, native, signatures
@@ -12,6 +13,11 @@ def _describe(_: Any, target: Any, arguments: Any, *rest: Any) -> compiles.Compi
     return compiles.Compile(
         signatures.name_of(target), signatures.describe(arguments, named), target
     )
+
+
+def attach_last(_: Any) -> None:
+    """A job may have only compiles that the native code makes by itself."""
+    atexit.register(native.end_script)
 
 
 def attach(expression: Any) -> None:

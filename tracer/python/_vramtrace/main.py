@@ -28,6 +28,7 @@ arrivals.await_modules(
         "cupy": for_cupy.attach,
         "jax": for_jax.attach,
         "megengine": for_megengine.attach,
+        "mindspore": for_mindspore.attach_last,
         "mindspore._c_expression": for_mindspore.attach,
         "paddle.base.core": for_paddle.attach_pool,
         "paddle.jit.dy2static.program_translator": for_paddle.attach_source_translator,
