@@ -1,10 +1,11 @@
 # Everything but the command line, so that the unit tests can link it.
 add_library(analyzer_parts STATIC
     explain.c report.c
-    diagnoses/compile_advice.c diagnoses/diagnoses.c diagnoses/grouping.c diagnoses/growth.c
-    diagnoses/hidden_growth.c diagnoses/kernel_evidence.c diagnoses/library_state.c diagnoses/peak.c
-    diagnoses/places.c diagnoses/pool_growth.c diagnoses/recompile.c diagnoses/retained.c
-    diagnoses/stairs.c diagnoses/storms.c diagnoses/summary.c diagnoses/trend.c diagnoses/verdict.c
+    diagnoses/compile_advice.c diagnoses/compile_notes.c diagnoses/diagnoses.c diagnoses/grouping.c
+    diagnoses/growth.c diagnoses/hidden_growth.c diagnoses/kernel_evidence.c
+    diagnoses/library_state.c diagnoses/peak.c diagnoses/places.c diagnoses/pool_growth.c
+    diagnoses/recompile.c diagnoses/retained.c diagnoses/stairs.c diagnoses/storms.c
+    diagnoses/summary.c diagnoses/trend.c diagnoses/verdict.c
     import/input.c import/jax_log.c import/log.c import/log_prefix.c import/log_sink.c
     import/merge.c import/mindspore_log.c import/text_lines.c import/torch_log.c
     render/json.c render/text.c

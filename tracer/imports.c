@@ -72,7 +72,18 @@ static struct slots find_slots(const struct module *module, const char *pattern)
     return slots;
 }
 
+static bool is_in_data(const struct module *module, uintptr_t address) {
+    for (int i = 0; i < module->header_count; i++) {
+        const ElfW(Phdr) *header = &module->headers[i];
+        if (header->p_type == PT_LOAD && address - module->bias - header->p_vaddr < header->p_memsz)
+            return header->p_flags & PF_W;
+    }
+    return false;
+}
+
 static bool write_slot(const struct module *module, void **slot, void *value) {
+    if (!is_in_data(module, (uintptr_t)slot))
+        return false;
     uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
     uintptr_t page = (uintptr_t)slot & -page_bytes;
     // The loader rounds both ends of the read-only part down to a page.
@@ -105,13 +116,16 @@ bool module_redirect(const struct module *module, const char *pattern, void *rep
 }
 
 // The original comes from dlsym, not from the slot: under lazy binding the slot holds a stub that
-// would write the original back over us. dlsym's order here is the loader's.
+// would write the original back over us. The module's own libraries come first, since two
+// releases of one may be loaded.
 bool module_intercept(const struct module *module, void *handle, const char *pattern,
                       void *replacement, void **original) {
     struct slots slots = find_slots(module, pattern);
     void *target =
-        slots.count ? dlsym(RTLD_DEFAULT, slots.symbol) ?: dlsym(handle, slots.symbol) : NULL;
-    if (!target || (*original && *original != target))
+        slots.count ? dlsym(handle, slots.symbol) ?: dlsym(RTLD_DEFAULT, slots.symbol) : NULL;
+    // An executable that takes a function's address exports its own stub under that name.
+    bool is_stub = !*module->path && module_holds(module, (uintptr_t)target);
+    if (!target || is_stub || (*original && *original != target))
         return false;
     *original = target;
     return write_slots(module, &slots, replacement);

@@ -9,7 +9,8 @@ import sys
 try:
     import ctypes
 
-    ctypes.PyDLL(os.environ["CUDA_INJECTION64_PATH"]).vramtrace_load_helper()
+    if sys.hexversion >= 0x3070000:
+        ctypes.PyDLL(os.environ["CUDA_INJECTION64_PATH"]).vramtrace_load_helper()
 except Exception:
     # The tracer tries again by itself when CUDA starts.
     pass

@@ -111,6 +111,7 @@ void stairs_find(const struct replay *replay, struct stairs **all) {
         while (stairs.first + 1 < count && stairs.blocks[stairs.first + 1].step <= WARM_UP_STEPS)
             stairs.first++;
         stairs.count = count - stairs.first - 1;
+        stairs.is_named = replay->sites[maker_of(replay, stairs.blocks)->key.stack].in_pool;
         if (stairs.count)
             measure(&stairs);
         arrput(*all, stairs);

@@ -14,6 +14,8 @@ struct stairs {
     size_t first;               // the first that is measured from: the last of the warm-up
     size_t count;               // how many came after that
 
+    bool is_named; // its code says that it is a pool
+
     uint64_t bytes; // in those
     uint64_t slack; // what the last should still have room for
     struct rate rate;

@@ -2,19 +2,24 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "analyzer/import/log.h"
 #include "analyzer/import/merge.h"
 #include "analyzer/support/containers.h"
+#include "analyzer/support/text.h"
 #include "schema/trace_identity.h"
 
 // For a log with no year and no trace beside it. It has a 29th of February.
 #define ANY_YEAR 2024
 
 bool input_is_log(const char *path) {
-    return strcmp(path, "-") == 0 || trace_is_other_file(path);
+    struct stat status;
+    bool is_empty = stat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size;
+    return strcmp(path, "-") == 0 || trace_is_other_file(path) ||
+           (is_empty && !ends_with(path, ".db"));
 }
 
 struct scratch {

@@ -8,7 +8,7 @@ struct input {
     char **logs;       // an stb_ds array
 };
 
-// By its content: a file that can be read and is not SQLite's.
+// By its content: a file that can be read and is not SQLite's. An empty one goes by its name.
 bool input_is_log(const char *path);
 
 // With logs, the result is a trace made for the purpose, whose file is already removed.

@@ -56,7 +56,7 @@ static void read_message(struct reading *reading, const char *text, bool is_cut)
 
 // Threads that write at once can leave several of MindSpore's messages on one line.
 static void read_line(struct reading *reading, struct text_line line) {
-    log_strip_colours(line.text);
+    log_clean(line.text);
     char *first = reading->is_mindspores ? strstr(line.text, "[INFO] ") : NULL;
     char *text = line.text;
     for (char *next = first; next && (next = strstr(next + 1, "[INFO] ")); text = next) {

@@ -7,6 +7,7 @@
 
 // Later times would not fit in an event.
 #define LAST_YEAR 2100
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 // In the pattern, 9 stands for a digit and ? for anything.
 static bool matches(const char *text, const char *pattern) {
@@ -89,14 +90,17 @@ uint32_t log_prefix_rank(const char *text) {
     return end > text && starts_with(end, ": ") ? rank + 1 : 0;
 }
 
-void log_strip_colours(char *text) {
-    char *out = strchr(text, '\033');
+void log_clean(char *text) {
+    char *out = strpbrk(text, "\033\xc2");
     if (!out)
         return;
     for (const char *in = out; *in;) {
         if (starts_with(in, "\033[")) {
             in += 2 + strspn(in + 2, "0123456789;:?");
             in += *in != '\0';
+        } else if (starts_with(in, NO_BREAK_SPACE)) {
+            in += strlen(NO_BREAK_SPACE);
+            *out++ = ' ';
         } else {
             *out++ = *in++;
         }

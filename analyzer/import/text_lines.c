@@ -65,24 +65,22 @@ static void refill(struct text_lines *lines) {
 }
 
 // Logs are mostly ASCII, which in UTF-16 has a NUL in every other byte.
-static const char *sniff_utf16(const char *bytes, size_t size, bool *has_nuls) {
+static const char *sniff_utf16(const char *bytes, size_t size) {
+    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
+        return "UTF-16";
     size_t nuls[2] = {0};
     size = MIN(size, SNIFFED_BYTES);
     for (size_t i = 0; i < size; i++)
         nuls[i % 2] += !bytes[i];
-    *has_nuls = nuls[0] + nuls[1];
-    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
-        return "UTF-16";
-    if (MAX(nuls[0], nuls[1]) * 3 < size || MIN(nuls[0], nuls[1]) * 16 > size || !*has_nuls)
+    if (MAX(nuls[0], nuls[1]) * 3 <= size || MIN(nuls[0], nuls[1]) * 16 > size)
         return NULL;
     return nuls[1] > nuls[0] ? "UTF-16LE" : "UTF-16BE";
 }
 
 static bool choose_encoding(struct text_lines *lines, const char *path, struct error *error) {
-    bool has_nuls;
-    const char *utf16 = sniff_utf16(lines->raw, lines->raw_size, &has_nuls);
+    const char *utf16 = sniff_utf16(lines->raw, lines->raw_size);
     if (!utf16)
-        return !has_nuls || fail(error, "%s is not a vramtrace trace, and not text either", path);
+        return true;
     iconv_t converter = iconv_open("UTF-8", utf16);
     if (converter == (iconv_t)-1)
         return fail(error, "%s is UTF-16, which this system cannot convert. Save it as UTF-8",

@@ -11,7 +11,7 @@
 
 struct text_lines;
 
-// "-" is standard input. Fails on a file that is not text.
+// "-" is standard input.
 struct text_lines *text_lines_open(const char *path, struct error *error);
 // False if the file could not be read to its end.
 bool text_lines_close(struct text_lines *lines, struct error *error);

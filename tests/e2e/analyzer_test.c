@@ -14,12 +14,15 @@ static void assert_refused(const char *arguments, const char *cause) {
 
 Test(analyzer, names_what_is_wrong_with_a_file) {
     record("", "\"$PROGRAMS/leaky\"");
-    output_of(": >empty.db; head -c 10000 trace.db >cut.db; echo hello >notes.txt; mkdir none; "
+    output_of(": >empty.db; : >empty.log; head -c 10000 trace.db >cut.db; echo hello >notes.txt; "
+              "mkdir none; "
               "mkfifo pipe");
     assert_refused("report missing.db", "missing.db: No such file");
     assert_refused("report empty.db", "empty.db is empty");
     assert_refused("report cut.db", "cut.db is truncated");
     assert_refused("report --json notes.txt", "notes.txt is not a vramtrace trace");
+    assert_refused("report notes.txt", "TORCH_LOGS=recompiles for PyTorch");
+    assert_refused("report empty.log", "JAX_LOG_COMPILES=1 for JAX");
     assert_refused("report none", "has no traces");
     assert_refused("report pipe", "not a regular file");
 }
@@ -57,6 +60,15 @@ Test(analyzer, reads_a_trace_of_format_1) {
     assert_equal(number_at(root, "events.kernels"), 600);
     assert_equal(json_array_size(at(root, "notices")), 0);
     cr_assert(json_is_null(at(root, "compiles.count")));
+}
+
+Test(analyzer, reads_the_compiles_in_a_trace_of_format_1) {
+    output_of("cp \"$SOURCE/tests/traces/format-1-compiles.db\" trace.db");
+    json_t *root = report();
+    assert_verdict(root, "growing", 1);
+    assert_equal(number_at(root, "compiles.graph_ids"), 60);
+    cr_assert_str_eq(text_at(root, "findings.0.compiles.cause"), "never-destroyed");
+    assert_near(number_at(root, "findings.0.compiles.bytes_per_compile"), MIB, 0.05);
 }
 
 Test(analyzer, reports_on_a_folder_despite_one_bad_file) {

@@ -82,6 +82,8 @@ static void assert_every_form_reads_as(const char *expected) {
         "sed 'a reading the next file'",
         "(cat; head -1 job.log | head -c 45)",
         "head -c -1",
+        "sed 's/ /\\xc2\\xa0/g'",
+        "(head -c 4096 /dev/zero; cat)",
         "(printf '\\357\\273\\277'; cat)",
         "iconv -f UTF-8 -t GBK",
         "iconv -f UTF-8 -t UTF-16",
