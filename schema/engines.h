@@ -41,6 +41,7 @@ enum compile_outcome {
     COMPILE_DONE,
     COMPILE_ABANDONED, // it failed, or there was nothing to compile
     COMPILE_REFUSED,   // the engine has reached its limit of recompiles
+    COMPILE_VARIANT,   // an autotuner's further try at what it has just compiled
     COMPILE_OUTCOME_LIMIT
 };
 

@@ -96,6 +96,8 @@ static double host_bytes_per_compile(const struct storm *storm) {
     const struct chain *chain = storm->chain;
     double least = storm->replay->work ? LEAST_HOST_BYTES_WITH_DEVICE : LEAST_HOST_BYTES;
     size_t count = arrlenu(chain->checkpoints);
+    if (!count)
+        return NAN;
     const struct checkpoint *points[] = {&chain->checkpoints[count / 3],
                                          &chain->checkpoints[2 * count / 3], &chain->last};
     if (!points[0]->host_bytes || points[2]->count == points[0]->count)

@@ -14,6 +14,10 @@
 // By time alone, a job's last chores look like a calm. This many compiles that took longer than
 // the calm were no warm-up.
 #define MANY_COMPILES 16
+// One eager pass through a network compiles each small operation once a layer. The whole network
+// takes at least this many times as long to compile.
+#define MOST_LAYERS 100
+#define FAR_LARGER 10
 // A maker is a chain's if this share of what it keeps was made during or after those compiles,
 #define TIED_SHARE 0.9
 // and "after" means something only if this share of the steps, or less, follow a compile.
@@ -73,18 +77,34 @@ static bool filled_the_run(const struct chain *chain, struct axis axis) {
            axis.end - (double)chain->last.idle_ns < busy_ns;
 }
 
-// A log of compiles alone ends with the last one, whenever the job did. There, a short chain that
-// is over before some other graph's first compile was part of the set-up.
-static bool was_set_up(const struct replay *replay, const struct chain *chain, struct axis axis) {
-    if (!axis.is_time || !trace_run_value(replay->trace, RUN_LOG) ||
-        chain->last.count >= MANY_COMPILES)
-        return false;
+static double seconds_each(const struct chain *chain) {
+    return (double)chain->duration_ns / NS_PER_SECOND / (double)chain->last.count;
+}
+
+// With no steps to go by, other graphs are the clue to where the job's loop is: a far larger one
+// that settled, or in a log, which ends with its last compile, any that comes later.
+static bool is_beside_the_loop(const struct replay *replay, const struct chain *chain) {
+    bool is_short_log =
+        trace_run_value(replay->trace, RUN_LOG) && chain->last.count < MANY_COMPILES;
     for (ptrdiff_t i = 0; i < hmlen(replay->compiles.chains); i++) {
-        const struct checkpoint *first = replay->compiles.chains[i].checkpoints;
-        if (first && first->time_ns > chain->last.time_ns)
+        const struct chain *other = &replay->compiles.chains[i];
+        if (!other->checkpoints)
+            continue;
+        if (is_short_log && other->checkpoints->time_ns > chain->last.time_ns)
+            return true;
+        if (other->last.count < LEAST_COMPILES && chain->last.count < MOST_LAYERS &&
+            seconds_each(other) > FAR_LARGER * seconds_each(chain))
             return true;
     }
     return false;
+}
+
+// However much work it took, what is over by the end of the first step was set-up.
+static bool was_set_up(const struct replay *replay, const struct chain *chain, struct axis axis) {
+    if (axis.is_time)
+        return is_beside_the_loop(replay, chain);
+    return chain->last.step <= 1 && replay_has_steps(replay) && !replay->phase.first_work &&
+           replay->makers.windows.steps >= LEAST_COMPILES;
 }
 
 static enum cause commonest_cause(const struct chain *chain) {
@@ -129,7 +149,8 @@ const struct chain *storms_find(const struct replay *replay, struct storm **stor
         if (is_coming || chain->was_refused)
             arrput(*storms,
                    ((struct storm){replay, chain, commonest_cause(chain), is_coming, NULL}));
-        else if (!stopped || chain->last.count > stopped->last.count)
+        else if (chain->key.engine != ENGINE_MODULE &&
+                 (!stopped || chain->last.count > stopped->last.count))
             stopped = chain;
     }
     return stopped;

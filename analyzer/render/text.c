@@ -172,7 +172,7 @@ void render_text(const struct report *report, FILE *out) {
     for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++)
         print_finding(page, report, i);
     if (count > FINDINGS_SHOWN)
-        fprintf(out, "\n%zu smaller findings are in --json.\n", count - FINDINGS_SHOWN);
+        fprintf(out, "\n--json has %zu more.\n", count - FINDINGS_SHOWN);
     print_run(page, report);
     texts_deinit(&page->texts);
 }

@@ -157,7 +157,7 @@ uint32_t compiles_add(struct compiles *compiles, const struct event *event, stru
         return 0;
     uint64_t duration_ns = event->duration_ns + capture.duration_ns;
     bool is_done = event->outcome == COMPILE_DONE;
-    compiles->engines[event->engine].count += is_done;
+    compiles->engines[event->engine].count += event->outcome != COMPILE_REFUSED;
     compiles->engines[event->engine].duration_ns += duration_ns;
     if (outermost_span(compiles, event->thread))
         return 0;
@@ -172,12 +172,12 @@ uint32_t compiles_add(struct compiles *compiles, const struct event *event, stru
     struct chain *chain = find_chain(compiles, event);
     if (!chain)
         return 0;
-    chain->was_refused |= !is_done;
+    chain->was_refused |= event->outcome == COMPILE_REFUSED;
+    chain->duration_ns += duration_ns;
     if (!is_done)
         return 0;
 
     note_change(compiles->trace, chain, event, capture.structure);
-    chain->duration_ns += duration_ns;
     uint64_t idle_ns = event->time_ns - MIN(event->time_ns, compiles->busy_ns);
     add_checkpoint(chain, (struct checkpoint){chain->last.count + 1, now.step,
                                               now.work + compiles->log_lines,

@@ -148,6 +148,13 @@ Test(torch_compiles, names_tritons_changing_constant) {
     assert_contains(text_at(root, "findings.0.compiles.reason"), "VALUE=10 became VALUE=11");
 }
 
+Test(torch_compiles, counts_an_autotuners_tries_as_one_compile) {
+    json_t *root = torch("triton_autotuned");
+    assert_verdict(root, "stable", 0);
+    assert_equal(number_at(root, "compiles.count"), 1);
+    assert_equal(number_at(root, "compiles.engines.triton.count"), 8);
+}
+
 Test(torch_compiles, the_control_of_the_stairs_is_stable) {
     assert_verdict(torch("federated_rounds"), "stable", 0);
 }

@@ -107,6 +107,19 @@ def triton_constants(trainer):
         fill[(1,)](out, VALUE=step)  # mark: triton
 
 
+@triton.autotune([triton.Config({"VALUE": value}) for value in range(8)], key=[])
+@triton.jit
+def tuned_fill(out, VALUE: tl.constexpr):
+    tl.store(out, VALUE)
+
+
+def triton_autotuned(trainer):
+    out = torch.zeros(1, device="cuda")
+    for _ in range(STEPS):
+        out.zero_()
+        tuned_fill[(1,)](out)
+
+
 def federated_rounds(trainer):
     for _ in range(100):
         network = nn.Sequential(
@@ -130,5 +143,6 @@ run(
     graph_once,
     graph_for_each_shape,
     triton_constants,
+    triton_autotuned,
     federated_rounds,
 )

@@ -122,6 +122,24 @@ Test(recompile, owns_later_blocks_only_if_steps_with_no_compile_keep_none) {
     cr_assert_str_eq(blamed_kind(1, 1), "retained");
 }
 
+// A job with no device: 20 small compiles in a row, after one of this length.
+static size_t findings_after_a_graph_of(uint64_t ms) {
+    story_begin(GIB);
+    emit((struct event){.kind = EVENT_COMPILE,
+                        .stack = line(3),
+                        .engine = ENGINE_JAX,
+                        .duration_ns = ms * NS_PER_MS});
+    uint32_t call = line(7);
+    for (uint64_t i = 0; i < 20; i++)
+        compile_for_shape(call, i);
+    return arrlenu(story_report()->findings);
+}
+
+Test(recompile, takes_small_compiles_beside_one_large_graph_for_an_eager_pass) {
+    assert_equal(findings_after_a_graph_of(1), 1);
+    assert_equal(findings_after_a_graph_of(50), 0);
+}
+
 Test(recompile, does_not_clear_another_process_that_grows) {
     for (uint64_t growth = 0; growth <= MIB; growth += MIB) {
         story_begin(GIB);

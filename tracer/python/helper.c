@@ -15,8 +15,19 @@
 // Each comes after those that it imports.
 #define MODULES(X) \
     X(guest) \
-    X(arrivals) X(signatures) X(pools) X(compiles) X(for_cupy) X(for_jax) X(for_megengine) \
-        X(for_mindspore) X(for_paddle) X(for_rmm) X(for_torch) X(for_triton) X(main)
+    X(arrivals) \
+    X(signatures) \
+    X(pools) \
+    X(compiles) \
+    X(for_cupy) \
+    X(for_jax) \
+    X(for_megengine) \
+    X(for_mindspore) \
+    X(for_paddle) \
+    X(for_rmm) \
+    X(for_torch) \
+    X(for_triton) \
+    X(main)
 
 #define X(name) extern const char HELPER_##name[];
 MODULES(X)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import atexit
 import functools
+import sys
 import time
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from _vramtrace import guest, native, pools, signatures
 
-DONE, ABANDONED, REFUSED = range(3)  # enum compile_outcome
+DONE, ABANDONED, REFUSED, VARIANT = range(4)  # enum compile_outcome
 
 
 class Compile:
@@ -27,6 +29,16 @@ class Compile:
 def _note_the_end_of_the_script() -> None:
     """Registered this late, it runs before the frameworks' own slow clean-up."""
     atexit.register(native.end_script)
+
+
+def calling_frame(folder: str, function: str | None = None) -> FrameType | None:
+    """The innermost frame on this thread whose file is under `folder`, and that runs `function`."""
+    frame: FrameType | None = sys._getframe()
+    while frame and not (
+        folder in frame.f_code.co_filename and function in (None, frame.f_code.co_name)
+    ):
+        frame = frame.f_back
+    return frame
 
 
 def begin(engine: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import threading
-from types import FrameType
 from typing import Any
 
 from _vramtrace import compiles, guest, pools, signatures
@@ -16,11 +15,7 @@ _this_thread = threading.local()
 
 
 def _locals_of(function: str) -> dict[str, Any]:
-    frame: FrameType | None = sys._getframe()
-    while frame and not (
-        frame.f_code.co_name == function and "/jax/_src/" in frame.f_code.co_filename
-    ):
-        frame = frame.f_back
+    frame = compiles.calling_frame("/jax/_src/", function)
     return dict(frame.f_locals) if frame else {}
 
 

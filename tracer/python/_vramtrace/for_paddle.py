@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-from types import FrameType
 from typing import Any
 
 from _vramtrace import compiles, pools, signatures
 
 
-def _is_called_by_bytecode_translator() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame and "/paddle/jit/sot/" not in frame.f_code.co_filename:
-        frame = frame.f_back
-    return frame is not None
-
-
 def _describe_program(cache: Any, key: Any) -> compiles.Compile | None:
     # Those are the pieces of a translation that has been counted.
-    if _is_called_by_bytecode_translator():
+    if compiles.calling_frame("/paddle/jit/sot/"):
         return None
     return compiles.Compile(
         signatures.name_of(key.function_spec.dygraph_function),

@@ -19,7 +19,11 @@ def _describe(src: Any, *_: Any, **__: Any) -> compiles.Compile | None:
         constants[names[index] if isinstance(index, int) else index] = getattr(
             value, "value", value
         )
-    return compiles.Compile(src.name, signatures.describe((), constants), src.fn)
+    compile = compiles.Compile(src.name, signatures.describe((), constants), src.fn)
+    trial = compiles.calling_frame("/triton/runtime/", "_bench")
+    if trial and trial.f_locals["config"] is not trial.f_locals["self"].configs[0]:
+        compile.outcome = compiles.VARIANT
+    return compile
 
 
 def attach(triton: Any) -> None:
