@@ -18,6 +18,9 @@
 // takes at least this many times as long to compile.
 #define MOST_LAYERS 100
 #define FAR_LARGER 10
+// Any job's first compile is a few times slower than the rest, but not this slow.
+#define LARGER 4
+#define LARGE_SECONDS 1.0
 // A maker is a chain's if this share of what it keeps was made during or after those compiles,
 #define TIED_SHARE 0.9
 // and "after" means something only if this share of the steps, or less, follow a compile.
@@ -93,7 +96,8 @@ static bool is_beside_the_loop(const struct replay *replay, const struct chain *
         if (is_short_log && other->checkpoints->time_ns > chain->last.time_ns)
             return true;
         if (other->last.count < LEAST_COMPILES && chain->last.count < MOST_LAYERS &&
-            seconds_each(other) > FAR_LARGER * seconds_each(chain))
+            seconds_each(other) >
+                (seconds_each(other) > LARGE_SECONDS ? LARGER : FAR_LARGER) * seconds_each(chain))
             return true;
     }
     return false;

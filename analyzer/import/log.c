@@ -32,19 +32,33 @@ struct reading {
 // Such as "step 12, loss 0.3". MindSpore's log has too much else for these to mean anything, and a
 // traceback's lines are indented.
 static bool shows_progress(const struct reading *reading, const char *text) {
-    return !reading->is_mindspores && strpbrk(text, "0123456789") && !strstr(text, "  File \"") &&
-           !starts_with(text, "    ") && !strstr(text, "Finished ") && !strstr(text, " torch/_");
+    return !reading->is_mindspores && strpbrk(text, "0123456789") && !find_words(text, "File \"") &&
+           !starts_with(text, "    ") && !find_words(text, "Finished ") &&
+           !find_words(text, "/_dynamo/") && !find_words(text, "/_inductor/");
+}
+
+// MindSpore's prefix ends in "[file:line] function] ".
+static const char *body_of(const char *text, struct log_time time) {
+    const char *body = time.style ? time.end : text;
+    for (int i = 0; i < 2 && time.style == CLOCK_MINDSPORE && strchr(body, ']'); i++)
+        body = strchr(body, ']') + 1;
+    return body;
+}
+
+// Older releases of PyTorch tell of their limit without the word.
+static bool may_be_about_compiles(const struct log_message *message) {
+    return find_words(message->body, "pil") ||
+           (message->time.style == CLOCK_GLOG && find_words(message->body, "_limit"));
 }
 
 static void read_message(struct reading *reading, const char *text, bool is_cut) {
     struct log_sink *sink = reading->sink;
-    struct log_message message = {
-        text, log_prefix_time(text, strnlen(text, PREFIX_BYTES), &reading->calendar), 0, is_cut};
+    struct log_time time = log_prefix_time(text, strnlen(text, PREFIX_BYTES), &reading->calendar);
+    struct log_message message = {text, body_of(text, time), time, is_cut};
     reading->has_times |= message.time.style != CLOCK_NONE;
     reading->is_mindspores |= message.time.style == CLOCK_MINDSPORE;
     bool is_known = false;
-    if (strstr(text, "ompil")) {
-        message.rank = log_prefix_rank(text);
+    if (may_be_about_compiles(&message)) {
         for (size_t i = 0; i < COUNT_OF(FORMATS) && !is_known; i++)
             is_known = FORMATS[i].read(sink, &message);
     }
@@ -57,9 +71,10 @@ static void read_message(struct reading *reading, const char *text, bool is_cut)
 // Threads that write at once can leave several of MindSpore's messages on one line.
 static void read_line(struct reading *reading, struct text_line line) {
     log_clean(line.text);
-    char *first = reading->is_mindspores ? strstr(line.text, "[INFO] ") : NULL;
+    char *first = (char *)find_words(line.text, "[INFO] ");
     char *text = line.text;
-    for (char *next = first; next && (next = strstr(next + 1, "[INFO] ")); text = next) {
+    for (char *next = first; next && (next = (char *)find_words(next + 1, "[INFO] "));
+         text = next) {
         *next = '\0';
         read_message(reading, text, false);
         *next = '[';

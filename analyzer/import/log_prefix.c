@@ -60,7 +60,7 @@ struct log_time log_prefix_time(const char *text, size_t size, struct calendar *
     for (const char *colon = text + size; (colon = memrchr(text, ':', (size_t)(colon - text)));) {
         const char *clock = colon - MIN(colon - text, 5);
         struct log_time time = {.end = colon};
-        if (colon - clock != 5 || !matches(clock, "99:99:99") ||
+        if (colon - clock != 5 || clock[2] != ':' || !matches(clock, "99:99:99") ||
             !(time.style = read_date(text, clock, calendar)))
             continue;
         int64_t seconds = calendar->midnight + 3600L * two_digits(clock) +
@@ -91,10 +91,10 @@ uint32_t log_prefix_rank(const char *text) {
 }
 
 void log_clean(char *text) {
-    char *out = strpbrk(text, "\033\xc2");
-    if (!out)
+    if (!strchr(text, '\033') && !strchr(text, *NO_BREAK_SPACE))
         return;
-    for (const char *in = out; *in;) {
+    char *out = text;
+    for (const char *in = text; *in;) {
         if (starts_with(in, "\033[")) {
             in += 2 + strspn(in + 2, "0123456789;:?");
             in += *in != '\0';

@@ -24,7 +24,7 @@ void log_sink_deinit(struct log_sink *sink) {
 
 struct log_process *log_process(struct log_sink *sink, enum engine engine,
                                 const struct log_message *message, uint64_t pid) {
-    struct process_key key = {engine, message->rank, pid};
+    struct process_key key = {engine, log_prefix_rank(message->text), pid};
     if (hmgeti(sink->processes, key) < 0 && hmlen(sink->processes) < MAX_LOG_PROCESSES)
         hmputs(sink->processes, (struct log_process){.key = key});
     sink->style = sink->style ?: message->time.style;

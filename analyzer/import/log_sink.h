@@ -48,8 +48,8 @@ struct log_sink {
 
 struct log_message {
     const char *text; // the whole line
+    const char *body; // the part after the time, and after the place in MindSpore's source
     struct log_time time;
-    uint32_t rank;
     bool is_cut;
 };
 
