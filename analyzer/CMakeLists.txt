@@ -10,9 +10,9 @@ add_library(analyzer_parts STATIC
     import/merge.c import/mindspore_log.c import/text_lines.c import/torch_log.c
     render/json.c render/text.c
     replay/books.c replay/causes.c replay/compiles.c replay/failures.c replay/graphs.c
-    replay/live_set.c replay/makers.c replay/outside.c replay/play_compile.c replay/pool_sizes.c
-    replay/pool_survey.c replay/replay.c replay/series.c replay/sites.c replay/step_survey.c
-    replay/steps.c replay/survey.c replay/uses.c
+    replay/live_set.c replay/makers.c replay/outside.c replay/play_compile.c replay/play_memory.c
+    replay/pool_sizes.c replay/pool_survey.c replay/replay.c replay/series.c replay/sites.c
+    replay/step_survey.c replay/steps.c replay/survey.c replay/uses.c
     support/containers.c support/escape.c support/symbol_names.c support/text.c)
 target_link_libraries(analyzer_parts PUBLIC schema ${JANSSON_ARCHIVE} ${ZLIB_ARCHIVE} ${SUPCXX_ARCHIVE})
 # stb_ds hashes by shifting bytes into an int's sign bit, which GCC and Clang define.

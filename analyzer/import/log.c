@@ -29,10 +29,12 @@ struct reading {
     bool is_mindspores;
 };
 
-// Such as "step 12, loss 0.3". MindSpore's log has too much else for these to mean anything, and a
-// traceback's lines are indented.
+// In MindSpore's log, the run of a graph. In another, a line such as "step 12, loss 0.3" that is
+// neither the framework's nor a traceback's.
 static bool shows_progress(const struct reading *reading, const char *text) {
-    return !reading->is_mindspores && strpbrk(text, "0123456789") && !find_words(text, "File \"") &&
+    if (reading->is_mindspores)
+        return find_words(text, "RunGraph graph_id") || find_words(text, "Backend run graph");
+    return strpbrk(text, "0123456789") && !find_words(text, "File \"") &&
            !starts_with(text, "    ") && !find_words(text, "Finished ") &&
            !find_words(text, "/_dynamo/") && !find_words(text, "/_inductor/");
 }
@@ -63,7 +65,7 @@ static void read_message(struct reading *reading, const char *text, bool is_cut)
             is_known = FORMATS[i].read(sink, &message);
     }
     reading->has_compiles |= is_known;
-    sink->other_lines += !is_known && shows_progress(reading, text);
+    sink->other_lines += !is_known && shows_progress(reading, message.body);
     if (message.time.style == sink->style && !is_cut)
         sink->end_ns = MAX(sink->end_ns, message.time.ns);
 }

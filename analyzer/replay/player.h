@@ -39,8 +39,13 @@ static inline struct position player_position(const struct player *player) {
     return (struct position){player->steps.steps, player->work};
 }
 
+void play_memory_begin(struct player *player);
+// Lets go of what is still alive, which makes survivors of it.
+void play_memory_end(struct player *player);
 // Plays an event through the books.
 void play_memory(struct player *player, const struct event *event);
+// Brings the driver's pools to the size that they had at this time.
+void play_pool_sizes(struct player *player, uint64_t time_ns);
 
 // Plays what the event means for compiles and graphs. True if it must be kept from the books.
 bool play_compile(struct player *player, const struct event *event);

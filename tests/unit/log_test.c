@@ -124,6 +124,8 @@ Test(logs, give_jaxs_shapes_in_every_form) {
 Test(logs, show_that_compiles_stopped) {
     write_mindspore(40, 400);
     assert_equal(arrlen(story_report_with("job.log", NULL)->findings), 0);
+    assert_equal(system("sed -i 's/08:00:[0-9.]*/08:00:00.000.000/' job.log"), 0);
+    assert_equal(arrlen(story_report_with("job.log", NULL)->findings), 0);
     write_jax(20, 200);
     assert_equal(arrlen(story_report_with("job.log", NULL)->findings), 0);
 }

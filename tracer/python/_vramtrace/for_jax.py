@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from typing import Any
@@ -20,7 +21,7 @@ def _locals_of(function: str) -> dict[str, Any]:
 
 
 def _describe(name: str) -> compiles.Compile:
-    """The announcement has only a name, but the call that missed the cache is still on the stack."""
+    """JAX gives only a name, but the call that missed the cache is still on the stack."""
     call = _locals_of("cache_miss")
     function = call.get("fun")
     name = signatures.name_of(function) if function else name
@@ -46,6 +47,9 @@ def _hear(event: str, seconds: float, **details: Any) -> None:
 
 
 def _bytes_in_use(ordinal: int) -> int | None:
+    # Its other allocators hand each array to the driver, where it is recorded as a block.
+    if os.environ.get("XLA_PYTHON_CLIENT_ALLOCATOR", "bfc").lower() not in ("bfc", "default"):
+        return None
     # jax.devices() would take a lock, and start the backend.
     backend = sys.modules["jax._src.xla_bridge"]._backends.get("cuda")
     for device in backend.local_devices() if backend else ():

@@ -32,7 +32,9 @@ arrivals.await_modules(
         "mindspore._c_expression": for_mindspore.attach,
         "paddle.base.core": for_paddle.attach_pool,
         "paddle.jit.dy2static.program_translator": for_paddle.attach_source_translator,
-        "paddle.jit.sot.opcode_translator.executor.executor_cache": for_paddle.attach_bytecode_translator,
+        "paddle.jit.sot.opcode_translator.executor.executor_cache": (
+            for_paddle.attach_bytecode_translator
+        ),
         "rmm": for_rmm.attach,
         "torch._dynamo.convert_frame": for_torch.attach,
         "triton": for_triton.attach,
