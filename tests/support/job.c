@@ -10,7 +10,7 @@ struct outcome shell(const char *command) {
     setenv("SCENARIOS", SOURCE_FOLDER "/tests/scenarios", true);
     setenv("PROGRAMS", BUILD_FOLDER "/scenarios", true);
     setenv("TRACER", BUILD_FOLDER "/libtracer.so", true);
-    setenv("PYTHONDONTWRITEBYTECODE", "1", true);
+    setenv("PYTHONPYCACHEPREFIX", BUILD_FOLDER "/pycache", true);
     int status = system(format("{ %s\n} >stdout 2>stderr </dev/null", command));
     return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                             read_file("stdout", NULL), read_file("stderr", NULL)};
