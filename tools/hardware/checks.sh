@@ -121,8 +121,9 @@ check_torch_assumptions() {
 
 # cost LABEL KEY ROUNDS COMMAND...: the median at each level, with the levels interleaved.
 cost() {
-    local round level settings
-    for ((round = 0; round < $3; round++)); do
+    # On the simulated device one round shows that this works, and tools/bench has the figures.
+    local rounds=$((is_simulated ? 1 : $3)) round level settings
+    for ((round = 0; round < rounds; round++)); do
         for level in untraced no-kernel-times default; do
             settings=(CUDA_INJECTION64_PATH="$kit/libtracer.so" VRAMTRACE_OUTPUT=cost.tmp)
             [[ $level != untraced ]] || settings=()
@@ -134,7 +135,7 @@ cost() {
     done
     local medians=()
     for level in untraced no-kernel-times default; do
-        medians+=("$level $(sort -n "cost-$level.tmp" | sed -n "$((($3 + 1) / 2))p")")
+        medians+=("$level $(sort -n "cost-$level.tmp" | sed -n "$(((rounds + 1) / 2))p")")
     done
     rm -f cost*.tmp
     measured "9 $1" "${medians[0]}, ${medians[1]}, ${medians[2]}"
