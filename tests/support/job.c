@@ -10,6 +10,8 @@ struct outcome shell(const char *command) {
     setenv("SCENARIOS", SOURCE_FOLDER "/tests/scenarios", true);
     setenv("PROGRAMS", BUILD_FOLDER "/scenarios", true);
     setenv("TRACER", BUILD_FOLDER "/libtracer.so", true);
+    // The frameworks are installed with no bytecode, and take far longer to import without it.
+    unsetenv("PYTHONDONTWRITEBYTECODE");
     setenv("PYTHONPYCACHEPREFIX", BUILD_FOLDER "/pycache", true);
     int status = system(format("{ %s\n} >stdout 2>stderr </dev/null", command));
     return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
