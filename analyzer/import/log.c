@@ -92,13 +92,6 @@ static void finish_pending(struct log_sink *sink) {
     log_flush_other_lines(sink);
 }
 
-static void add_notice(struct log_sink *sink, const char *path, const char *what,
-                       const char *more) {
-    struct error notice;
-    fail(&notice, LOG_NOTICE_START "%s %s%s", path, what, more);
-    trace_writer_add_notice(sink->writer, notice.message);
-}
-
 bool log_read(struct log_sink *sink, const char *path, int year, struct error *error) {
     struct text_lines *lines = text_lines_open(path, error);
     if (!lines)
@@ -117,11 +110,13 @@ bool log_read(struct log_sink *sink, const char *path, int year, struct error *e
                                path)
                         : fail(error, "cannot read %s: %s", path, damage.message);
     if (!is_whole)
-        add_notice(sink, path, "was read only up to some damage: ", damage.message);
+        ADD_LOG_NOTICE(sink->writer, "%s was read only up to some damage: %s", path,
+                       damage.message);
     if (!reading.has_compiles)
-        add_notice(sink, path, "has no lines about compiles. To get them, run the job with ",
-                   reading.is_mindspores
-                       ? "GLOG_v=1, and make sure that the script does not set GLOG_v itself"
-                       : SETTINGS);
+        ADD_LOG_NOTICE(sink->writer,
+                       "%s has no lines about compiles. To get them, run the job with %s", path,
+                       reading.is_mindspores
+                           ? "GLOG_v=1, and make sure that the script does not set GLOG_v itself"
+                           : SETTINGS);
     return true;
 }

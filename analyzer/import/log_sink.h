@@ -70,3 +70,11 @@ uint32_t log_stack(struct log_sink *sink, uint32_t function, const char *file, s
 void log_add_compile(struct log_sink *sink, struct log_process *process, struct event event,
                      uint64_t end_ns);
 void log_flush_other_lines(struct log_sink *sink);
+
+// Takes a literal format, and its arguments.
+#define ADD_LOG_NOTICE(writer, ...) \
+    do { \
+        struct error notice; \
+        fail(&notice, LOG_NOTICE_START __VA_ARGS__); \
+        trace_writer_add_notice(writer, notice.message); \
+    } while (0)

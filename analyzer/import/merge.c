@@ -24,13 +24,6 @@ struct merge {
     uint64_t stack_offset;
 };
 
-#define NOTICE(merge, ...) \
-    do { \
-        struct error notice; \
-        fail(&notice, LOG_NOTICE_START __VA_ARGS__); \
-        trace_writer_add_notice((merge)->out, notice.message); \
-    } while (0)
-
 // A trace that does not give its time zone is taken to be from ours.
 int64_t merge_local_start_ns(const struct trace *recorded) {
     int64_t start_ns = strtoll(trace_run_value(recorded, RUN_STARTED_UNIX_NS) ?: "0", NULL, 10);
@@ -60,16 +53,18 @@ static bool is_better(const struct merge *merge, const struct log_process *a,
 static bool fits_recorded(struct merge *merge, const struct log_process *process) {
     const char *title = engine_names(process->key.engine).title;
     if (process->compiles <= merge->recorded_compiles[process->key.engine]) {
-        NOTICE(merge, "adds nothing about %s: the trace has those compiles already", title);
+        ADD_LOG_NOTICE(merge->out, "adds nothing about %s: the trace has those compiles already",
+                       title);
     } else if (!process->has_clock) {
-        NOTICE(merge, "of %s has no times, so it was left out. Report on it by itself", title);
+        ADD_LOG_NOTICE(merge->out, "of %s has no times, so it was left out. Report on it by itself",
+                       title);
     } else if ((int64_t)process->last_ns < merge->start_ns - LONGEST_LEAD_NS ||
                (int64_t)process->first_ns - merge->start_ns >
                    (int64_t)merge->recorded_ns + LONGEST_LAG_NS) {
-        NOTICE(merge,
-               "of %s is from another time than the trace, so it was left out. Check that "
-               "both are from one run",
-               title);
+        ADD_LOG_NOTICE(merge->out,
+                       "of %s is from another time than the trace, so it was left out. Check that "
+                       "both are from one run",
+                       title);
     } else {
         return true;
     }
@@ -90,9 +85,9 @@ static void choose_process(struct merge *merge, enum engine engine) {
         return;
     merge->chosen[engine] = best;
     if (count > 1)
-        NOTICE(merge, "is from %zu processes. These figures are of %s %" PRIu64, count,
-               best->key.rank ? "rank" : "pid",
-               best->key.rank ? best->key.rank - 1 : best->key.pid);
+        ADD_LOG_NOTICE(merge->out, "is from %zu processes. These figures are of %s %" PRIu64, count,
+                       best->key.rank ? "rank" : "pid",
+                       best->key.rank ? best->key.rank - 1 : best->key.pid);
     if (!merge->recorded && (!merge->start_ns || (int64_t)best->first_ns < merge->start_ns))
         merge->start_ns = (int64_t)best->first_ns;
 }
