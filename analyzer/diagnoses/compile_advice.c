@@ -69,7 +69,7 @@ struct advice compile_advice(const struct storm *storm) {
         return (struct advice){
             "shape", "torch.compile records a CUDA graph for each new shape in this mode",
             "pad the inputs to a few shapes, or compile without mode=\"reduce-overhead\""};
-    if (growth_of_graphs(storm).trend.shape == TREND_GROWING)
+    if (graphs_pile_up(storm))
         return (struct advice){
             "never-destroyed", "a new one is made each time, and none is destroyed",
             CAPTURE_ONCE ". Destroy each graph that you replace, and keep no list "

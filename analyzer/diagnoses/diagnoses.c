@@ -20,7 +20,10 @@ static int most_bytes_first(const void *left, const void *right) {
     const struct finding *a = left;
     const struct finding *b = right;
     // A cause comes before its symptom, and growth of an unknown size before what keeps nothing.
-    return ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth) ?: ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0)) ?: ORDER(a->shares[0].place.line, b->shares[0].place.line);
+    int by_growth = ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth);
+    int by_time_lost = ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0));
+    int by_line = ORDER(a->shares[0].place.line, b->shares[0].place.line);
+    return by_growth ?: by_time_lost ?: by_line;
 }
 
 void diagnose(const struct evidence *evidence, struct report *report) {

@@ -48,14 +48,17 @@ struct grower growth_measure(const struct replay *replay, const struct series *s
     return grower;
 }
 
-struct grower growth_of_graphs(const struct storm *storm) {
-    return growth_measure(storm->replay, &storm->chain->alive);
+static struct grower growth_of_graphs(const struct storm *storm) {
+    struct grower graphs = growth_measure(storm->replay, &storm->chain->alive);
+    return graphs.trend.shape == TREND_GROWING ? graphs : (struct grower){0};
+}
+
+bool graphs_pile_up(const struct storm *storm) {
+    return growth_of_graphs(storm).trend.shape == TREND_GROWING;
 }
 
 struct grower growth_of_objects(const struct storm *storm) {
     struct grower total = growth_of_graphs(storm);
-    if (total.trend.shape != TREND_GROWING)
-        total = (struct grower){0};
     FOR_EACH (grower, storm->growers) {
         if (grower_maker(storm->replay, grower)->key.makes != MAKES_BLOCKS) {
             total.amount += grower->amount;

@@ -47,8 +47,10 @@ void growth_deinit(struct growth *growth);
 // `amount` is 0 unless the series rose.
 struct grower growth_measure(const struct replay *replay, const struct series *series);
 
-// Of a storm: its CUDA graphs that are alive; and those together with its modules, if they grow.
-struct grower growth_of_graphs(const struct storm *storm);
+// Whether more and more of a storm's CUDA graphs are alive.
+bool graphs_pile_up(const struct storm *storm);
+
+// Of a storm's CUDA graphs and modules together, where they grow.
 struct grower growth_of_objects(const struct storm *storm);
 
 // Objects make no allocation that we can see. If those that grow at this rate are the only ones,

@@ -4,8 +4,8 @@
 #include "analyzer/support/containers.h"
 
 static bool can_fill_a_pool(const struct storm *storm) {
-    return storm->is_coming && (engine_keeps_pool_memory(storm->chain->key.engine) ||
-                                growth_of_graphs(storm).trend.shape == TREND_GROWING);
+    return storm->is_coming &&
+           (engine_keeps_pool_memory(storm->chain->key.engine) || graphs_pile_up(storm));
 }
 
 static const struct storm *likeliest_storm(const struct growth *growth,

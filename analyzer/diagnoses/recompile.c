@@ -74,12 +74,12 @@ static void add_objects(struct kept *kept, const struct evidence *evidence,
 
 static bool add_hidden(struct kept *kept, const struct evidence *evidence,
                        const struct storm *storm, struct finding *finding) {
+    struct rate compiles = compile_rate(storm);
     bool has_any = false;
     FOR_EACH (hidden, evidence->hidden) {
         if (hidden->storm != storm)
             continue;
         has_any = true;
-        struct rate compiles = compile_rate(storm);
         kept->bytes += (double)hidden->bytes;
         kept->per_compile += isnan(compiles.per_step)
                                  ? hidden->rate.per_second / compiles.per_second
