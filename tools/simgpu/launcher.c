@@ -30,6 +30,8 @@ static void print_usage(FILE *out) {
           "  --capacity SIZE       memory of each device (16GiB)\n"
           "  --devices N           how many devices (1)\n"
           "  --other-process SIZE  memory that someone else holds on each device\n"
+          "  --other-growth SIZE   how much more they take with each of the job's launches\n"
+          "  --context SIZE        what a context takes unseen (128MiB)\n"
           "  --cupti-version N     what cuptiGetVersion gives: 18 is CUDA 11.8, 130300 is 13.3\n"
           "  --truth FILE          write the device's own counts there at exit, as JSON\n"
           "  --quirk NAME          misbehave in one more way:\n",
@@ -107,6 +109,8 @@ int main(int argc, char **argv) {
         {"capacity", required_argument, NULL, 'c'},
         {"devices", required_argument, NULL, 'd'},
         {"other-process", required_argument, NULL, 'o'},
+        {"other-growth", required_argument, NULL, 'g'},
+        {"context", required_argument, NULL, 'x'},
         {"cupti-version", required_argument, NULL, 'v'},
         {"truth", required_argument, NULL, 't'},
         {"quirk", required_argument, NULL, 'q'},
@@ -124,6 +128,12 @@ int main(int argc, char **argv) {
             break;
         case 'o':
             set_number(ENV_OTHER_PROCESS, parse_size(optarg));
+            break;
+        case 'g':
+            set_number(ENV_OTHER_GROWTH, parse_size(optarg));
+            break;
+        case 'x':
+            set_number(ENV_CONTEXT, parse_size(optarg));
             break;
         case 'v':
             set_number(ENV_CUPTI_VERSION, parse_number(optarg, UINT32_MAX, "a CUPTI version"));

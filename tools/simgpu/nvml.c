@@ -15,10 +15,26 @@ struct nvmlDevice_st {
     char unused;
 };
 
-static struct nvmlDevice_st handles[SIM_MAX_DEVICES]; // by CUDA ordinal
+// By slot: the cards, then the MIG instance on each.
+static struct nvmlDevice_st handles[2 * SIM_MAX_DEVICES];
 static _Atomic int users;
 
 #define WHEN_READY(body) (users > 0 ? (body) : NVML_ERROR_UNINITIALIZED)
+
+static int slot_of(nvmlDevice_t device) {
+    return (int)(device - handles) % SIM_MAX_DEVICES;
+}
+
+static bool is_instance(nvmlDevice_t device) {
+    return device >= handles + SIM_MAX_DEVICES;
+}
+
+static uint64_t own_bytes(nvmlDevice_t device) {
+    for (int ordinal = 0; ordinal < sim_settings()->devices; ordinal++)
+        if (sim_settings()->slots[ordinal] == slot_of(device))
+            return sim_process_bytes(ordinal);
+    return 0;
+}
 
 nvmlReturn_t nvmlInit_v2(void) {
     if (sim_has_quirk(QUIRK_NO_NVML))
@@ -52,17 +68,17 @@ nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
 }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
-    return WHEN_READY((*count = (unsigned)sim_settings()->devices, NVML_SUCCESS));
+    return WHEN_READY((*count = (unsigned)sim_settings()->installed, NVML_SUCCESS));
 }
 
-static nvmlReturn_t get_handle(long ordinal, nvmlDevice_t *device) {
-    if (ordinal < 0 || ordinal >= sim_settings()->devices)
+static nvmlReturn_t get_handle(long slot, nvmlDevice_t *device) {
+    if (slot < 0 || slot >= sim_settings()->installed)
         return WHEN_READY(NVML_ERROR_NOT_FOUND);
-    return WHEN_READY((*device = &handles[ordinal], NVML_SUCCESS));
+    return WHEN_READY((*device = &handles[slot], NVML_SUCCESS));
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device) {
-    return get_handle(sim_settings()->devices - 1 - (long)index, device);
+    return get_handle(sim_settings()->installed - 1 - (long)index, device);
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvmlDevice_t *device) {
@@ -73,8 +89,10 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvmlDevice_t *devi
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *text, unsigned size) {
     if (size < NVML_DEVICE_UUID_ASCII_LEN)
         return NVML_ERROR_INSUFFICIENT_SIZE;
-    CUuuid uuid = sim_device_uuid((int)(device - handles));
-    text += sprintf(text, "GPU");
+    // CUDA gives the instance's UUID, and the card has another.
+    CUuuid uuid = sim_slot_uuid(slot_of(device));
+    uuid.bytes[0] ^= (char)(sim_has_quirk(QUIRK_MIG) && !is_instance(device));
+    text += sprintf(text, is_instance(device) ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++)
         text += sprintf(text, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x",
                         (uint8_t)uuid.bytes[i]);
@@ -82,11 +100,12 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *text, unsigned size) {
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *wanted, nvmlDevice_t *device) {
-    for (int ordinal = 0; ordinal < sim_settings()->devices; ordinal++) {
+    for (nvmlDevice_t each = handles; each < handles + COUNT_OF(handles); each++) {
         char text[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
-        nvmlDeviceGetUUID(&handles[ordinal], text, sizeof text);
-        if (strcmp(text, wanted) == 0)
-            return get_handle(ordinal, device);
+        nvmlDeviceGetUUID(each, text, sizeof text);
+        if (strcmp(text, wanted) == 0 && slot_of(each) < sim_settings()->installed &&
+            (!is_instance(each) || sim_has_quirk(QUIRK_MIG)))
+            return WHEN_READY((*device = each, NVML_SUCCESS));
     }
     return get_handle(-1, device);
 }
@@ -94,9 +113,11 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *wanted, nvmlDevice_t *device)
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
     if (memory->version != nvmlMemory_v2)
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    if (sim_has_quirk(QUIRK_MIG) && !is_instance(device))
+        return NVML_ERROR_NO_PERMISSION;
     memory->total = sim_settings()->capacity;
     memory->reserved = SIM_DRIVER_BYTES;
-    memory->used = sim_settings()->other_process_bytes + sim_process_bytes((int)(device - handles));
+    memory->used = sim_other_process_bytes() + own_bytes(device);
     memory->free = memory->total - MIN(memory->total, memory->reserved + memory->used);
     return WHEN_READY(NVML_SUCCESS);
 }
@@ -114,9 +135,9 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
                                                      nvmlProcessInfo_t *out) {
     const nvmlProcessInfo_t all[MAX_PROCESSES] = {
-        {.pid = OTHER_PID, .usedGpuMemory = sim_settings()->other_process_bytes},
+        {.pid = OTHER_PID, .usedGpuMemory = sim_other_process_bytes()},
         {.pid = (unsigned)getpid() + (sim_has_quirk(QUIRK_HOST_PIDS) ? HOST_PID_OFFSET : 0),
-         .usedGpuMemory = sim_process_bytes((int)(device - handles))},
+         .usedGpuMemory = own_bytes(device)},
     };
     unsigned room = *count;
     *count = 0;

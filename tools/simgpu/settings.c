@@ -14,15 +14,30 @@ static uint64_t number_from(const char *variable, uint64_t otherwise) {
     return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
+// As with the real driver, the list ends at the first entry that names no device.
+static void choose_visible(const char *list) {
+    for (int slot = 0; !list && slot < settings.installed; slot++)
+        settings.slots[settings.devices++] = slot;
+    for (char *end; list && settings.devices < settings.installed; list = end + (*end == ',')) {
+        long slot = strtol(list, &end, 10);
+        if (end == list || slot < 0 || slot >= settings.installed)
+            break;
+        settings.slots[settings.devices++] = (int)slot;
+    }
+}
+
 static void read_settings(void) {
     settings = (struct settings){
         .capacity = number_from(ENV_CAPACITY, 16 * GIB),
         .other_process_bytes = number_from(ENV_OTHER_PROCESS, 0),
-        .devices = (int)MIN(number_from(ENV_DEVICES, 1), SIM_MAX_DEVICES),
+        .other_bytes_per_launch = number_from(ENV_OTHER_GROWTH, 0),
+        .context_bytes = number_from(ENV_CONTEXT, 128 * MIB),
+        .installed = (int)MIN(number_from(ENV_DEVICES, 1), SIM_MAX_DEVICES),
         .cupti_version = (uint32_t)number_from(ENV_CUPTI_VERSION, CUPTI_API_VERSION),
         .quirks = (uint32_t)number_from(ENV_QUIRKS, 0),
         .truth_path = getenv(ENV_TRUTH),
     };
+    choose_visible(getenv("CUDA_VISIBLE_DEVICES"));
 }
 
 const struct settings *sim_settings(void) {

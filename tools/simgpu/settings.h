@@ -13,6 +13,7 @@
     X(EARLY_TEARDOWN, "early-teardown", "contexts die before the tool's atexit handler runs") \
     X(FATAL_ERROR, "fatal-error", "CUPTI reports a fatal error after 100 calls, and stops") \
     X(HOST_PIDS, "host-pids", "NVML gives the host's pids, as in a container") \
+    X(MIG, "mig", "each device is a MIG instance, and NVML refuses to speak of its parent") \
     X(NO_PROCESS_MEMORY, "no-process-memory", "NVML has no per-process figure, as under WSL") \
     X(NAME_UNSUPPORTED, "name-unsupported", "calls that are not simulated are named on stderr") \
     X(NO_NVML, "no-nvml", "NVML cannot reach the driver") \
@@ -29,6 +30,8 @@ enum quirk {
 #define ENV_CAPACITY "SIMGPU_CAPACITY"
 #define ENV_DEVICES "SIMGPU_DEVICES"
 #define ENV_OTHER_PROCESS "SIMGPU_OTHER_PROCESS"
+#define ENV_OTHER_GROWTH "SIMGPU_OTHER_GROWTH"
+#define ENV_CONTEXT "SIMGPU_CONTEXT"
 #define ENV_CUPTI_VERSION "SIMGPU_CUPTI_VERSION"
 #define ENV_QUIRKS "SIMGPU_QUIRKS"
 #define ENV_TRUTH "SIMGPU_TRUTH"
@@ -36,7 +39,11 @@ enum quirk {
 struct settings {
     uint64_t capacity;
     uint64_t other_process_bytes;
-    int devices;
+    uint64_t other_bytes_per_launch;
+    uint64_t context_bytes;
+    int installed;
+    int devices;                // that CUDA_VISIBLE_DEVICES leaves
+    int slots[SIM_MAX_DEVICES]; // where each of those is installed
     uint32_t cupti_version;
     uint32_t quirks;
     const char *truth_path;

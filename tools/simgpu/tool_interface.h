@@ -64,10 +64,21 @@ int sim_context_device(CUcontext context);
 #define SIM_DRIVER_BYTES (64ULL << 20)
 
 uint64_t sim_process_bytes(int device);
-CUuuid sim_device_uuid(int device);
+uint64_t sim_other_process_bytes(void);
+CUuuid sim_slot_uuid(int slot);
 
-// For state that a library keeps with no allocation to show for it. Negative bytes give it back.
-CUresult sim_charge_hidden(int64_t bytes);
+// What a device's memory is taken for.
+enum sim_use {
+    SIM_CONTEXT, // with its streams, and a tool's buffers
+    SIM_MODULES,
+    SIM_LIBRARIES,
+    SIM_GRAPHS,
+    SIM_BLOCKS, // the only use that is not hidden
+    SIM_USE_LIMIT
+};
+
+// For state that has no allocation to show for it. Negative bytes give it back.
+CUresult sim_charge_hidden(enum sim_use use, int64_t bytes);
 
 // Makes device 0's primary context current if this thread has none, as the runtime does.
 CUresult sim_ensure_context(void);

@@ -39,7 +39,7 @@ void addresses_release(uint64_t address, uint64_t bytes) {
 static uint64_t take_whole_pages(int device, uint64_t bytes) {
     // Rounding an absurd request could wrap it to a small one.
     uint64_t rounded = bytes > sim_settings()->capacity ? bytes : round_up(bytes, PAGE_BYTES);
-    if (device_charge(device, rounded) != CUDA_SUCCESS)
+    if (device_charge(device, SIM_BLOCKS, rounded) != CUDA_SUCCESS)
         return 0;
     uint64_t address = addresses_reserve(bytes);
     if (!address)
@@ -49,7 +49,7 @@ static uint64_t take_whole_pages(int device, uint64_t bytes) {
 
 static void give_back_whole_pages(int device, uint64_t address, uint64_t bytes) {
     addresses_release(address, bytes);
-    device_refund(device, round_up(bytes, PAGE_BYTES));
+    device_refund(device, SIM_BLOCKS, round_up(bytes, PAGE_BYTES));
 }
 
 static uint64_t take_slots(struct page *page, size_t count) {

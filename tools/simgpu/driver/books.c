@@ -6,7 +6,14 @@
 
 struct truth truth;
 
+struct ledger {
+    uint64_t bytes[SIM_USE_LIMIT];
+    uint64_t other_process_bytes;
+};
+
 static _Atomic uint64_t charged[SIM_MAX_DEVICES];
+static struct ledger ledgers[SIM_MAX_DEVICES];
+static struct ledger at_failure;
 static uint64_t requested;
 static uint64_t peak_requested;
 
@@ -18,27 +25,53 @@ uint64_t sim_process_bytes(int device) {
     return charged[device];
 }
 
+uint64_t sim_other_process_bytes(void) {
+    return sim_settings()->other_process_bytes +
+           truth.launches * sim_settings()->other_bytes_per_launch;
+}
+
 uint64_t device_free_bytes(int device) {
-    uint64_t used = SIM_DRIVER_BYTES + sim_settings()->other_process_bytes + charged[device];
+    uint64_t used = SIM_DRIVER_BYTES + sim_other_process_bytes() + charged[device];
     return sim_settings()->capacity - MIN(used, sim_settings()->capacity);
 }
 
-CUresult device_charge(int device, uint64_t bytes) {
+static struct ledger ledger_of(int device) {
+    ledgers[device].other_process_bytes = sim_other_process_bytes();
+    return ledgers[device];
+}
+
+CUresult device_charge(int device, enum sim_use use, uint64_t bytes) {
     if (bytes > device_free_bytes(device)) {
         truth.failures++;
+        at_failure = ledger_of(device);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     charged[device] += bytes;
+    ledgers[device].bytes[use] += bytes;
     return CUDA_SUCCESS;
 }
 
-void device_refund(int device, uint64_t bytes) {
+void device_refund(int device, enum sim_use use, uint64_t bytes) {
+    ledgers[device].bytes[use] -= bytes;
     charged[device] -= bytes;
 }
 
 void books_add_requested(int64_t bytes) {
     requested += (uint64_t)bytes;
     peak_requested = MAX(peak_requested, requested);
+}
+
+static void write_ledger(FILE *file, struct ledger ledger) {
+    static const char *const KEYS[] = {[SIM_CONTEXT] = "context",
+                                       [SIM_MODULES] = "modules",
+                                       [SIM_LIBRARIES] = "libraries",
+                                       [SIM_GRAPHS] = "graphs",
+                                       [SIM_BLOCKS] = "blocks"};
+    uint64_t used = ledger.other_process_bytes;
+    fprintf(file, "{\"other_processes\": %" PRIu64, ledger.other_process_bytes);
+    for (enum sim_use use = 0; use < SIM_USE_LIMIT; used += ledger.bytes[use++])
+        fprintf(file, ", \"%s\": %" PRIu64, KEYS[use], ledger.bytes[use]);
+    fprintf(file, ", \"used\": %" PRIu64 "}", used);
 }
 
 void books_write_truth(void) {
@@ -51,7 +84,13 @@ void books_write_truth(void) {
     }
     fprintf(file,
             "{\"launches\": %" PRIu64 ", \"copies\": %" PRIu64 ", \"memsets\": %" PRIu64
-            ", \"failures\": %" PRIu64 ", \"peak_requested\": %" PRIu64 "}\n",
+            ", \"failures\": %" PRIu64 ", \"peak_requested\": %" PRIu64 ",\n\"at_failure\": ",
             truth.launches, truth.copies, truth.memsets, truth.failures, peak_requested);
+    write_ledger(file, at_failure);
+    for (int device = 0; is_device(device); device++) {
+        fprintf(file, ",\n\"at_exit_%d\": ", device);
+        write_ledger(file, ledger_of(device));
+    }
+    fputs("}\n", file);
     fclose(file);
 }

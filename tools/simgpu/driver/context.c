@@ -1,7 +1,6 @@
 // Contexts, each thread's stack of them, and the memory that they take unseen.
 #include "tools/simgpu/driver/driver.h"
 
-#define CONTEXT_BYTES (128 * MIB)
 #define MAX_CONTEXTS 256
 #define MAX_PUSHED 32
 
@@ -24,10 +23,10 @@ int sim_context_device(CUcontext context) {
 }
 
 static CUresult bring_to_life(CUcontext context, int device) {
-    uint64_t bytes = CONTEXT_BYTES + tool_context_bytes();
-    CUresult result = device_charge(device, bytes);
+    uint64_t bytes = sim_settings()->context_bytes + tool_context_bytes();
+    CUresult result = device_charge(device, SIM_CONTEXT, bytes);
     if (result == CUDA_SUCCESS) {
-        *context = (struct CUctx_st){device, true, context->references, bytes};
+        *context = (struct CUctx_st){device, true, context->references, {[SIM_CONTEXT] = bytes}};
         tool_notify(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL, NULL);
     }
     return result;
@@ -38,7 +37,8 @@ static CUresult destroy(CUcontext context) {
         return CUDA_SUCCESS;
     tool_notify(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL, NULL);
     blocks_for_context(context, memory_release);
-    device_refund(context->device, context->hidden_bytes);
+    for (enum sim_use use = 0; use < SIM_BLOCKS; use++)
+        device_refund(context->device, use, context->hidden_bytes[use]);
     context->is_alive = false;
     return CUDA_SUCCESS;
 }
@@ -163,21 +163,21 @@ CUresult sim_ensure_context(void) {
                       ?: cuCtxSetCurrent(context);
 }
 
-static CUresult charge_hidden(CUcontext context, int64_t bytes) {
+static CUresult charge_hidden(CUcontext context, enum sim_use use, int64_t bytes) {
     if (!context)
         return CUDA_ERROR_INVALID_CONTEXT;
     if (bytes < 0) {
-        uint64_t refund = MIN((uint64_t)-bytes, context->hidden_bytes);
-        device_refund(context->device, refund);
-        context->hidden_bytes -= refund;
+        uint64_t refund = MIN((uint64_t)-bytes, context->hidden_bytes[use]);
+        device_refund(context->device, use, refund);
+        context->hidden_bytes[use] -= refund;
         return CUDA_SUCCESS;
     }
-    CUresult result = device_charge(context->device, (uint64_t)bytes);
+    CUresult result = device_charge(context->device, use, (uint64_t)bytes);
     if (result == CUDA_SUCCESS)
-        context->hidden_bytes += (uint64_t)bytes;
+        context->hidden_bytes[use] += (uint64_t)bytes;
     return result;
 }
 
-CUresult sim_charge_hidden(int64_t bytes) {
-    return UNTRACED(charge_hidden(live_context(), bytes));
+CUresult sim_charge_hidden(enum sim_use use, int64_t bytes) {
+    return UNTRACED(charge_hidden(live_context(), use, bytes));
 }

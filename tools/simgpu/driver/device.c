@@ -50,7 +50,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
-        return ON_DEVICE(device, ANSWER(value, device + 1));
+        return ON_DEVICE(device, ANSWER(value, sim_settings()->slots[device] + 1));
     return ON_DEVICE(device, attribute < CU_DEVICE_ATTRIBUTE_MAX
                                  ? ANSWER(value, ATTRIBUTES[attribute])
                                  : CUDA_ERROR_INVALID_VALUE);
@@ -61,18 +61,19 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device) {
-    return ON_DEVICE(device,
-                     (snprintf(id, (size_t)size, "0000:%02x:00.0", device + 1), CUDA_SUCCESS));
+    return ON_DEVICE(
+        device, (snprintf(id, (size_t)size, "0000:%02x:00.0", sim_settings()->slots[device] + 1),
+                 CUDA_SUCCESS));
 }
 
-CUuuid sim_device_uuid(int device) {
+CUuuid sim_slot_uuid(int slot) {
     CUuuid uuid = {"\x9f\xe0simulated-gpu"};
-    uuid.bytes[15] = (char)device;
+    uuid.bytes[15] = (char)slot;
     return uuid;
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
-    return ON_DEVICE(device, ANSWER(uuid, sim_device_uuid(device)));
+    return ON_DEVICE(device, ANSWER(uuid, sim_slot_uuid(sim_settings()->slots[device])));
 }
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {

@@ -69,7 +69,7 @@ CUresult driver_state(void);
 // books.c
 
 struct truth {
-    uint64_t launches;
+    _Atomic uint64_t launches;
     uint64_t copies;
     uint64_t memsets;
     uint64_t failures;
@@ -78,8 +78,8 @@ extern struct truth truth;
 
 bool is_device(int device);
 uint64_t device_free_bytes(int device);
-CUresult device_charge(int device, uint64_t bytes);
-void device_refund(int device, uint64_t bytes);
+CUresult device_charge(int device, enum sim_use use, uint64_t bytes);
+void device_refund(int device, enum sim_use use, uint64_t bytes);
 // What the program asked for and holds, before any rounding.
 void books_add_requested(int64_t bytes);
 void books_write_truth(void);
@@ -90,7 +90,7 @@ struct CUctx_st {
     int device;
     bool is_alive;
     int references;
-    uint64_t hidden_bytes;
+    uint64_t hidden_bytes[SIM_BLOCKS];
 };
 
 // NULL unless this thread has a live context.

@@ -124,7 +124,8 @@ CUresult cuGraphDestroy(CUgraph graph) {
 }
 
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph) {
-    CUresult result = sim_charge_hidden((int64_t)(arrlenu(graph->nodes) * BYTES_PER_NODE));
+    CUresult result =
+        sim_charge_hidden(SIM_GRAPHS, (int64_t)(arrlenu(graph->nodes) * BYTES_PER_NODE));
     if (result != CUDA_SUCCESS)
         return result;
     *executable = sim_zeroed(sizeof **executable);
@@ -160,7 +161,7 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph,
 }
 
 static CUresult destroy_executable(CUgraphExec executable) {
-    sim_charge_hidden(-(int64_t)(arrlenu(executable->nodes) * BYTES_PER_NODE));
+    sim_charge_hidden(SIM_GRAPHS, -(int64_t)(arrlenu(executable->nodes) * BYTES_PER_NODE));
     arrfree(executable->nodes);
     free(executable);
     return CUDA_SUCCESS;

@@ -31,7 +31,7 @@ CUresult module_ensure_loaded(CUmodule module) {
     uint32_t *id = &module->id_on_device[live_context()->device];
     if (*id)
         return CUDA_SUCCESS;
-    CUresult result = sim_charge_hidden(hidden_bytes(module));
+    CUresult result = sim_charge_hidden(SIM_MODULES, hidden_bytes(module));
     if (result == CUDA_SUCCESS)
         announce(CUPTI_CBID_RESOURCE_MODULE_LOADED, module, *id = next_id++);
     return result;
@@ -42,7 +42,7 @@ static CUresult unload(CUmodule module) {
         if (module->id_on_device[device]) {
             announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, module,
                      module->id_on_device[device]);
-            sim_charge_hidden(-hidden_bytes(module));
+            sim_charge_hidden(SIM_MODULES, -hidden_bytes(module));
         }
     }
     for (ptrdiff_t i = 0; i < arrlen(module->functions); i++) {

@@ -42,7 +42,7 @@ static void record(CUpti_ActivityKind kind, CUmemoryPool pool, const struct bloc
 static CUresult take(CUdeviceptr *address, size_t bytes, CUmemoryPool pool) {
     uint64_t needed = round_up(pool->used + MIN(bytes, UINT64_MAX / 2), GROWTH_BYTES);
     if (needed > pool->reserved) {
-        if (device_charge(pool->device, needed - pool->reserved) != CUDA_SUCCESS)
+        if (device_charge(pool->device, SIM_BLOCKS, needed - pool->reserved) != CUDA_SUCCESS)
             return CUDA_ERROR_OUT_OF_MEMORY;
         pool->reserved = needed;
     }
@@ -90,7 +90,7 @@ CUresult pool_free(struct block *block) {
 static CUresult trim(CUmemoryPool pool, uint64_t keep) {
     uint64_t kept = round_up(MAX(pool->used, MIN(keep, pool->reserved)), GROWTH_BYTES);
     if (kept < pool->reserved) {
-        device_refund(pool->device, pool->reserved - kept);
+        device_refund(pool->device, SIM_BLOCKS, pool->reserved - kept);
         pool->reserved = kept;
         record(CUPTI_ACTIVITY_KIND_MEMORY_POOL, pool, NULL, false);
     }

@@ -21,7 +21,7 @@ CUstream stream_resolve(CUstream stream) {
 
 static CUresult create(CUstream *stream, int priority) {
     static uint32_t next_id = DEFAULT_STREAM_ID + 2;
-    CUresult result = sim_charge_hidden(STREAM_BYTES);
+    CUresult result = sim_charge_hidden(SIM_CONTEXT, STREAM_BYTES);
     if (result != CUDA_SUCCESS)
         return result;
     *stream = sim_zeroed(sizeof **stream);
@@ -34,7 +34,7 @@ static CUresult destroy(CUstream stream) {
     if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
         return CUDA_ERROR_INVALID_HANDLE;
     tool_notify(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context, stream, NULL);
-    sim_charge_hidden(-(int64_t)STREAM_BYTES);
+    sim_charge_hidden(SIM_CONTEXT, -(int64_t)STREAM_BYTES);
     free(stream);
     return CUDA_SUCCESS;
 }

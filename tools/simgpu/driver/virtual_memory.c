@@ -17,7 +17,7 @@ static CUresult create(CUmemGenericAllocationHandle *handle, size_t bytes,
     if (!bytes || bytes % PAGE_BYTES || (is_charged && !is_device(properties->location.id)))
         return CUDA_ERROR_INVALID_VALUE;
     if (is_charged) {
-        if (device_charge(properties->location.id, bytes) != CUDA_SUCCESS)
+        if (device_charge(properties->location.id, SIM_BLOCKS, bytes) != CUDA_SUCCESS)
             return CUDA_ERROR_OUT_OF_MEMORY;
         books_add_requested((int64_t)bytes);
     }
@@ -33,7 +33,7 @@ static CUresult release(struct physical *physical) {
     if (--physical->references)
         return CUDA_SUCCESS;
     if (physical->is_charged) {
-        device_refund(physical->properties.location.id, physical->bytes);
+        device_refund(physical->properties.location.id, SIM_BLOCKS, physical->bytes);
         books_add_requested(-(int64_t)physical->bytes);
     }
     free(physical);

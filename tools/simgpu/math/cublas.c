@@ -21,13 +21,13 @@ struct handle {
 int cublasDestroy_v2(struct handle *handle) {
     for (size_t i = 0; i < COUNT_OF(handle->blocks); i++)
         cuMemFree(handle->blocks[i]);
-    sim_charge_hidden(-(int64_t)HANDLE_HIDDEN_BYTES);
+    sim_charge_hidden(SIM_LIBRARIES, -(int64_t)HANDLE_HIDDEN_BYTES);
     free(handle);
     return STATUS_SUCCESS;
 }
 
 int cublasCreate_v2(struct handle **out) {
-    if (sim_ensure_context() || sim_charge_hidden(HANDLE_HIDDEN_BYTES))
+    if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, HANDLE_HIDDEN_BYTES))
         return STATUS_ALLOC_FAILED;
     struct handle *handle = *out = sim_zeroed(sizeof *handle);
     for (size_t i = 0; i < COUNT_OF(handle->blocks); i++) {

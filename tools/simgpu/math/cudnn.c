@@ -6,14 +6,14 @@
 #define HANDLE_HIDDEN_BYTES (8 * MIB)
 
 int cudnnCreate(struct handle **handle) {
-    if (sim_ensure_context() || sim_charge_hidden(HANDLE_HIDDEN_BYTES))
+    if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, HANDLE_HIDDEN_BYTES))
         return STATUS_ALLOC_FAILED;
     *handle = sim_zeroed(sizeof **handle);
     return STATUS_SUCCESS;
 }
 
 int cudnnDestroy(struct handle *handle) {
-    sim_charge_hidden(-(int64_t)HANDLE_HIDDEN_BYTES);
+    sim_charge_hidden(SIM_LIBRARIES, -(int64_t)HANDLE_HIDDEN_BYTES);
     free(handle);
     return STATUS_SUCCESS;
 }
