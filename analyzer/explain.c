@@ -17,9 +17,12 @@ static bool main_loop_counts(const struct survey *survey) {
     return tail < TAIL_THAT_SUPERSEDES * (double)survey->work;
 }
 
-static void judge(const struct replay *replays, const struct survey *survey,
-                  struct report *report) {
-    struct evidence evidence = {.run = &replays[survey->phase_count - 1]};
+void explain_recording(const struct recording *recording, struct report *report) {
+    const struct replay *replays = recording->replays;
+    const struct survey *survey = &recording->survey;
+    *report = (struct report){0};
+    report->path = text_format(&report->texts, "%s", recording->path);
+    struct evidence evidence = {.run = &replays[survey->phase_count - 1], .stock = replays};
     for (size_t i = main_loop_counts(survey) ? 0 : 1; i < survey->phase_count; i++)
         growth_find(&replays[i], &evidence.growth);
     evidence.hidden = hidden_growth_find(&evidence.growth);
@@ -30,23 +33,32 @@ static void judge(const struct replay *replays, const struct survey *survey,
     growth_deinit(&evidence.growth);
 }
 
-bool explain(struct input input, struct report *report, struct error *error) {
+static bool check_moments(const struct replay *replay, struct error *error) {
+    const struct inventories *inventories = &replay->inventories;
+    for (size_t i = 0; i < arrlenu(inventories->wishes.moments); i++) {
+        struct wished_moment wish = inventories->wishes.moments[i];
+        if (inventories->have_come[i])
+            continue;
+        if (!wish.is_step)
+            return fail(error, "--at %g s is past the run's end, at %.3f s",
+                        (double)wish.time_ns / NS_PER_SECOND,
+                        (double)replay->duration_ns / NS_PER_SECOND);
+        if (!replay_has_steps(replay))
+            return fail(error, "the run has no steps. Give --at a time, such as 2.5s");
+        return fail(error, "--at step %s is past the run's last, %s", as_count(wish.step).text,
+                    as_count(replay->makers.windows.steps).text);
+    }
+    return true;
+}
+
+bool explain(struct input input, const struct wished_moment *moments, struct report *report,
+             struct error *error) {
     *report = (struct report){0};
-    report->path = text_format(&report->texts, "%s", input.trace ?: input.logs[0]);
-    struct trace *trace = input_open(input, error);
-    if (!trace)
-        return false;
-    AUTO_FREE struct site *sites = sites_create(trace);
-    AUTO_FREE struct replay *replays = zeroed_array(MAX_PHASES, sizeof *replays);
-    struct survey survey;
-    bool is_read = survey_trace(trace, sites, &survey, error);
-    for (size_t i = 0; i < survey.phase_count && is_read; i++)
-        is_read = replay_phase(&replays[i], trace, sites, &survey, i, error);
+    struct recording recording;
+    bool is_read = recording_read(&recording, input, (struct wishes){.moments = moments}, error) &&
+                   check_moments(recording.replays, error);
     if (is_read)
-        judge(replays, &survey, report);
-    for (size_t i = 0; i < MAX_PHASES; i++)
-        replay_deinit(&replays[i]);
-    survey_deinit(&survey);
-    trace_close(trace);
+        explain_recording(&recording, report);
+    recording_deinit(&recording);
     return is_read;
 }

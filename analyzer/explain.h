@@ -1,8 +1,12 @@
 // From its input to a report: survey, replay, diagnose, conclude.
 #pragma once
 
-#include "analyzer/import/input.h"
+#include "analyzer/recording.h"
 #include "analyzer/report.h"
 
-// The caller deinitializes the report whether or not this succeeds.
-bool explain(struct input input, struct report *report, struct error *error);
+void explain_recording(const struct recording *recording, struct report *report);
+
+// `moments` is an stb_ds array of those at which a ledger is wanted too. The caller deinitializes
+// the report whether or not this succeeds.
+bool explain(struct input input, const struct wished_moment *moments, struct report *report,
+             struct error *error);

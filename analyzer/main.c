@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -5,7 +6,8 @@
 #include "analyzer/support/escape.h"
 #include "schema/basics.h"
 
-static const struct command *const COMMANDS[] = {&COMMAND_REPORT, &COMMAND_RUN};
+static const struct command *const COMMANDS[] = {&COMMAND_REPORT, &COMMAND_RUN,  &COMMAND_FIT,
+                                                 &COMMAND_SPLIT,  &COMMAND_DIFF, &COMMAND_CHECK};
 
 static void print_usage(FILE *out) {
     fputs("usage: analyzer COMMAND [ARGUMENT]...\n\n", out);
@@ -54,6 +56,10 @@ int main(int argc, char **argv) {
     }
     struct error error = {""};
     int status = dispatch(argc - 1, argv + 1, &error);
+    if (!*error.message && (fflush(stdout) != 0 || ferror(stdout))) {
+        fail(&error, "cannot write the answer: %s", strerror(errno));
+        status = EXIT_UNUSABLE;
+    }
     if (*error.message) {
         AUTO_FREE char *message = escape_for_terminal(error.message);
         fprintf(stderr, "analyzer: %s.\n", message);

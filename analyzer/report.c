@@ -7,13 +7,35 @@
 void report_deinit(struct report *report) {
     FOR_EACH (finding, report->findings) {
         arrfree(finding->shares);
+        arrfree(finding->holders);
+        arrfree(finding->settings);
         arrfree(finding->kernels);
     }
+    FOR_EACH (ledger, report->ledgers)
+        arrfree(ledger->layers);
+    arrfree(report->ledgers);
+    arrfree(report->oom.pins);
     arrfree(report->findings);
     arrfree(report->notices);
     arrfree(report->devices);
     arrfree(report->compiles.engines);
     texts_deinit(&report->texts);
+}
+
+const char *verdict_name(enum verdict verdict) {
+    static const char *const NAMES[] = {[VERDICT_INCONCLUSIVE] = "inconclusive",
+                                        [VERDICT_STABLE] = "stable",
+                                        [VERDICT_GROWING] = "growing",
+                                        [VERDICT_OOM] = "oom"};
+    return NAMES[verdict];
+}
+
+const struct ledger *report_ledger(const struct report *report, uint32_t device,
+                                   const char *moment) {
+    FOR_EACH (ledger, report->ledgers)
+        if (ledger->device == device && strcmp(ledger->moment, moment) == 0)
+            return ledger;
+    return NULL;
 }
 
 const char *place_label(struct place place, struct texts *texts) {

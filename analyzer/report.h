@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analyzer/ledger.h"
 #include "analyzer/support/text.h"
 
 // A figure that the input cannot give. A real number that it cannot give is NAN.
@@ -59,6 +60,24 @@ struct stairs_facts {
     double compiles_between;
 };
 
+// A Python path that was found to hold some of a finding's blocks.
+struct held_by {
+    const char *text; // all of it, in words
+    const char *path;
+    const char *scope;
+    int64_t bytes;
+    int64_t blocks;
+    int64_t step; // of the look
+};
+
+// What a model of PyTorch's allocator made of the run's requests, under one setting.
+struct setting_outcome {
+    const char *setting;
+    int64_t peak_reserved;
+    bool fits;
+    bool is_advised;
+};
+
 struct finding {
     const char *kind;
     const char *summary;
@@ -70,12 +89,15 @@ struct finding {
     struct rate rate;
     int64_t since_step;
     bool is_growth; // it adds to the run's growth, and is not another finding's bytes again
+    bool is_cause;  // of the failure, where growth is not
     double share_of_growth;
     uint64_t slack;         // taken from the driver, but not yet used up
     const char *site_label; // NULL for "made at"
     struct recompile_facts recompile;
     struct stairs_facts stairs;
-    struct share *shares; // largest first; never empty
+    struct share *shares;             // largest first; never empty
+    struct held_by *holders;          // largest first
+    struct setting_outcome *settings; // the run's own first
     const char **kernels;
     const char *kernel_evidence; // NULL if launches were not recorded
 };
@@ -88,6 +110,12 @@ struct oom {
     int64_t allocated;
     int64_t cached;
     int64_t outside;
+    int64_t free;
+    int64_t largest_piece; // of what is cached
+    int64_t lacking;       // had the cache been of use whole; negative if it would have done
+    struct share *pins;    // where much is cached, and more than was asked for
+    const char *cause;     // the first finding's kind
+    const char *explanation;
 };
 
 struct device_summary {
@@ -122,7 +150,7 @@ struct report {
     const char *step_source; // NULL with no steps
     struct {
         int64_t allocations, frees, kernels, kernel_times, copies, memsets, ranges, graph_launches,
-            graph_updates, dropped;
+            graph_updates, dropped, retries;
     } events;
     struct {
         int64_t peak_allocated, final_allocated, peak_reserved, final_reserved;
@@ -134,6 +162,7 @@ struct report {
         struct engine_summary *engines;
     } compiles;
     struct device_summary *devices;
+    struct ledger *ledgers; // by device, then moment
 
     const char *path;
     const char *command;
@@ -145,6 +174,12 @@ struct report {
 };
 
 void report_deinit(struct report *report);
+
+const char *verdict_name(enum verdict verdict);
+
+// NULL if that moment never came on the device.
+const struct ledger *report_ledger(const struct report *report, uint32_t device,
+                                   const char *moment);
 
 // "train.py:41", or "forward() at train+0x1a2b" where there is no line.
 const char *place_label(struct place place, struct texts *texts);

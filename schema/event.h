@@ -31,10 +31,15 @@
     X(count, COUNT)                   /* of records lost, lines of a log, or a compile's graphs */ \
     X(engine, ENGINE)                 /* enum engine */ \
     X(outcome, OUTCOME)               /* enum compile_outcome */ \
-    X(signature, SIGNATURE)           /* a row of `strings`: what was compiled for */ \
+    X(signature, SIGNATURE)           /* a row of `strings`: a compile's arguments, a scope */ \
     X(reason, REASON)                 /* a row of `strings`: the engine's own words for why */ \
-    X(instance, INSTANCE)             /* of a function or network; higher for a newer object */ \
-    X(host_bytes, HOST_BYTES)         /* the process's resident memory */
+    X(instance, INSTANCE)             /* a layer; of what was compiled, higher if newer */ \
+    X(host_bytes, HOST_BYTES)         /* the process's resident memory */ \
+    X(spare_bytes, SPARE_BYTES)       /* of a pool's block, beyond what was asked for */ \
+    X(own_bytes, OWN_BYTES)           /* this process's part of a reading, or BYTES_UNKNOWN */ \
+    X(charge, CHARGE)                 /* enum charge */ \
+    X(role, ROLE)                     /* enum role */ \
+    X(hold, HOLD)                     /* a set of enum hold */
 
 enum event_field {
 #define X(member, NAME) FIELD_##NAME,
@@ -43,6 +48,8 @@ enum event_field {
     FIELD_LIMIT
 };
 
+_Static_assert(FIELD_LIMIT <= 32, "a set of fields has 32 bits");
+
 #define HAS(NAME) (1U << FIELD_##NAME)
 #define HAS_CALLER (HAS(THREAD) | HAS(STACK))
 #define STRING_FIELDS (HAS(NAME) | HAS(SIGNATURE) | HAS(REASON))
@@ -50,9 +57,9 @@ enum event_field {
 // X(NAME, fields), numbered from 0. Every kind also has time_ns.
 #define EVENT_KINDS(X) \
     X(ALLOC, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | \
-                 HAS(BYTES) | HAS(STREAM)) \
+                 HAS(BYTES) | HAS(STREAM) | HAS(INSTANCE) | HAS(SPARE_BYTES)) \
     X(FREE, HAS_CALLER | HAS(ORIGIN) | HAS(ADDRESS) | HAS(STREAM)) \
-    X(FAILURE, HAS_CALLER | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(BYTES)) \
+    X(FAILURE, HAS_CALLER | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(BYTES) | HAS(STREAM)) \
     X(MAP, HAS(ADDRESS) | HAS(BYTES) | HAS(HANDLE)) \
     X(UNMAP, HAS(ADDRESS) | HAS(BYTES)) \
     X(RETAIN, HAS(ADDRESS) | HAS(HANDLE)) \
@@ -89,7 +96,16 @@ enum event_field {
     X(POOL_SAMPLE, HAS(DEVICE) | HAS(BYTES)) \
     X(HOST_SAMPLE, HAS(HOST_BYTES)) \
     X(SCRIPT_END, 0) \
-    X(LOG_LINES, HAS(THREAD) | HAS(COUNT)) /* a job's own output, as a sign of its progress */
+    X(LOG_LINES, HAS(THREAD) | HAS(COUNT)) /* a job's own output, as a sign of its progress */ \
+    X(READING, /* of NVML, while no call that takes or frees memory was under way */ \
+      HAS(DEVICE) | HAS(CHARGE) | HAS(BYTES) | HAS(OWN_BYTES) | HAS(RESERVED_BYTES) | \
+          HAS(FREE_BYTES)) \
+    X(LOOK, 0) /* at the job's Python objects; the next three say what it found */ \
+    X(LAYER, /* an nn.Module: its parent as source; a count of 1 if it is only a list of others */ \
+      HAS(INSTANCE) | HAS(SOURCE) | HAS(NAME) | HAS(COUNT)) \
+    X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \
+      HAS(ADDRESS) | HAS(ROLE) | HAS(INSTANCE) | HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD)) \
+    X(AUTOGRAD_GRAPH, HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD) | HAS(COUNT)) /* of nodes */
 
 enum event_kind {
 #define X(NAME, fields) EVENT_##NAME,
@@ -129,10 +145,44 @@ enum object_type {
     OBJECT_LIMIT
 };
 
+// What a reading's change since the last one, beyond the blocks that came and went, is put down to.
+enum charge {
+    CHARGE_UNEXPLAINED,
+    CHARGE_CONTEXT, // with its streams
+    CHARGE_LIBRARIES,
+    CHARGE_GRAPHS,
+    CHARGE_MODULES,
+    CHARGE_LATER, // a reading by the clock: the next of any other kind decides
+    CHARGE_LIMIT
+};
+
+// What a tensor is for.
+enum role {
+    ROLE_OTHER,
+    ROLE_PARAMETER,
+    ROLE_FROZEN, // a buffer, or a parameter that takes no gradient
+    ROLE_GRADIENT,
+    ROLE_OPTIMIZER_STATE,
+    ROLE_WORKSPACE, // lent to a library
+    ROLE_ACTIVATION,
+    ROLE_TEMPORARY,
+    ROLE_LIMIT
+};
+
+// What the path from a variable to a tensor passes through.
+enum hold {
+    HOLD_GRAPH = 1,
+    HOLD_HOOK = 2,
+    HOLD_TRACEBACK = 4,
+    HOLD_CACHE = 8,
+    HOLD_GARBAGE = 16,
+    HOLD_NATIVE = 32
+};
+
 // The most addresses that one launch keeps: all that fit in 4 KiB of arguments.
 #define EVENT_MAX_ADDRESSES 512
 
-// In a process sample, the bytes that NVML could not give.
+// In a process sample or a reading, the bytes that NVML could not give.
 #define BYTES_UNKNOWN UINT64_MAX
 
 struct event {

@@ -16,12 +16,15 @@
 #define RUN_DIRECTORY "directory"
 #define RUN_HOST "host"
 #define RUN_PID "pid"
+#define RUN_NVML_PID "nvml_pid" // the host's, inside a container
 #define RUN_STARTED_UNIX_NS "started_unix_ns"
 #define RUN_CUPTI_VERSION "cupti_version"
 #define RUN_PYTHON "python"
 #define RUN_DRIVER_CALLS "driver_calls"     // present when CUPTI let us see them
 #define RUN_UTC_OFFSET "utc_offset_seconds" // of the job's time zone
 #define RUN_COMPILES "compiles"             // present when compiles could be seen
+#define RUN_ALLOCATOR "allocator"           // PyTorch's settings, where there are any
+#define RUN_HOLDERS "holders"               // present when they were looked for
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file

@@ -267,7 +267,9 @@ static bool is_sound(const struct trace *trace, const struct event *event) {
            (any_size || event->bytes <= MAX_BYTES) && event->reserved_bytes <= MAX_BYTES &&
            event->free_bytes <= MAX_BYTES && event->count <= MAX_BYTES &&
            event->signature < trace->string_count && event->reason < trace->string_count &&
-           event->host_bytes <= MAX_BYTES && event->duration_ns <= MAX_NS;
+           event->host_bytes <= MAX_BYTES && event->duration_ns <= MAX_NS &&
+           event->spare_bytes <= event->bytes &&
+           (event->own_bytes <= MAX_BYTES || event->own_bytes == BYTES_UNKNOWN);
 }
 
 struct trace_cursor {
@@ -342,7 +344,8 @@ static bool open_next_chunk(struct trace_cursor *cursor) {
 
 static bool is_known(const struct event *event) {
     return event->origin < ORIGIN_LIMIT && event->object < OBJECT_LIMIT &&
-           event->engine < ENGINE_LIMIT && event->outcome < COMPILE_OUTCOME_LIMIT;
+           event->engine < ENGINE_LIMIT && event->outcome < COMPILE_OUTCOME_LIMIT &&
+           event->charge < CHARGE_LIMIT && event->role < ROLE_LIMIT;
 }
 
 bool trace_cursor_next(struct trace_cursor *cursor, struct event *event) {

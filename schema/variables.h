@@ -10,6 +10,7 @@
 #define VARIABLE_CUPTI "VRAMTRACE_CUPTI"
 #define VARIABLE_KERNEL_TIMES "VRAMTRACE_KERNEL_TIMES"
 #define VARIABLE_HELPER "VRAMTRACE_HELPER"
+#define VARIABLE_HOLDERS "VRAMTRACE_HOLDERS"
 
 // A file to which each process appends its trace's path and a NUL. `analyzer run` sets it.
 #define VARIABLE_LIST "VRAMTRACE_LIST"

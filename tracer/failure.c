@@ -1,13 +1,19 @@
 #include "tracer/failure.h"
 
 #include "tracer/monitor.h"
+#include "tracer/python/looks.h"
 #include "tracer/recorder.h"
+#include "tracer/sources/readings.h"
 #include "tracer/writer.h"
 
 void record_failure(struct event *event) {
     event->kind = EVENT_FAILURE;
+    if (!event->segment)
+        readings_take(CHARGE_LATER);
     record_event(event);
     monitor_wake();
-    if (!event->segment)
-        writer_commit_now();
+    if (event->segment)
+        return;
+    looks_ask();
+    writer_commit_now();
 }

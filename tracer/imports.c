@@ -115,14 +115,22 @@ bool module_redirect(const struct module *module, const char *pattern, void *rep
     return write_slots(module, &slots, replacement);
 }
 
-// The original comes from dlsym, not from the slot: under lazy binding the slot holds a stub that
-// would write the original back over us. The module's own libraries come first, since two
-// releases of one may be loaded.
+// It comes from dlsym, not from the slot: under lazy binding the slot holds a stub that would write
+// it back over us. The loader takes the first in the process, such as a preloaded stand-in, unless
+// that has versions: it may then be another release than the module's own library.
+static void *bound_function(void *handle, const struct slots *slots) {
+    void *own = dlsym(handle, slots->symbol);
+    void *first = dlsym(RTLD_DEFAULT, slots->symbol);
+    struct module home;
+    bool is_first = !own || *slots->at[0] == first ||
+                    (module_at((uintptr_t)first, &home) && !dynamic_value(&home, DT_VERDEF));
+    return first && is_first ? first : own;
+}
+
 bool module_intercept(const struct module *module, void *handle, const char *pattern,
                       void *replacement, void **original) {
     struct slots slots = find_slots(module, pattern);
-    void *target =
-        slots.count ? dlsym(handle, slots.symbol) ?: dlsym(RTLD_DEFAULT, slots.symbol) : NULL;
+    void *target = slots.count ? bound_function(handle, &slots) : NULL;
     // An executable that takes a function's address exports its own stub under that name.
     bool is_stub = !*module->path && module_holds(module, (uintptr_t)target);
     if (!target || is_stub || (*original && *original != target))

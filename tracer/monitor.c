@@ -11,6 +11,7 @@
 #include "tracer/sources/doors.h"
 #include "tracer/sources/host_memory.h"
 #include "tracer/sources/nvml.h"
+#include "tracer/sources/readings.h"
 #include "tracer/worker.h"
 
 #define LOOK_FOR_DEVICES_EVERY_MS 10
@@ -18,20 +19,22 @@
 #define SAMPLE_EVERY_MS 250
 #define FLUSH_EVERY_MS 500
 #define STOP_TIMEOUT_MS 5000
+// NVML can be slow to start, but so is the context that is waiting to be made.
+#define MEET_TIMEOUT_MS 1000
 
 static struct worker worker;
 static _Atomic bool wants_sample;
+static _Atomic uint64_t met;
 
 // A device is in use only once cuInit has returned, so from then on the driver may be asked.
 static void meet_new_devices(void) {
-    static uint64_t met;
     for (uint32_t device = 0; device < TRACE_MAX_DEVICES; device++) {
         if (!(recorder_devices() & ~met & 1ULL << device))
             continue;
-        met |= 1ULL << device;
         char uuid[DEVICE_UUID_BYTES];
         if (devices_describe(device, uuid))
             nvml_watch(device, uuid);
+        met |= 1ULL << device;
     }
 }
 
@@ -44,7 +47,7 @@ static bool is_due(uint64_t *next_ns, unsigned every_ms) {
 
 static void sample(void) {
     meet_new_devices();
-    nvml_sample();
+    readings_sample();
     if (recorder_has_news())
         record_event(&(struct event){.kind = EVENT_HOST_SAMPLE, .host_bytes = host_memory_bytes()});
 }
@@ -78,6 +81,18 @@ void monitor_start(void) {
 void monitor_stop(void) {
     if (!worker_stop(&worker, STOP_TIMEOUT_MS))
         record_trouble("the driver is not answering, so the last kernel times are missing");
+}
+
+static bool is_met(const void *device) {
+    return met & 1ULL << *(const uint32_t *)device || !worker.is_started || worker.is_done;
+}
+
+void monitor_meet(uint32_t device) {
+    if (device >= TRACE_MAX_DEVICES || recorder_devices() & 1ULL << device)
+        return;
+    recorder_note_device(device);
+    worker_wake(&worker);
+    wait_until(is_met, &device, MEET_TIMEOUT_MS);
 }
 
 void monitor_wake(void) {

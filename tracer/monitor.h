@@ -2,8 +2,13 @@
 // It is apart from the writer, so that a stuck driver does not stop the trace.
 #pragma once
 
+#include <stdint.h>
+
 void monitor_start(void);
 void monitor_stop(void);
+
+// For a device that is about to be used: waits briefly until NVML can be asked about it.
+void monitor_meet(uint32_t device);
 
 // Asks for a sample of the devices soon.
 void monitor_wake(void);

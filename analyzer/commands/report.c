@@ -1,57 +1,51 @@
-#include <dirent.h>
-#include <errno.h>
 #include <getopt.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/import/input.h"
 #include "analyzer/support/containers.h"
+#include "analyzer/support/quantities.h"
 #include "analyzer/support/text.h"
-#include "schema/trace_identity.h"
 
-// A file is a trace by its content; one that is only named like a trace is taken too, so that what
-// is wrong with it gets said.
-static bool add_folder(const char *folder, char ***paths, struct texts *texts,
-                       struct error *error) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    if (count < 0)
-        return fail(error, "cannot read %s: %s", folder, strerror(errno));
-    ptrdiff_t before = arrlen(*paths);
-    for (int i = 0; i < count; i++) {
-        const char *path = text_format(texts, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/",
-                                       entries[i]->d_name);
-        struct error ignored;
-        if (ends_with(path, ".db") || trace_check_identity(path, &ignored))
-            arrput(*paths, (char *)path);
-        free(entries[i]);
+// The peak, the failure and the end are always given.
+static bool add_moment(const char *text, struct wished_moment **moments, struct error *error) {
+    if (strcmp(text, "peak") == 0 || strcmp(text, "failure") == 0 || strcmp(text, "end") == 0)
+        return true;
+    const char *number = starts_with(text, "step") ? text + 4 + strspn(text + 4, ":= ") : text;
+    struct wished_moment moment = {0};
+    moment.is_step = parse_count(number, &moment.step);
+    if (moment.is_step ? !moment.step : !parse_duration(text, &moment.time_ns))
+        return fail(error,
+                    "--at needs a time such as 2.5s, or a step from 1 such as step:40, not \"%s\"",
+                    text);
+    arrput(*moments, moment);
+    return true;
+}
+
+static bool take_options(int argc, char **argv, struct report_options *options,
+                         struct error *error) {
+    static const struct option OPTIONS[] = {
+        {"json", no_argument, NULL, 'j'}, {"at", required_argument, NULL, 'a'}, {0}};
+    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;) {
+        if (option == 'j')
+            options->as_json = true;
+        else if (option == 'a' ? !add_moment(optarg, &options->moments, error)
+                               : !refuse_option(option, argv, error))
+            return false;
     }
-    free(entries);
-    return arrlen(*paths) > before || fail(error, "the folder %s has no traces", folder);
+    return optind < argc || fail(error, "name a trace: analyzer report trace.db");
 }
 
 static int run_report(int argc, char **argv, struct error *error) {
-    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'}, {0}};
-    bool as_json = false;
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1; as_json = true)
-        if (option != 'j')
-            return refuse_option(option, argv, error);
-
+    struct report_options options = {0};
     char **paths = NULL;
     char **logs = NULL;
     struct texts texts = {0};
-    bool is_done = optind < argc || fail(error, "name a trace: analyzer report trace.db");
-    for (int i = optind; i < argc && is_done; i++) {
-        struct stat status;
-        if (stat(argv[i], &status) == 0 && S_ISDIR(status.st_mode))
-            is_done = add_folder(argv[i], &paths, &texts, error);
-        else if (input_is_log(argv[i]))
-            arrput(logs, argv[i]);
-        else
-            arrput(paths, argv[i]);
-    }
-    is_done = is_done && print_reports(paths, logs, as_json, error);
+    bool is_done = take_options(argc, argv, &options, error);
+    for (int i = optind; i < argc && is_done; i++)
+        is_done = add_inputs(argv[i], !is_folder(argv[i]) && input_is_log(argv[i]) ? &logs : &paths,
+                             &texts, error);
+    is_done = is_done && print_reports(paths, logs, options, error);
+    arrfree(options.moments);
     arrfree(logs);
     arrfree(paths);
     texts_deinit(&texts);
@@ -61,10 +55,11 @@ static int run_report(int argc, char **argv, struct error *error) {
 const struct command COMMAND_REPORT = {
     "report",
     "say what grows in a trace, from which line, and what to change",
-    "usage: analyzer report [--json] INPUT...\n"
+    "usage: analyzer report [--json] [--at MOMENT]... INPUT...\n"
     "An input is a trace, a folder of traces, or a compile log of MindSpore, PyTorch or JAX.\n"
     "Each trace gets its own report. Logs are laid beside it, or reported on by themselves.\n\n"
-    "  --json   print the report of one trace as JSON\n\n"
+    "  --json        print the report of one trace as JSON\n"
+    "  --at MOMENT   also give the ledger at a time (2.5s, 10min) or as a step begins (step:40)\n\n"
     "example: analyzer report trace.db train.log\n",
     run_report,
 };

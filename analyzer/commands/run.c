@@ -19,6 +19,7 @@ static bool inject_tracer(struct error *error) {
                     strerror(errno));
     setenv(VARIABLE_CUDA_INJECTION, tracer, true);
     setenv(VARIABLE_NVTX_INJECTION, tracer, false);
+    setenv(VARIABLE_HOLDERS, "1", false);
     return true;
 }
 
@@ -67,7 +68,7 @@ static void report_traces(FILE *list, bool as_json, struct error *error) {
         arrput(paths, path);
     free(path);
     if (paths)
-        print_reports(paths, NULL, as_json, error);
+        print_reports(paths, NULL, (struct report_options){.as_json = as_json}, error);
     else
         fail(error, "the job left no trace: it never used a GPU or compiled a graph, or its driver "
                     "did not load "
@@ -87,8 +88,8 @@ static int run_job(int argc, char **argv, struct error *error) {
             output = optarg;
         else if (option == 'j')
             as_json = true;
-        else
-            return refuse_option(option, argv, error);
+        else if (!refuse_option(option, argv, error))
+            return EXIT_UNUSABLE;
     }
     if (optind == argc) {
         fail(error, "name a command: analyzer run -- python train.py");

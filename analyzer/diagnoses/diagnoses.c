@@ -6,14 +6,15 @@
 // Growth seen to rise this often, with nothing lost from the trace, leaves little doubt.
 #define RISES_FOR_HIGH_CONFIDENCE 10
 
-// In this order, because `peak` applies only to what growth does not explain.
+// In this order, because the last four apply only to what growth does not explain.
 static const struct diagnosis {
     const char *kind;
     void (*run)(const struct evidence *evidence, struct report *report);
 } DIAGNOSES[] = {
-    {"retained", diagnose_retained},   {"library-state", diagnose_library_state},
-    {"recompile", diagnose_recompile}, {"pool-growth", diagnose_pool_growth},
-    {"peak", diagnose_peak},
+    {"retained", diagnose_retained},           {"library-state", diagnose_library_state},
+    {"recompile", diagnose_recompile},         {"pool-growth", diagnose_pool_growth},
+    {"other-process", diagnose_other_process}, {"fixed-overhead", diagnose_fixed_overhead},
+    {"fragmentation", diagnose_fragmentation}, {"peak", diagnose_peak},
 };
 
 static int most_bytes_first(const void *left, const void *right) {
@@ -23,7 +24,7 @@ static int most_bytes_first(const void *left, const void *right) {
     int by_growth = ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth);
     int by_time_lost = ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0));
     int by_line = ORDER(a->shares[0].place.line, b->shares[0].place.line);
-    return by_growth ?: by_time_lost ?: by_line;
+    return ORDER(b->is_cause, a->is_cause) ?: by_growth ?: by_time_lost ?: by_line;
 }
 
 void diagnose(const struct evidence *evidence, struct report *report) {
@@ -34,6 +35,16 @@ void diagnose(const struct evidence *evidence, struct report *report) {
             report->findings[found].kind = DIAGNOSES[i].kind;
     }
     SORT(report->findings, most_bytes_first);
+    if (report->has_oom && report->findings)
+        report->oom.cause = report->findings->kind;
+}
+
+struct finding steady_finding(uint32_t device, double bytes) {
+    return (struct finding){.device = device,
+                            .bytes = llround(bytes),
+                            .rate = {NAN, NAN},
+                            .since_step = UNKNOWN,
+                            .confidence = "high"};
 }
 
 struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts) {

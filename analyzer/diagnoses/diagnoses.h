@@ -5,7 +5,8 @@
 #include "analyzer/diagnoses/hidden_growth.h"
 
 struct evidence {
-    const struct replay *run; // for what is true of the whole run
+    const struct replay *run;   // for what is true of the whole run
+    const struct replay *stock; // the one with the inventories, layers and holders
     struct growth growth;
     struct hidden_growth *hidden;
 };
@@ -17,7 +18,13 @@ void diagnose_retained(const struct evidence *evidence, struct report *report);
 void diagnose_library_state(const struct evidence *evidence, struct report *report);
 void diagnose_recompile(const struct evidence *evidence, struct report *report);
 void diagnose_pool_growth(const struct evidence *evidence, struct report *report);
+void diagnose_other_process(const struct evidence *evidence, struct report *report);
+void diagnose_fixed_overhead(const struct evidence *evidence, struct report *report);
+void diagnose_fragmentation(const struct evidence *evidence, struct report *report);
 void diagnose_peak(const struct evidence *evidence, struct report *report);
+
+// A finding with no rate, at no line yet.
+struct finding steady_finding(uint32_t device, double bytes);
 
 // What all findings about growth have: sizes, rates, lines and confidence. For a group that makes
 // objects, each is taken to hold `unit_bytes`; for blocks that is 1.

@@ -1,5 +1,6 @@
 // Blocks from a site outlive their step, and their number or their size keeps rising.
 #include "analyzer/diagnoses/diagnoses.h"
+#include "analyzer/diagnoses/holder_evidence.h"
 #include "analyzer/diagnoses/kernel_evidence.h"
 #include "analyzer/support/containers.h"
 
@@ -80,6 +81,7 @@ void diagnose_retained(const struct evidence *evidence, struct report *report) {
             finding.fix =
                 "old blocks are still being read, so this is a cache or a history with no "
                 "limit. Give it one, or keep it on the host";
+        holder_evidence_add(evidence->stock, group, &finding, &report->texts);
         arrput(report->findings, finding);
     }
 }

@@ -1,6 +1,7 @@
 #include "analyzer/diagnoses/summary.h"
 
-#include "analyzer/diagnoses/places.h"
+#include "analyzer/diagnoses/accounting.h"
+#include "analyzer/diagnoses/post_mortem.h"
 #include "analyzer/support/containers.h"
 
 #define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
@@ -48,6 +49,7 @@ static void add_totals(const struct replay *run, struct report *report) {
         .graph_launches = known_if(has_calls, counts->graph_launches),
         .graph_updates = known_if(has_calls && has_compiles(run), counts->graph_updates),
         .dropped = (int64_t)(counts->dropped + counts->times_dropped + run->losses.damaged_events),
+        .retries = known_if(has_calls, run->failures.retries),
     };
     report->memory = (typeof(report->memory)){
         .peak_allocated = known_if(has_memory, run->peak.allocated),
@@ -93,22 +95,6 @@ static struct device_summary summarize_device(const struct replay *run, uint32_t
     };
 }
 
-static void add_oom(const struct replay *run, struct report *report) {
-    const struct failure *failure = &run->failures.last;
-    struct device_summary device = summarize_device(run, failure->device, &report->texts);
-    uint64_t allocated = device_allocated(&failure->books);
-    report->has_oom = true;
-    report->oom = (struct oom){
-        .device = failure->device,
-        .requested = failure->bytes,
-        .place = place_of(run, failure->stack, &report->texts),
-        .capacity = device.capacity,
-        .allocated = (int64_t)allocated,
-        .cached = (int64_t)(device_reserved(&failure->books) - allocated),
-        .outside = device.outside,
-    };
-}
-
 static void add_notices(const struct replay *run, struct report *report) {
     const struct trace_losses *losses = &run->losses;
     for (size_t i = 0; i < run->trace->notice_count; i++)
@@ -138,6 +124,9 @@ static void add_notices(const struct replay *run, struct report *report) {
                as_count(losses->skipped.events).text, as_count(losses->skipped.columns).text);
     if (run->counts.disagreements && !run->counts.dropped && !losses->damaged_events)
         NOTICE(report, "Some allocations or frees were not seen, so the figures are not exact.");
+    if (run->failures.retries)
+        NOTICE(report, "The card was full %s time%s, and the pool emptied its cache and went on.",
+               as_count(run->failures.retries).text, plural(run->failures.retries));
     if (run->failures.survived)
         NOTICE(report, "The job carried on after %s failed allocation%s.",
                as_count(run->failures.survived).text, plural(run->failures.survived));
@@ -156,7 +145,9 @@ void summarize(const struct replay *replays, size_t count, struct report *report
     for (uint32_t id = 0; id < TRACE_MAX_DEVICES; id++)
         if (trace->devices[id].name || run->devices[id].peak_reserved)
             arrput(report->devices, summarize_device(run, id, &report->texts));
+    accounting_add_ledgers(&replays[0], run->failures.is_pending ? &run->failures.last : NULL,
+                           report);
     if (run->failures.is_pending)
-        add_oom(run, report);
+        post_mortem_add(&replays[0], &run->failures.last, report);
     add_notices(run, report);
 }

@@ -160,6 +160,10 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
         report->verdict = VERDICT_STABLE;
         report->headline = text_format(texts, "Memory is stable, with a peak of %s.",
                                        as_bytes((double)report->memory.peak_allocated).text);
+        FOR_EACH (finding, report->findings)
+            if (is_rising(finding->rate) && strcmp(finding->kind, "other-process") == 0)
+                report->headline = text_format(texts, "%s Other processes' memory grows %s.",
+                                               report->headline, rate_text(finding->rate, texts));
         if (growth->stairs && (growth->stairs->is_named || growth->stairs->count))
             arrput(report->notices, "The pool does not show its blocks, so a leak smaller than one "
                                     "of them would not have shown yet.");

@@ -1,96 +1,26 @@
 // Keys, once released, stay. docs/commands.md lists them.
-#include <jansson.h>
-
+#include "analyzer/render/json_values.h"
 #include "analyzer/render/render.h"
 #include "analyzer/support/containers.h"
-#include "analyzer/support/escape.h"
-
-#define MAX_SITES 20
-
-static const char *const VERDICTS[] = {[VERDICT_INCONCLUSIVE] = "inconclusive",
-                                       [VERDICT_STABLE] = "stable",
-                                       [VERDICT_GROWING] = "growing",
-                                       [VERDICT_OOM] = "oom"};
-
-static json_t *text(const char *value) {
-    if (!value || !*value)
-        return json_null();
-    AUTO_FREE char *valid = escape_invalid_utf8(value);
-    return json_string(valid);
-}
-
-static json_t *number(int64_t value) {
-    return value == UNKNOWN ? json_null() : json_integer(value);
-}
-
-static json_t *real(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-// A rate under a byte is not rounded down to none.
-static json_t *rounded(double value) {
-    return fabs(value) < 0x1p62 && (fabs(value) >= 1 || value == 0) ? json_integer(llround(value))
-                                                                    : real(value);
-}
-
-struct member {
-    const char *key;
-    json_t *value;
-};
-
-static json_t *object_of(const struct member *members) {
-    json_t *object = json_object();
-    for (; members->key; members++)
-        json_object_set_new(object, members->key, members->value);
-    return object;
-}
-#define OBJECT(...) object_of((const struct member[]){__VA_ARGS__, {0}})
-
-static json_t *texts(const char *const *values) {
-    json_t *array = json_array();
-    FOR_EACH (value, values)
-        json_array_append_new(array, text(*value));
-    return array;
-}
-
-static json_t *place(const struct place *value) {
-    return OBJECT({"file", text(value->file)}, {"line", number(value->line ?: (int64_t)UNKNOWN)},
-                  {"function", text(value->function)}, {"source", text(value->source)},
-                  {"module", text(value->module)});
-}
-
-static json_t *sites(const struct share *shares) {
-    json_t *array = json_array();
-    for (const struct share *share = shares; share < shares + MIN(arrlen(shares), MAX_SITES);
-         share++) {
-        json_t *site = place(&share->place);
-        json_object_update_new(
-            site,
-            OBJECT({"caller", share->has_caller ? place(&share->caller) : json_null()},
-                   {"borrowed", json_boolean(share->is_borrowed)}, {"bytes", number(share->bytes)},
-                   {"bytes_per_step", rounded(share->rate.per_step)}));
-        json_array_append_new(array, site);
-    }
-    return array;
-}
 
 static json_t *recompile(const struct recompile_facts *facts) {
     if (!facts->engine)
         return json_null();
-    return OBJECT({"engine", text(facts->engine)}, {"name", text(facts->name)},
-                  {"count", number(facts->count)}, {"still_coming", json_boolean(facts->is_coming)},
-                  {"seconds", real(facts->seconds)},
-                  {"bytes_per_compile", rounded(facts->bytes_per_compile)},
-                  {"host_bytes_per_compile", rounded(facts->host_bytes_per_compile)},
-                  {"cause", text(facts->cause)}, {"reason", text(facts->reason)});
+    return OBJECT({"engine", text_value(facts->engine)}, {"name", text_value(facts->name)},
+                  {"count", number_value(facts->count)},
+                  {"still_coming", json_boolean(facts->is_coming)},
+                  {"seconds", real_value(facts->seconds)},
+                  {"bytes_per_compile", rounded_value(facts->bytes_per_compile)},
+                  {"host_bytes_per_compile", rounded_value(facts->host_bytes_per_compile)},
+                  {"cause", text_value(facts->cause)}, {"reason", text_value(facts->reason)});
 }
 
 static json_t *stairs(const struct stairs_facts *facts) {
     if (!facts->bytes)
         return json_null();
-    return OBJECT({"bytes", number(facts->bytes)}, {"count", number(facts->count)},
-                  {"steps_between", real(facts->steps_between)},
-                  {"compiles_between", real(facts->compiles_between)});
+    return OBJECT({"bytes", number_value(facts->bytes)}, {"count", number_value(facts->count)},
+                  {"steps_between", real_value(facts->steps_between)},
+                  {"compiles_between", real_value(facts->compiles_between)});
 }
 
 static json_t *compiles(const struct report *report) {
@@ -98,10 +28,23 @@ static json_t *compiles(const struct report *report) {
     FOR_EACH (each, report->compiles.engines)
         json_object_set_new(
             engines, each->engine,
-            OBJECT({"count", number(each->count)}, {"seconds", real(each->seconds)}));
-    return OBJECT({"count", number(report->compiles.count)},
-                  {"graph_ids", number(report->compiles.graph_ids)},
-                  {"seconds", real(report->compiles.seconds)}, {"engines", engines});
+            OBJECT({"count", number_value(each->count)}, {"seconds", real_value(each->seconds)}));
+    return OBJECT({"count", number_value(report->compiles.count)},
+                  {"graph_ids", number_value(report->compiles.graph_ids)},
+                  {"seconds", real_value(report->compiles.seconds)}, {"engines", engines});
+}
+
+static json_t *holder(const struct held_by *held) {
+    return OBJECT({"path", text_value(held->path)}, {"scope", text_value(held->scope)},
+                  {"bytes", number_value(held->bytes)}, {"blocks", number_value(held->blocks)},
+                  {"step", number_value(held->step)});
+}
+
+static json_t *setting(const struct setting_outcome *outcome) {
+    return OBJECT({"setting", text_value(outcome->setting)},
+                  {"peak_reserved", number_value(outcome->peak_reserved)},
+                  {"fits", json_boolean(outcome->fits)},
+                  {"advised", json_boolean(outcome->is_advised)});
 }
 
 static json_t *findings(const struct report *report) {
@@ -109,18 +52,24 @@ static json_t *findings(const struct report *report) {
     FOR_EACH (finding, report->findings) {
         json_array_append_new(
             array,
-            OBJECT({"kind", text(finding->kind)}, {"bytes", number(finding->bytes)},
-                   {"bytes_per_step", rounded(finding->rate.per_step)},
-                   {"bytes_per_second", rounded(finding->rate.per_second)},
-                   {"since_step", number(finding->since_step)}, {"device", number(finding->device)},
-                   {"site", place(&finding->shares[0].place)}, {"sites", sites(finding->shares)},
-                   {"kernels", texts(finding->kernels)}, {"holder", json_null()},
-                   {"confidence", text(finding->confidence)}, {"summary", text(finding->summary)},
-                   {"evidence", text(finding->evidence)},
-                   {"kernel_evidence", text(finding->kernel_evidence)},
-                   {"share_of_growth", real(finding->share_of_growth)},
+            OBJECT({"kind", text_value(finding->kind)}, {"bytes", number_value(finding->bytes)},
+                   {"bytes_per_step", rounded_value(finding->rate.per_step)},
+                   {"bytes_per_second", rounded_value(finding->rate.per_second)},
+                   {"since_step", number_value(finding->since_step)},
+                   {"device", number_value(finding->device)},
+                   {"site", place_value(&finding->shares[0].place)},
+                   {"sites", sites_value(finding->shares)},
+                   {"kernels", text_values(finding->kernels)},
+                   {"holder", text_value(finding->holders ? finding->holders->text : NULL)},
+                   {"holders", ARRAY_OF(each, finding->holders, holder(each))},
+                   {"settings", ARRAY_OF(each, finding->settings, setting(each))},
+                   {"confidence", text_value(finding->confidence)},
+                   {"summary", text_value(finding->summary)},
+                   {"evidence", text_value(finding->evidence)},
+                   {"kernel_evidence", text_value(finding->kernel_evidence)},
+                   {"share_of_growth", real_value(finding->share_of_growth)},
                    {"compiles", recompile(&finding->recompile)},
-                   {"stairs", stairs(&finding->stairs)}, {"fix", text(finding->fix)}));
+                   {"stairs", stairs(&finding->stairs)}, {"fix", text_value(finding->fix)}));
     }
     return array;
 }
@@ -128,52 +77,84 @@ static json_t *findings(const struct report *report) {
 static json_t *devices(const struct report *report) {
     json_t *array = json_array();
     FOR_EACH (device, report->devices) {
-        json_array_append_new(array,
-                              OBJECT({"id", number(device->id)}, {"name", text(device->name)},
-                                     {"capacity", number(device->capacity)},
-                                     {"peak_allocated", number(device->peak_allocated)},
-                                     {"peak_reserved", number(device->peak_reserved)},
-                                     {"outside", number(device->outside)}));
+        json_array_append_new(
+            array, OBJECT({"id", number_value(device->id)}, {"name", text_value(device->name)},
+                          {"capacity", number_value(device->capacity)},
+                          {"peak_allocated", number_value(device->peak_allocated)},
+                          {"peak_reserved", number_value(device->peak_reserved)},
+                          {"outside", number_value(device->outside)}));
     }
     return array;
 }
 
 static json_t *oom(const struct oom *value) {
-    return OBJECT({"device", number(value->device)},
-                  {"requested", number((int64_t)MIN(value->requested, INT64_MAX))},
-                  {"site", place(&value->place)}, {"capacity", number(value->capacity)},
-                  {"allocated", number(value->allocated)}, {"cached", number(value->cached)},
-                  {"outside", number(value->outside)});
+    return OBJECT({"device", number_value(value->device)},
+                  {"requested", number_value((int64_t)MIN(value->requested, INT64_MAX))},
+                  {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
+                  {"allocated", number_value(value->allocated)},
+                  {"cached", number_value(value->cached)},
+                  {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
+                  {"largest_free_piece", number_value(value->largest_piece)},
+                  {"pins", sites_value(value->pins)}, {"cause", text_value(value->cause)},
+                  {"explanation", text_value(value->explanation)});
 }
 
-void render_json(const struct report *report, FILE *out) {
-#define FIGURE(group, name) {#name, number(report->group.name)}
+static json_t *with_figures(json_t *object, const struct ledger_name *names, const double *bytes,
+                            size_t count) {
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(object, names[i].key, rounded_value(bytes[i]));
+    return object;
+}
+
+static json_t *layer(const struct layer_total *total) {
+    return with_figures(
+        OBJECT({"path", text_value(total->path)}, {"bytes", rounded_value(total->bytes)}),
+        PART_NAMES, total->parts, PART_LIMIT);
+}
+
+static json_t *ledger(const struct ledger *value) {
+    json_t *object = with_figures(
+        OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)},
+               {"seconds", real_value(value->seconds)}, {"step", number_value(value->step)}),
+        LINE_NAMES, value->lines, LINE_LIMIT);
+    json_object_update_new(
+        object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
+                                                                   value->parts, PART_LIMIT)
+                                                    : json_null()},
+                       {"layers", ARRAY_OF(each, value->layers, layer(each))}));
+    return object;
+}
+
+json_t *report_value(const struct report *report) {
+#define FIGURE(group, name) {#name, number_value(report->group.name)}
     json_t *events =
         OBJECT(FIGURE(events, allocations), FIGURE(events, frees), FIGURE(events, kernels),
                FIGURE(events, kernel_times), FIGURE(events, copies), FIGURE(events, memsets),
                FIGURE(events, ranges), FIGURE(events, graph_launches),
-               FIGURE(events, graph_updates), FIGURE(events, dropped));
+               FIGURE(events, graph_updates), FIGURE(events, dropped), FIGURE(events, retries));
     json_t *memory = OBJECT(FIGURE(memory, peak_allocated), FIGURE(memory, final_allocated),
                             FIGURE(memory, peak_reserved), FIGURE(memory, final_reserved),
                             FIGURE(memory, peak_framework_library), FIGURE(memory, peak_pinned),
                             FIGURE(memory, final_host));
 #undef FIGURE
-    json_t *growth = OBJECT({"bytes_per_step", rounded(report->growth.per_step)},
-                            {"bytes_per_second", rounded(report->growth.per_second)},
-                            {"steps_until_full", rounded(report->steps_until_full)},
-                            {"seconds_until_full", rounded(report->seconds_until_full)});
-    json_t *run = OBJECT({"trace", text(report->path)}, {"command", text(report->command)},
-                         {"seconds", real(report->seconds)},
-                         {"simulated", json_boolean(report->is_simulated)},
-                         {"finished", json_boolean(report->is_finished)});
-    json_t *root = OBJECT(
-        {"verdict", text(VERDICTS[report->verdict])}, {"summary", text(report->headline)},
-        {"steps", number(report->steps)}, {"step_source", text(report->step_source)},
-        {"events", events}, {"memory", memory}, {"compiles", compiles(report)}, {"growth", growth},
-        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"findings", findings(report)},
-        {"devices", devices(report)}, {"notices", texts(report->notices)}, {"run", run});
-    // ASCII, so that nothing from the trace can act on a terminal.
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-    fputc('\n', out);
-    json_decref(root);
+    json_t *growth = OBJECT({"bytes_per_step", rounded_value(report->growth.per_step)},
+                            {"bytes_per_second", rounded_value(report->growth.per_second)},
+                            {"steps_until_full", rounded_value(report->steps_until_full)},
+                            {"seconds_until_full", rounded_value(report->seconds_until_full)});
+    json_t *run = OBJECT(
+        {"trace", text_value(report->path)}, {"command", text_value(report->command)},
+        {"seconds", real_value(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
+        {"finished", json_boolean(report->is_finished)});
+    return OBJECT({"verdict", text_value(verdict_name(report->verdict))},
+                  {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
+                  {"step_source", text_value(report->step_source)}, {"events", events},
+                  {"memory", memory}, {"compiles", compiles(report)}, {"growth", growth},
+                  {"oom", report->has_oom ? oom(&report->oom) : json_null()},
+                  {"findings", findings(report)}, {"devices", devices(report)},
+                  {"notices", text_values(report->notices)}, {"run", run},
+                  {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each))});
+}
+
+void render_json(const struct report *report, FILE *out) {
+    write_json(report_value(report), out);
 }

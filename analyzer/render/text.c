@@ -1,53 +1,11 @@
 // The report for a terminal: the answer first, then its evidence, then the run's figures.
+#include "analyzer/render/ledger_text.h"
 #include "analyzer/render/render.h"
 #include "analyzer/support/containers.h"
-#include "analyzer/support/escape.h"
 
-#define WIDTH 100
 #define FINDINGS_SHOWN 5
 #define LINES_SHOWN 4
-#define SOURCE_SHOWN 100
-
-struct page {
-    FILE *out;
-    struct texts texts;
-};
-
-#define FORMAT(...) text_format(&page->texts, __VA_ARGS__)
-#define BYTES(value) as_bytes((double)(value)).text
-
-// Everything is printed through here, so everything is escaped.
-static void print(struct page *page, const char *label, const char *text, bool wraps) {
-    AUTO_FREE char *safe = escape_for_terminal(text);
-    size_t indent = strlen(label);
-    fputs(label, page->out);
-    const char *rest = safe;
-    while (wraps && strlen(rest) > WIDTH - indent) {
-        const char *space = memrchr(rest, ' ', WIDTH - indent + 1) ?: strchr(rest, ' ');
-        if (!space)
-            break;
-        fprintf(page->out, "%.*s\n%*s", (int)(space - rest), rest, (int)indent, "");
-        rest = space + 1;
-    }
-    fprintf(page->out, "%s\n", rest);
-}
-
-static void print_row(struct page *page, const char *label, const char *text, bool wraps) {
-    if (text)
-        print(page, FORMAT("   %-10s", label), text, wraps);
-}
-
-static const char *with_source(struct page *page, struct place place) {
-    const char *label = place_label(place, &page->texts);
-    if (!place.line && *place.function)
-        return FORMAT("%s   (build with -g for the line)", label);
-    size_t size = strnlen(place.source, SOURCE_SHOWN);
-    while (size && (place.source[size] & 0xc0) == 0x80)
-        size--;
-    return size ? FORMAT("%s   %.*s%s", label, (int)size, place.source,
-                         place.source[size] ? "..." : "")
-                : label;
-}
+#define HOLDERS_SHOWN 3
 
 static const char *amount(struct page *page, const struct share *share) {
     if (share->bytes == UNKNOWN)
@@ -70,17 +28,29 @@ static void print_shares(struct page *page, const char *label, const struct shar
         const struct share *share = &shares[i];
         const char *part = count > 1 ? amount(page, share) : "";
         if (i == 0 || !is_same_line(share->place, shares[i - 1].place))
-            print_row(page, i ? "" : label,
-                      FORMAT("%s%s%s", with_source(page, share->place),
-                             share->is_borrowed ? "   (on a helper thread)" : "",
-                             share->has_caller ? "" : part),
-                      false);
+            page_row(page, i ? "" : label,
+                     FORMAT("%s%s%s", page_place(page, share->place),
+                            share->is_borrowed ? "   (on a helper thread)" : "",
+                            share->has_caller ? "" : part),
+                     false);
         if (share->has_caller)
-            print_row(page, "", FORMAT("  from %s%s", with_source(page, share->caller), part),
-                      false);
+            page_row(page, "", FORMAT("  from %s%s", page_place(page, share->caller), part), false);
     }
     if (shown < count)
-        print_row(page, "", FORMAT("and %zu more lines", count - shown), false);
+        page_row(page, "", FORMAT("and %zu more lines", count - shown), false);
+}
+
+static void print_holders(struct page *page, const struct held_by *holders) {
+    for (ptrdiff_t i = 0; i < MIN(arrlen(holders), HOLDERS_SHOWN); i++) {
+        const struct held_by *held = &holders[i];
+        const char *when =
+            held->step > 0 ? FORMAT(" at step %s", as_count((uint64_t)held->step).text) : "";
+        page_row(page, i ? "" : "held by",
+                 held->bytes == UNKNOWN
+                     ? held->text
+                     : FORMAT("%s   [%s%s]", held->text, BYTES(held->bytes), when),
+                 false);
+    }
 }
 
 static void print_finding(struct page *page, const struct report *report, size_t index) {
@@ -95,24 +65,22 @@ static void print_finding(struct page *page, const struct report *report, size_t
         title = percent < 1 ? FORMAT("%s, under 1%% of the growth", title)
                             : FORMAT("%s, %.0f%% of the growth", title, floor(percent));
     fputc('\n', page->out);
-    print(page, FORMAT("%zu. ", index + 1), title, true);
+    page_print(page, FORMAT("%zu. ", index + 1), title, true);
     print_shares(page, finding->site_label ?: "made at", finding->shares);
-    print_row(page, "because", finding->recompile.reason, true);
-    print_row(page, "evidence",
-              FORMAT("%s (%s confidence)", finding->evidence, finding->confidence), true);
-    print_row(page, "kernels", finding->kernel_evidence, true);
-    print_row(page, "fix", finding->fix, true);
+    print_holders(page, finding->holders);
+    page_row(page, "because", finding->recompile.reason, true);
+    page_row(page, "evidence", FORMAT("%s (%s confidence)", finding->evidence, finding->confidence),
+             true);
+    page_row(page, "kernels", finding->kernel_evidence, true);
+    page_row(page, "fix", finding->fix, true);
 }
 
-static void print_oom(struct page *page, const struct oom *oom) {
-    const char *text = FORMAT("%s in use, %s cached", BYTES(oom->allocated), BYTES(oom->cached));
-    if (oom->outside != UNKNOWN)
-        text = FORMAT("%s, %s for the context, libraries and other processes", text,
-                      BYTES(oom->outside));
-    if (oom->capacity != UNKNOWN)
-        text = FORMAT("%s, of %s", text, BYTES(oom->capacity));
-    print_row(page, "failed at", with_source(page, oom->place), false);
-    print_row(page, FORMAT("GPU %u", oom->device), text, true);
+static void print_oom(struct page *page, const struct report *report) {
+    const struct oom *oom = &report->oom;
+    page_row(page, "failed at", page_place(page, oom->place), false);
+    page_row(page, "because", oom->explanation, true);
+    if (oom->pins && !(oom->cause && strcmp(oom->cause, "fragmentation") == 0))
+        print_shares(page, "pinned by", oom->pins);
 }
 
 static const char *counted(struct page *page, int64_t count, const char *noun) {
@@ -128,7 +96,7 @@ static void print_compiles(struct page *page, const struct report *report) {
         text = FORMAT("%s", as_count((uint64_t)report->compiles.count).text);
     if (!isnan(report->compiles.seconds))
         text = FORMAT("%s, in %.2f s", text, report->compiles.seconds);
-    print(page, "Compiles ", text, true);
+    page_print(page, "Compiles ", text, true);
 }
 
 static void print_run(struct page *page, const struct report *report) {
@@ -141,38 +109,32 @@ static void print_run(struct page *page, const struct report *report) {
     if (report->events.kernels != UNKNOWN)
         text = FORMAT("%s, %s", text, counted(page, report->events.kernels, "kernel"));
     fputc('\n', page->out);
-    print(page, "Run      ", text, true);
+    page_print(page, "Run      ", text, true);
     if (report->memory.peak_allocated != UNKNOWN)
-        print(page, "Memory   ",
-              FORMAT("allocated %s at the peak, %s at the end; reserved %s and %s",
-                     BYTES(report->memory.peak_allocated), BYTES(report->memory.final_allocated),
-                     BYTES(report->memory.peak_reserved), BYTES(report->memory.final_reserved)),
-              true);
+        page_print(
+            page, "Memory   ",
+            FORMAT("allocated %s at the peak, %s at the end; reserved %s and %s",
+                   BYTES(report->memory.peak_allocated), BYTES(report->memory.final_allocated),
+                   BYTES(report->memory.peak_reserved), BYTES(report->memory.final_reserved)),
+            true);
     else if (report->memory.final_host != UNKNOWN)
-        print(page, "Memory   ",
-              FORMAT("%s on the host at the end", BYTES(report->memory.final_host)), true);
+        page_print(page, "Memory   ",
+                   FORMAT("%s on the host at the end", BYTES(report->memory.final_host)), true);
     print_compiles(page, report);
-    FOR_EACH (device, report->devices) {
-        if (device->capacity != UNKNOWN)
-            print(page, FORMAT("GPU %-5u", device->id),
-                  FORMAT("%s, %s", device->name, BYTES(device->capacity)), true);
-    }
-    if (report->is_simulated)
-        print(page, "Note     ", "These figures are from the simulated device.", true);
-    FOR_EACH (notice, report->notices)
-        print(page, "Note     ", *notice, true);
+    page_notes(page, "Note     ", report->notices, report->is_simulated);
 }
 
 void render_text(const struct report *report, FILE *out) {
     struct page *page = &(struct page){.out = out};
-    print(page, "", report->headline, true);
+    page_print(page, "", report->headline, true);
     if (report->has_oom)
-        print_oom(page, &report->oom);
+        print_oom(page, report);
     size_t count = arrlenu(report->findings);
     for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++)
         print_finding(page, report, i);
     if (count > FINDINGS_SHOWN)
         fprintf(out, "\n--json has %zu more.\n", count - FINDINGS_SHOWN);
+    print_ledgers(page, report);
     print_run(page, report);
     texts_deinit(&page->texts);
 }

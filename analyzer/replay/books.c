@@ -133,7 +133,11 @@ static void allocate(struct books *books, const struct event *event, const struc
                      struct block start) {
     struct block *block = resize_memory(NULL, sizeof *block);
     *block = start;
+    block->address = is_known_by_handle(event->origin) ? 0 : event->address;
     block->bytes = event->bytes;
+    block->spare_bytes = event->spare_bytes;
+    block->stream = event->stream;
+    block->layer = event->instance;
     block->device = (uint8_t)event->device;
     block->origin = (uint8_t)event->origin;
     block->account = account_for(event, site);
@@ -175,8 +179,10 @@ static void free_block(struct books *books, const struct event *event) {
 static void map(struct books *books, const struct event *event) {
     struct handle_entry *entry =
         hmgetp_null(books->handles, ((struct handle_key){event->handle, 0}));
-    if (entry)
-        add_range(books, &books->outer, event->address, event->bytes, entry->block);
+    if (!entry)
+        return;
+    entry->block->address = event->address;
+    add_range(books, &books->outer, event->address, event->bytes, entry->block);
 }
 
 static void retain(struct books *books, const struct event *event) {

@@ -4,6 +4,7 @@
 
 #include "analyzer/replay/compiles.h"
 #include "analyzer/replay/live_set.h"
+#include "analyzer/replay/roles.h"
 
 enum account {
     ACCOUNT_POOL,       // allocated, inside one of PyTorch's segments
@@ -22,8 +23,13 @@ enum account {
 };
 
 struct block {
+    uint64_t address; // for virtual memory, where it was last mapped
     uint64_t bytes;
-    uint64_t context; // 0 if it outlives contexts
+    uint64_t spare_bytes;
+    uint64_t stream;
+    uint64_t layer;
+    uint64_t born_tick; // births and deaths are counted together
+    uint64_t context;   // 0 if it outlives contexts
     uint64_t born_step;
     uint64_t last_use_step;
     uint64_t born_ns;
@@ -42,12 +48,17 @@ struct block {
     uint8_t device;
     uint8_t origin;
     uint8_t account;
+    struct upbringing upbringing;
     bool has_other_uses;
 };
 
+static inline bool counts_as_allocated(enum account account) {
+    return account == ACCOUNT_POOL || account == ACCOUNT_OTHER_POOL || account == ACCOUNT_DIRECT ||
+           account == ACCOUNT_STREAM_ORDERED;
+}
+
 static inline bool is_allocated(const struct block *block) {
-    return block->account == ACCOUNT_POOL || block->account == ACCOUNT_OTHER_POOL ||
-           block->account == ACCOUNT_DIRECT || block->account == ACCOUNT_STREAM_ORDERED;
+    return counts_as_allocated(block->account);
 }
 
 static inline bool is_segment(const struct block *block) {

@@ -27,7 +27,7 @@ bool failures_apply(struct failures *failures, const struct event *event, const 
     }
     if (failures->is_pending && is_over(&failures->last, event, now, has_steps)) {
         failures->is_pending = false;
-        failures->survived += !failures->last.is_segment;
+        ++*(failures->last.is_segment ? &failures->retries : &failures->survived);
     }
     return false;
 }

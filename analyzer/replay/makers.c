@@ -16,27 +16,12 @@ uint32_t makers_find(struct makers *makers, struct maker_key key) {
     return (uint32_t)hmlen(makers->all) - 1;
 }
 
-// Peaks come by the thousand, so a maker's level is saved only when it is about to change.
 void makers_change(struct makers *makers, uint32_t id, uint64_t amount, bool is_gain) {
     struct maker *maker = &makers->all[id];
-    for (int moment = 0; moment < MOMENT_LIMIT; moment++) {
-        maker->level_at[moment] = maker_level_at(makers, maker, moment);
-        maker->moment_seen[moment] = makers->moments[moment];
-    }
     maker->level += is_gain ? amount : -amount;
     series_set(&maker->held, &makers->windows, maker->level);
     if (!makers->windows.has_ended)
         maker->count += is_gain ? 1 : -1;
     if (!makers->phase_has_begun)
         maker->peak_before_phase = MAX(maker->peak_before_phase, maker->level);
-}
-
-void makers_mark(struct makers *makers, enum moment moment) {
-    makers->moments[moment]++;
-}
-
-uint64_t maker_level_at(const struct makers *makers, const struct maker *maker,
-                        enum moment moment) {
-    return maker->moment_seen[moment] == makers->moments[moment] ? maker->level_at[moment]
-                                                                 : maker->level;
 }

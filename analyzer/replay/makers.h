@@ -19,35 +19,22 @@ struct maker_key {
     uint8_t padding; // keys are hashed whole
 };
 
-// Moments that are known only afterwards, when nothing has superseded them.
-enum moment {
-    MOMENT_PEAK,
-    MOMENT_FAILURE,
-    MOMENT_LIMIT
-};
-
 struct maker {
     struct maker_key key;
     struct series held; // bytes, or a count of objects
     uint64_t level;     // the same, but it goes on after the phase
     uint64_t count;     // blocks or objects held when the phase ended
     uint64_t peak_before_phase;
-    uint64_t level_at[MOMENT_LIMIT];
-    uint64_t moment_seen[MOMENT_LIMIT];
+    bool only_loads; // it made a model's weights, all before any layer was called
 };
 
 struct makers {
     struct maker *all; // an stb_ds map, whose indices are the makers' ids
     struct windows windows;
     bool phase_has_begun;
-    uint64_t moments[MOMENT_LIMIT];
 };
 
 void makers_deinit(struct makers *makers);
 
 uint32_t makers_find(struct makers *makers, struct maker_key key);
 void makers_change(struct makers *makers, uint32_t id, uint64_t amount, bool is_gain);
-
-// Makes now the moment, in place of any earlier one.
-void makers_mark(struct makers *makers, enum moment moment);
-uint64_t maker_level_at(const struct makers *makers, const struct maker *maker, enum moment moment);

@@ -15,9 +15,12 @@ static void change_alive(struct player *player, uint32_t chain, int change) {
 static void add_compile(struct player *player, const struct event *event) {
     struct graph *graph =
         event->engine == ENGINE_CUDA_GRAPH ? graphs_instantiate(&player->graphs, event) : NULL;
+    uint64_t count = player->replay->compiles.count;
     uint32_t chain =
         compiles_add(&player->replay->compiles, event, graph ? graph->capture : (struct capture){0},
                      player_position(player));
+    if (player->replay->compiles.count > count)
+        arrput(player->replay->compile_steps, player->steps.steps);
     if (graph)
         change_alive(player, graph->chain = chain, 1);
 }

@@ -53,9 +53,27 @@ static void note_block_at_end(struct replay *replay, const struct block *block) 
                    block->maker, block->advances >= ADVANCES_OF_A_POOL && !block->is_used_whole}));
 }
 
+static void take_stock(struct player *player, struct block *block, bool is_birth) {
+    struct replay *replay = player->replay;
+    struct device_history *device = &replay->devices[block->device];
+    overhead_follow_block(&device->overhead, &player->pages, block, is_birth);
+    device->last_use_step = MAX(device->last_use_step, MAX(block->born_step, block->last_use_step));
+    if (is_birth) {
+        inventories_add_birth(&replay->inventories, block);
+    } else if (player->takes_inventories) {
+        bool has_steps = replay_has_steps(replay);
+        enum lifetime lifetime = !has_steps                               ? LIFETIME_UNKNOWN
+                                 : has_outlived(player, block->born_step) ? LIFETIME_STEPS
+                                                                          : LIFETIME_ONE_STEP;
+        inventories_add_death(&replay->inventories, block,
+                              roles_judge(&player->roles, block->upbringing, lifetime), lifetime);
+    }
+}
+
 static void on_block(void *context, struct block *block, bool is_birth) {
     struct player *player = context;
     struct replay *replay = player->replay;
+    take_stock(player, block, is_birth);
     if (!is_birth && player->is_torn_down)
         note_block_at_end(replay, block);
     if (!is_allocated(block) && block->account != ACCOUNT_FRAMEWORK_LIBRARY)
@@ -99,25 +117,14 @@ static void follow_object(struct player *player, const struct event *event, uint
     if (!player->is_torn_down)
         makers_change(&player->replay->makers, object.maker, 1, true);
     if (event->object == OBJECT_CONTEXT) {
-        player->replay->devices[event->device].live_contexts++;
-        player->replay->devices[event->device].had_context = true;
+        struct device_history *device = &player->replay->devices[event->device];
+        device->live_contexts++;
+        device->context_stack = device->had_context ? device->context_stack : stack;
+        device->had_context = true;
     }
 }
 
-static void follow_sample(struct player *player, const struct event *event) {
-    struct replay *replay = player->replay;
-    struct device_history *device = &replay->devices[event->device];
-    if (device->had_context && !device->live_contexts)
-        return;
-    outside_apply(&device->outside, event, device_reserved(&player->books.devices[event->device]),
-                  player->own_pid);
-    uint64_t unexplained = 0;
-    for (size_t i = 0; i < player->books.device_count; i++)
-        unexplained += outside_own_bytes(&replay->devices[i].outside);
-    series_set(&replay->unexplained, &replay->makers.windows, unexplained);
-}
-
-static void update_totals(struct player *player) {
+static void update_totals(struct player *player, uint64_t time_ns) {
     struct replay *replay = player->replay;
     if (player->is_torn_down)
         return;
@@ -126,18 +133,17 @@ static void update_totals(struct player *player) {
     for (size_t i = 0; i < player->books.device_count; i++) {
         const struct device_books *books = &player->books.devices[i];
         struct device_history *device = &replay->devices[i];
+        if (device_allocated(books) > device->peak_allocated)
+            player_mark(player, (uint32_t)i, MOMENT_PEAK, time_ns);
         device->peak_allocated = MAX(device->peak_allocated, device_allocated(books));
         device->peak_reserved = MAX(device->peak_reserved, device_reserved(books));
+        device->peak_in_torch_segments =
+            MAX(device->peak_in_torch_segments, books->bytes[ACCOUNT_SEGMENT]);
         now.allocated += device_allocated(books);
         now.reserved += device_reserved(books);
         now.framework_library += books->bytes[ACCOUNT_FRAMEWORK_LIBRARY];
         now.pinned += books->bytes[ACCOUNT_PINNED];
         sampled += books->bytes[ACCOUNT_SAMPLED];
-    }
-    if (now.allocated > replay->peak.allocated) {
-        makers_mark(&replay->makers, MOMENT_PEAK);
-        for (size_t i = 0; i < player->books.device_count; i++)
-            replay->devices[i].at_peak = player->books.devices[i];
     }
     replay->peak = (struct totals){MAX(replay->peak.allocated, now.allocated),
                                    MAX(replay->peak.reserved, now.reserved),
@@ -154,15 +160,11 @@ static void follow_failures(struct player *player, const struct event *event, ui
     struct replay *replay = player->replay;
     if (player->is_torn_down || (!replay->failures.is_pending && event->kind != EVENT_FAILURE))
         return;
-    struct failure now = {event->bytes,
-                          stack,
-                          (uint32_t)event->device,
-                          event->segment,
-                          player->steps.steps,
-                          player->work,
-                          player->books.devices[event->device]};
+    struct failure now = {event->bytes,   stack,         (uint32_t)event->device,
+                          event->segment, event->origin, player->steps.steps,
+                          player->work,   player->index, player->books.devices[event->device]};
     if (failures_apply(&replay->failures, event, &now, replay_has_steps(replay)))
-        makers_mark(&replay->makers, MOMENT_FAILURE);
+        player_mark(player, now.device, MOMENT_FAILURE, event->time_ns);
 }
 
 // Fills in what the tracer could not know of a block. False if it is none of a device's, or lies
@@ -191,14 +193,21 @@ static void allocate(struct player *player, struct event event, uint32_t stack) 
         .compiles_before = replay->compiles.count,
         .birth = compiles_birth(&replay->compiles, &event, stack, player_position(player)),
         .maker = find_maker(player, &event, stack),
+        .upbringing = roles_birth(&player->roles, &event, &replay->sites[event.stack]),
     };
-    books_apply(&player->books, &event, &replay->sites[event.stack], block);
+    const struct site *site = &replay->sites[event.stack];
+    replay->has_tensors |= block.upbringing.birthplace != BORN_ELSEWHERE;
+    replay->has_optimizer |= site->in_optimizer;
+    player->has_called_layer |= site->in_module && !site->in_loading;
+    replay->makers.all[block.maker].only_loads = site->in_loading && !player->has_called_layer;
+    books_apply(&player->books, &event, site, block);
 }
 
 void play_memory(struct player *player, const struct event *event) {
     struct replay *replay = player->replay;
     uint32_t stack = borrow_stack(player, event);
     follow_failures(player, event, stack);
+    roles_follow(&player->roles, event, &replay->sites[event->stack]);
     uses_apply(&replay->uses, &player->books, event, player->steps.steps);
     if (event->kind == EVENT_ALLOC)
         allocate(player, *event, stack);
@@ -207,15 +216,16 @@ void play_memory(struct player *player, const struct event *event) {
 
     if (event->kind == EVENT_OBJECT_CREATE || event->kind == EVENT_OBJECT_DESTROY)
         follow_object(player, event, stack);
-    if (event->kind == EVENT_DEVICE_SAMPLE || event->kind == EVENT_PROCESS_SAMPLE)
-        follow_sample(player, event);
+    if (event->kind == EVENT_DEVICE_SAMPLE || event->kind == EVENT_PROCESS_SAMPLE ||
+        event->kind == EVENT_READING)
+        play_sample(player, event);
     else if (event->kind != EVENT_LAUNCH)
-        update_totals(player);
+        update_totals(player, event->time_ns);
 }
 
 void play_pool_sizes(struct player *player, uint64_t time_ns) {
     while (pool_sizes_advance(&player->survey->pool_sizes, time_ns, &player->books))
-        update_totals(player);
+        update_totals(player, time_ns);
 }
 
 void play_memory_begin(struct player *player) {
@@ -224,7 +234,9 @@ void play_memory_begin(struct player *player) {
 }
 
 void play_memory_end(struct player *player) {
+    roles_end(&player->roles);
     books_deinit(&player->books);
+    pages_deinit(&player->pages);
     while (hmlen(player->objects))
         destroy_object(player, &player->objects[hmlen(player->objects) - 1]);
     hmfree(player->objects);

@@ -21,11 +21,15 @@ struct player {
     struct books books;
     struct graphs graphs;
     struct step_counter steps;
+    struct roles roles;
+    struct pages pages;
     struct object *objects;
     uint64_t own_pid;
     uint64_t index;
     uint64_t work;
     bool has_driver_calls;
+    bool takes_inventories;
+    bool has_called_layer;
     bool is_torn_down;
     bool is_read;
 
@@ -46,6 +50,14 @@ void play_memory_end(struct player *player);
 void play_memory(struct player *player, const struct event *event);
 // Brings the driver's pools to the size that they had at this time.
 void play_pool_sizes(struct player *player, uint64_t time_ns);
+
+// Plays what NVML says.
+void play_sample(struct player *player, const struct event *event);
+// Plays what the helper found in a look.
+void play_look(struct player *player, const struct event *event);
+
+// Makes now that moment on the device, in place of any earlier one.
+void player_mark(struct player *player, uint32_t device, size_t moment, uint64_t time_ns);
 
 // Plays what the event means for compiles and graphs. True if it must be kept from the books.
 bool play_compile(struct player *player, const struct event *event);

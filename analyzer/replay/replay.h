@@ -3,8 +3,10 @@
 #pragma once
 
 #include "analyzer/replay/failures.h"
+#include "analyzer/replay/holders.h"
+#include "analyzer/replay/inventory.h"
+#include "analyzer/replay/layers.h"
 #include "analyzer/replay/makers.h"
-#include "analyzer/replay/outside.h"
 #include "analyzer/replay/survey.h"
 #include "analyzer/replay/uses.h"
 
@@ -34,8 +36,12 @@ struct event_counts {
 struct device_history {
     uint64_t peak_allocated;
     uint64_t peak_reserved;
-    struct device_books at_peak; // of all devices together
+    uint64_t peak_in_torch_segments;
     struct outside outside;
+    struct overhead overhead;
+    uint64_t launches;
+    uint64_t last_use_step; // of any block on it
+    uint32_t context_stack; // that made its first context
     int live_contexts;
     bool had_context;
 };
@@ -63,6 +69,8 @@ struct replay {
     uint64_t phase_end_ns;
     struct series sampled;     // in use, in pools that do not show their blocks
     struct series unexplained; // NVML's figure, less the job's blocks and other processes
+    struct series others;      // what other processes hold
+    uint64_t *compile_steps;   // the step of each compile that counts
 
     // Of the whole run, up to its teardown.
     struct compiles compiles;
@@ -70,10 +78,16 @@ struct replay {
     uint64_t work;
     uint64_t last_host_bytes;
     bool has_pool_samples;
+    bool has_tensors; // of PyTorch's, whose roles can be told
+    bool has_optimizer;
     struct totals peak;
     struct totals final;
     struct device_history devices[TRACE_MAX_DEVICES];
     struct failures failures;
+    struct inventories inventories; // these three in the first phase's replay only
+    struct layers layers;
+    struct holders holders;
+    uint64_t *launches; // by kernel name
     uint64_t duration_ns;
 
     struct event_counts counts;
@@ -81,7 +95,7 @@ struct replay {
 };
 
 bool replay_phase(struct replay *replay, const struct trace *trace, const struct site *sites,
-                  struct survey *survey, size_t phase, struct error *error);
+                  struct survey *survey, size_t phase, struct wishes wishes, struct error *error);
 void replay_deinit(struct replay *replay);
 
 static inline bool replay_has_steps(const struct replay *replay) {

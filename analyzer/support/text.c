@@ -28,10 +28,11 @@ const char *text_format(struct texts *texts, const char *format, ...) {
 struct figure as_bytes(double bytes) {
     static const char *const UNITS[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     size_t unit = 0;
-    for (; bytes >= 1023.5 && unit + 1 < COUNT_OF(UNITS); unit++)
+    for (; fabs(bytes) >= 1023.5 && unit + 1 < COUNT_OF(UNITS); unit++)
         bytes /= 1024;
     struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.*f %s", unit && bytes < 99.95, bytes, UNITS[unit]);
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", unit && fabs(bytes) < 99.95, bytes,
+             UNITS[unit]);
     return figure;
 }
 

@@ -1,6 +1,6 @@
 """A segmentation job whose IoU is summed in a meter, autograd graph and all.
 
-usage: iou_meter.py leaky|fixed [STEPS]
+usage: iou_meter.py leaky|fixed [STEPS [PIXELS]]
 """
 
 import sys
@@ -27,15 +27,15 @@ def iou(logits, masks):
     return overlap / (probabilities.sum() + masks.sum() - overlap)
 
 
-def train(is_fixed, steps):
+def train(is_fixed, steps=300, pixels=128):
     model = nn.Sequential(
         nn.Conv2d(3, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU(), nn.Conv2d(16, 4, 1)
     ).cuda()
     optimizer = torch.optim.Adam(model.parameters())
     meter = AverageMeter()
     for _ in range(steps):
-        images = torch.rand(4, 3, 128, 128, device="cuda")
-        masks = torch.rand(4, 1, 128, 128, device="cuda").round()
+        images = torch.rand(4, 3, pixels, pixels, device="cuda")
+        masks = torch.rand(4, 1, pixels, pixels, device="cuda").round()
         logits = model(images)
         loss = nn.functional.binary_cross_entropy_with_logits(logits, masks.expand_as(logits))
         optimizer.zero_grad()
@@ -45,4 +45,4 @@ def train(is_fixed, steps):
 
 
 if __name__ == "__main__":
-    train(sys.argv[1] == "fixed", int(sys.argv[2]) if len(sys.argv) > 2 else 300)
+    train(sys.argv[1] == "fixed", *map(int, sys.argv[2:]))

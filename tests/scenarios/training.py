@@ -1,5 +1,7 @@
 """What the small scenarios share: a model, and one step of its training."""
 
+import os
+import random
 import sys
 
 import torch
@@ -7,7 +9,17 @@ from torch import nn
 
 import calm_exit  # noqa: F401
 
-WIDTH = 256
+_seed = os.environ.get("SCENARIO_SEED")
+_random = random.Random(_seed)
+
+
+def varied(number):
+    """The number itself, or under SCENARIO_SEED one from 0.7 to 1.5 times as large."""
+    return round(number * _random.uniform(0.7, 1.5)) if _seed else number
+
+
+MIB = 1 << 20
+WIDTH = varied(256)
 
 
 class Trainer:
@@ -30,6 +42,6 @@ class Trainer:
 
 
 def run(*scenarios):
-    """Runs the scenario that the command line names."""
-    by_name = {scenario.__name__: scenario for scenario in scenarios}
-    by_name[sys.argv[1]](Trainer())
+    """Runs the scenario that the command line names, with a Trainer if it takes one."""
+    scenario = {scenario.__name__: scenario for scenario in scenarios}[sys.argv[1]]
+    scenario(*(Trainer() for _ in range(scenario.__code__.co_argcount)))

@@ -48,7 +48,7 @@ const struct report *story_report_with(const char *first_log, const char *second
         arrput(input.logs, (char *)first_log);
     if (second_log)
         arrput(input.logs, (char *)second_log);
-    bool is_read = explain(input, &report, &error);
+    bool is_read = explain(input, NULL, &report, &error);
     arrfree(input.logs);
     cr_assert(is_read, "%s", error.message);
     return &report;

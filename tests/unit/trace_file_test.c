@@ -49,7 +49,7 @@ Test(trace_file, shows_a_reader_only_what_was_committed) {
     cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
     tensor(line(2), KIB);
     struct report report;
-    cr_assert(explain((struct input){.trace = "trace.db"}, &report, &(struct error){""}));
+    cr_assert(explain((struct input){.trace = "trace.db"}, NULL, &report, &(struct error){""}));
     assert_equal(report.events.allocations, 1);
     report_deinit(&report);
     assert_equal(story_report()->events.allocations, 2);
@@ -138,7 +138,7 @@ Test(trace_file, is_read_or_refused_whichever_byte_is_damaged) {
         bytes[at] = before;
         struct report report;
         struct error error = {""};
-        cr_assert(explain((struct input){.trace = "trace.db"}, &report, &error)
+        cr_assert(explain((struct input){.trace = "trace.db"}, NULL, &report, &error)
                       ? report.headline != NULL
                       : strstr(error.message, "trace.db") != NULL);
         report_deinit(&report);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzer/support/quantities.h"
 #include "schema/basics.h"
 #include "tools/simgpu/settings.h"
 
@@ -46,20 +47,10 @@ static _Noreturn void refuse(const char *value, const char *expected) {
 }
 
 static uint64_t parse_size(const char *text) {
-    static const struct {
-        const char *suffix;
-        double bytes;
-    } UNITS[] = {{"", 1},    {"B", 1},   {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"K", KIB},
-                 {"M", MIB}, {"G", GIB}, {"KB", 1e3},  {"MB", 1e6},  {"GB", 1e9}};
-    char *suffix;
-    double number = strtod(text, &suffix);
-    suffix += strspn(suffix, " ");
-    for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
-        double bytes = number * UNITS[i].bytes;
-        if (strcasecmp(suffix, UNITS[i].suffix) == 0 && bytes >= 1 && bytes <= 1024.0 * GIB)
-            return (uint64_t)bytes;
-    }
-    refuse(text, "a size such as 4GiB, up to 1024GiB");
+    uint64_t bytes;
+    if (!parse_bytes(text, &bytes) || !bytes || bytes > 1024 * GIB)
+        refuse(text, "a size such as 4GiB, up to 1024GiB");
+    return bytes;
 }
 
 static uint64_t parse_number(const char *text, uint64_t most, const char *expected) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct python_object python_object;
 
@@ -31,6 +32,12 @@ enum {
     X(python_object *, PyImport_ExecCodeModule, const char *, python_object *) \
     X(int, PyModule_AddFunctions, python_object *, struct python_method *) \
     X(python_object *, PyObject_CallMethod, python_object *, const char *, const char *, ...) \
+    X(python_object *, PyList_New, ssize_t) \
+    X(ssize_t, PyList_Size, python_object *) \
+    X(python_object *, PyList_GetItem, python_object *, ssize_t) \
+    X(int, PyList_Append, python_object *, python_object *) \
+    X(int, PyType_IsSubtype, python_object *, python_object *) \
+    X(python_object *, PyErr_NoMemory, void) \
     X(int, PyErr_ExceptionMatches, python_object *) \
     X(void, PyErr_Clear, void)
 

@@ -19,6 +19,11 @@
     X(signatures) \
     X(pools) \
     X(compiles) \
+    X(variables) \
+    X(paths) \
+    X(autograd) \
+    X(layers) \
+    X(looks) \
     X(for_cupy) \
     X(for_jax) \
     X(for_megengine) \
@@ -106,21 +111,31 @@ void helper_invite(void) {
         py.Py_AddPendingCall(load, NULL);
 }
 
+int helper_call(const char *name, bool passes_on_errors) {
+    if (is_retired)
+        return 0;
+    python_object *result = py.PyObject_CallMethod(main_module, name, NULL);
+    py.Py_DecRef(result);
+    return result ? 0 : passes_on_errors ? -1 : pass_on_or_clear_error();
+}
+
+bool helper_call_soon(int (*function)(void *unused)) {
+    callers++;
+    bool is_added = main_module && !is_retired && py.Py_AddPendingCall(function, NULL) == 0;
+    callers--;
+    return is_added;
+}
+
 static int tick(void *unused) {
     (void)unused;
-    python_object *result =
-        is_retired ? py.Py_BuildValue("") : py.PyObject_CallMethod(main_module, "tick", NULL);
-    py.Py_DecRef(result);
+    int result = helper_call("tick", false);
     is_tick_pending = false;
-    return result ? 0 : pass_on_or_clear_error();
+    return result;
 }
 
 void helper_tick(void) {
-    callers++;
-    if (wants_ticks && main_module && !is_retired && !atomic_exchange(&is_tick_pending, true) &&
-        py.Py_AddPendingCall(tick, NULL) != 0)
+    if (wants_ticks && !atomic_exchange(&is_tick_pending, true) && !helper_call_soon(tick))
         is_tick_pending = false;
-    callers--;
 }
 
 void helper_ask_for_ticks(void) {

@@ -2,11 +2,18 @@
 // runs in the job's interpreter as the package `_vramtrace`.
 #pragma once
 
+#include <stdbool.h>
+
 // Has the main thread load it at its next safe point, unless `analyzer run` has seen to that.
 void helper_invite(void);
 
 // Has the main thread call its tick() soon, if it has asked for that.
 void helper_tick(void);
+
+// Has the main thread call this at its next safe point. False if it never will.
+bool helper_call_soon(int (*function)(void *unused));
+// With the GIL: calls a function of main.py, and returns what a pending call should.
+int helper_call(const char *name, bool passes_on_errors);
 
 // For the helper itself. After helper_retire the interpreter is never called from another thread.
 void helper_ask_for_ticks(void);

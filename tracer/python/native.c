@@ -1,12 +1,17 @@
 #include "tracer/python/native.h"
 
 #include "schema/basics.h"
+#include "schema/tables.h"
+#include "schema/variables.h"
+#include "tracer/python/heap_walk.h"
 #include "tracer/python/helper.h"
+#include "tracer/python/looks.h"
 #include "tracer/recorder.h"
 #include "tracer/session.h"
 #include "tracer/sources/compiles.h"
 #include "tracer/sources/doors.h"
 #include "tracer/sources/pools.h"
+#include "tracer/stacks/python.h"
 
 typedef unsigned long long number; // "K" to PyArg_ParseTuple
 
@@ -120,21 +125,105 @@ METHOD(report_trouble) {
     return NONE;
 }
 
+METHOD(start_looks) {
+    looks_start();
+    return NONE;
+}
+
+METHOD(can_look) {
+    return py.Py_BuildValue("i", recorder_is_on() && recorder_devices() && python_is_present());
+}
+
+METHOD(wants_holders) {
+    return py.Py_BuildValue("i", strcmp(getenv(VARIABLE_HOLDERS) ?: "", "1") == 0);
+}
+
+METHOD(live_blocks) {
+    return py.Py_BuildValue("L", (long long)looks_live_blocks());
+}
+
+METHOD(begin_look) {
+    int has_holders;
+    PARSE("p", &has_holders);
+    if (has_holders)
+        record_run_value(RUN_HOLDERS, "1");
+    record_event(&(struct event){.kind = EVENT_LOOK});
+    return NONE;
+}
+
+METHOD(set_layer_call) {
+    python_object *code;
+    PARSE("O", &code);
+    py.Py_IncRef(code);
+    python_set_layer_call(code);
+    return NONE;
+}
+
+METHOD(add_layer) {
+    struct event event = {.kind = EVENT_LAYER};
+    const char *name;
+    int is_list;
+    PARSE("KKyp", &event.instance, &event.source, &name, &is_list);
+    event.name = record_string(name);
+    event.count = (uint64_t)is_list;
+    record_event(&event);
+    return NONE;
+}
+
+METHOD(add_tensor) {
+    struct event event = {.kind = EVENT_TENSOR};
+    const char *path;
+    const char *scope;
+    PARSE("KKKyyK", &event.address, &event.role, &event.instance, &path, &scope, &event.hold);
+    event.name = record_if_any(path);
+    event.signature = record_if_any(scope);
+    record_event(&event);
+    return NONE;
+}
+
+METHOD(add_autograd_graph) {
+    struct event event = {.kind = EVENT_AUTOGRAD_GRAPH};
+    const char *path;
+    const char *scope;
+    PARSE("KyyK", &event.count, &path, &scope, &event.hold);
+    event.name = record_if_any(path);
+    event.signature = record_if_any(scope);
+    record_event(&event);
+    return NONE;
+}
+
+METHOD(frame_variables) {
+    python_object *frame;
+    number count;
+    PARSE("OK", &frame, &count);
+    python_object *pairs = py.PyList_New(0);
+    for (number i = 0; pairs && i < count; i++) {
+        python_object *value = python_variable(frame, i);
+        python_object *pair = value ? py.Py_BuildValue("KO", i, value) : NULL;
+        if (value && (!pair || py.PyList_Append(pairs, pair) != 0)) {
+            py.Py_DecRef(pairs);
+            pairs = NULL;
+        }
+        py.Py_DecRef(pair);
+    }
+    return pairs;
+}
+
+METHOD(walk) {
+    struct heap_walk_plan plan;
+    PARSE("OOOOd", &plan.fences, &plan.root_groups, &plan.wanted_types, &plan.everything,
+          &plan.seconds);
+    return heap_walk(plan);
+}
+
 #define ROW(name) \
     { #name, name, PYTHON_VARARGS, NULL }
 
 struct python_method NATIVE_METHODS[] = {
-    ROW(begin_compile),
-    ROW(end_compile),
-    ROW(end_script),
-    ROW(add_block),
-    ROW(remove_block),
-    ROW(set_pool_growing),
-    ROW(sample_pool),
-    ROW(devices_in_use),
-    ROW(open_doors),
-    ROW(ask_for_ticks),
-    ROW(retire),
-    ROW(report_trouble),
-    {0},
+    ROW(begin_compile),      ROW(end_compile),      ROW(end_script),    ROW(add_block),
+    ROW(remove_block),       ROW(set_pool_growing), ROW(sample_pool),   ROW(devices_in_use),
+    ROW(open_doors),         ROW(ask_for_ticks),    ROW(retire),        ROW(report_trouble),
+    ROW(start_looks),        ROW(can_look),         ROW(wants_holders), ROW(live_blocks),
+    ROW(begin_look),         ROW(set_layer_call),   ROW(add_layer),     ROW(add_tensor),
+    ROW(add_autograd_graph), ROW(frame_variables),  ROW(walk),          {0},
 };

@@ -9,16 +9,16 @@
 #include "tracer/sources/contexts.h"
 #include "tracer/sources/driver_call.h"
 #include "tracer/sources/kernel_layouts.h"
+#include "tracer/sources/measured_calls.h"
 #include "tracer/sources/module_calls.h"
+#include "tracer/sources/readings.h"
 #include "tracer/sources/torch_profiler.h"
 
-#define CALLBACK_ID_LIMIT 2048
 #define WITHOUT_CUPTI "Only frameworks' pools and compiles, NVTX and NVML can be recorded"
 
 static const struct driver_call *calls_by_id[CALLBACK_ID_LIMIT];
 
-static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
-    const struct driver_call *row = id < CALLBACK_ID_LIMIT ? calls_by_id[id] : NULL;
+static void handle(const struct driver_call *row, const CUpti_CallbackData *call) {
     if (row && row->moment == ON_SUCCESS_TIMED && call->callbackSite == CUPTI_API_ENTER &&
         call->correlationData)
         *call->correlationData = clock_now();
@@ -29,6 +29,22 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) 
         row->handle(call);
 }
 
+// A reading must see neither more nor less than the events before it.
+static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    if (id >= CALLBACK_ID_LIMIT)
+        return;
+    if (call->callbackSite == CUPTI_API_ENTER)
+        measured_calls_enter(id, call);
+    handle(calls_by_id[id], call);
+    if (call->callbackSite == CUPTI_API_EXIT)
+        measured_calls_leave(id);
+}
+
+static void on_module_loaded(const CUpti_ModuleResourceData *module) {
+    module_calls_note_kernel(kernel_layouts_load(module->pCubin, module->cubinSize));
+    readings_take(CHARGE_MODULES);
+}
+
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
@@ -36,7 +52,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         contexts_on_destroyed(resource->context);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && module)
-        module_calls_note_kernel(kernel_layouts_load(module->pCubin, module->cubinSize));
+        on_module_loaded(module);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && module)
         kernel_layouts_unload(module->pCubin, module->cubinSize);
 }
@@ -81,6 +97,10 @@ static void enable_all(void) {
             enable(CUPTI_CB_DOMAIN_DRIVER_API, row->id);
         }
     }
+    measured_calls_init();
+    for (CUpti_CallbackId id = 0; id < CALLBACK_ID_LIMIT; id++)
+        if (measured_calls_include(id) && !calls_by_id[id])
+            enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);

@@ -1,6 +1,8 @@
 #include "tracer/sources/contexts.h"
 
+#include "tracer/monitor.h"
 #include "tracer/recorder.h"
+#include "tracer/sources/readings.h"
 #include "tracer/stacks/stack.h"
 
 // A dead context's handle may come back on another device.
@@ -31,6 +33,8 @@ void contexts_on_created(CUcontext context) {
                                  .context = (uint64_t)context,
                                  .object = OBJECT_CONTEXT,
                                  .handle = (uint64_t)context});
+    readings_take(CHARGE_CONTEXT);
+    monitor_wake();
 }
 
 void contexts_on_destroyed(CUcontext context) {

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "schema/basics.h"
+#include "tracer/sources/library_handles.h"
 #include "tracer/sources/mindspore.h"
 #include "tracer/sources/nvrtc.h"
 #include "tracer/sources/torch_pool.h"
@@ -22,6 +23,8 @@ static const struct door {
     {"libmindspore.so", NULL, mindspore_attach_compiler},
     {"_c_expression.*", NULL, mindspore_attach_compiler},
     {"*", "libnvrtc", nvrtc_attach},
+    {"*", "libcublas.", library_handles_attach_cublas},
+    {"*", "libcudnn.", library_handles_attach_cudnn},
 };
 
 // With `claims`, true for one caller only. A module is known by its address, so one that takes the

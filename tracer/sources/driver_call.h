@@ -7,6 +7,8 @@
 #include "tracer/clock.h"
 #include "tracer/sources/cupti_api.h"
 
+#define CALLBACK_ID_LIMIT 2048
+
 // Whatever gives an address up is taken at entry, and whatever hands one out at exit. Otherwise
 // another thread's reuse of the address could be recorded first.
 enum call_moment {

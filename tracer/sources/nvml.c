@@ -2,13 +2,12 @@
 
 #include <dlfcn.h>
 #include <nvml.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "schema/error.h"
 #include "schema/tables.h"
 #include "tracer/recorder.h"
-
-#define MAX_PROCESSES 256
 
 // All are in the drivers of CUDA 11.8.
 #define NVML_FUNCTIONS(X) \
@@ -24,7 +23,7 @@ static struct {
 #undef X
 } nvml;
 
-static nvmlDevice_t handles[TRACE_MAX_DEVICES];
+static _Atomic(nvmlDevice_t) handles[TRACE_MAX_DEVICES];
 
 static bool start(struct error *error) {
     void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
@@ -54,12 +53,11 @@ static bool find_device(uint32_t device, const char *uuid, struct error *error) 
 }
 
 static void give_up(const char *cause) {
-    static bool has_warned;
-    if (!has_warned)
+    static _Atomic bool has_warned;
+    if (!atomic_exchange(&has_warned, true))
         record_trouble("NVML is not available (%s), so memory outside this job's allocations is "
                        "not recorded",
                        cause);
-    has_warned = true;
 }
 
 void nvml_watch(uint32_t device, const char *uuid) {
@@ -70,35 +68,30 @@ void nvml_watch(uint32_t device, const char *uuid) {
         give_up(error.message);
 }
 
-static void sample_processes(uint32_t device) {
-    nvmlProcessInfo_t processes[MAX_PROCESSES];
-    unsigned count = MAX_PROCESSES;
-    if (nvml.nvmlDeviceGetComputeRunningProcesses_v3(handles[device], &count, processes))
-        return;
+static void read_processes(nvmlDevice_t handle, struct nvml_reading *reading) {
+    nvmlProcessInfo_t processes[NVML_MAX_PROCESSES];
+    unsigned count = NVML_MAX_PROCESSES;
+    reading->process_count =
+        nvml.nvmlDeviceGetComputeRunningProcesses_v3(handle, &count, processes) ? 0 : count;
     // NVML's "not available" is all ones, as BYTES_UNKNOWN is.
-    for (unsigned i = 0; i < count; i++)
-        record_event(&(struct event){.kind = EVENT_PROCESS_SAMPLE,
-                                     .device = device,
-                                     .pid = processes[i].pid,
-                                     .bytes = processes[i].usedGpuMemory});
+    for (unsigned i = 0; i < reading->process_count; i++)
+        reading->processes[i] = (struct nvml_process){processes[i].pid, processes[i].usedGpuMemory};
 }
 
-void nvml_sample(void) {
-    for (uint32_t device = 0; device < TRACE_MAX_DEVICES; device++) {
-        if (!handles[device])
-            continue;
-        // The first version would count the driver's own memory as used.
-        nvmlMemory_v2_t memory = {.version = nvmlMemory_v2};
-        nvmlReturn_t result = nvml.nvmlDeviceGetMemoryInfo_v2(handles[device], &memory);
-        if (result != NVML_SUCCESS) {
-            give_up(nvml.nvmlErrorString(result));
-            continue;
-        }
-        record_event(&(struct event){.kind = EVENT_DEVICE_SAMPLE,
-                                     .device = device,
-                                     .bytes = memory.used,
-                                     .reserved_bytes = memory.reserved,
-                                     .free_bytes = memory.free});
-        sample_processes(device);
+bool nvml_read(uint32_t device, struct nvml_reading *reading) {
+    nvmlDevice_t handle = handles[device];
+    if (!handle)
+        return false;
+    // The first version would count the driver's own memory as used.
+    nvmlMemory_v2_t memory = {.version = nvmlMemory_v2};
+    nvmlReturn_t result = nvml.nvmlDeviceGetMemoryInfo_v2(handle, &memory);
+    if (result != NVML_SUCCESS) {
+        give_up(nvml.nvmlErrorString(result));
+        return false;
     }
+    reading->used_bytes = memory.used;
+    reading->driver_bytes = memory.reserved;
+    reading->free_bytes = memory.free;
+    read_processes(handle, reading);
+    return true;
 }

@@ -4,6 +4,7 @@
 
 #include "schema/tables.h"
 #include "tracer/failure.h"
+#include "tracer/python/looks.h"
 #include "tracer/recorder.h"
 #include "tracer/stacks/stack.h"
 
@@ -20,15 +21,18 @@ void pool_record_block(uint32_t device, uint64_t address, uint64_t bytes) {
                           .address = address,
                           .bytes = bytes};
     (address ? record_event : record_failure)(&event);
+    looks_follow(1);
     errno = error;
 }
 
 void pool_record_release(uint64_t address) {
-    if (recorder_is_on() && address)
-        record_event(&(struct event){.kind = EVENT_FREE,
-                                     .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
-                                     .origin = ORIGIN_OTHER_POOL,
-                                     .address = address});
+    if (!recorder_is_on() || !address)
+        return;
+    record_event(&(struct event){.kind = EVENT_FREE,
+                                 .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
+                                 .origin = ORIGIN_OTHER_POOL,
+                                 .address = address});
+    looks_follow(-1);
 }
 
 void pool_set_growing(bool is_growing) {

@@ -1,5 +1,6 @@
 #include "tracer/sources/torch_pool.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
@@ -7,11 +8,15 @@
 #include "schema/tables.h"
 #include "tracer/failure.h"
 #include "tracer/imports.h"
+#include "tracer/python/looks.h"
 #include "tracer/recorder.h"
 #include "tracer/stacks/stack.h"
 
 #define USAGE_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define FAILURE_SYMBOL "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
+// The profiler is told a block's size. Only this function is told the size that was asked for.
+#define ROUNDING_SYMBOL "_ZN3c10*AllocatorConfig24roundup_power2_divisionsEm"
+#define STREAM_SYMBOL "_ZN3c104cuda20getCurrentCUDAStreamEa"
 // How often the pool's own totals are recorded, as a check on our books.
 #define EVENTS_PER_TOTALS 1024
 
@@ -20,6 +25,14 @@ struct c10_device {
     int8_t index;
 };
 
+struct c10_stream {
+    struct c10_device device;
+    int64_t id;
+};
+
+static size_t (*count_divisions)(size_t);
+static struct c10_stream (*current_stream)(int8_t device);
+static _Thread_local size_t requested;
 static void (*report_usage)(void *, int64_t, size_t, size_t, struct c10_device);
 static void (*report_failure)(int64_t, size_t, size_t, struct c10_device);
 static struct module library;
@@ -36,6 +49,24 @@ static void record_totals(uint8_t device, size_t allocated, size_t reserved) {
                                  .reserved_bytes = reserved});
 }
 
+static size_t on_rounding(size_t bytes) {
+    requested = bytes;
+    return count_divisions(bytes);
+}
+
+// The pool keeps each stream's blocks apart. It has just asked the same, so this starts nothing.
+static struct event request(uint8_t device, uint64_t bytes) {
+    struct event event = {.device = device,
+                          .origin = ORIGIN_POOL,
+                          .bytes = bytes,
+                          .spare_bytes = requested && requested <= bytes ? bytes - requested : 0,
+                          .stream =
+                              current_stream ? (uint64_t)current_stream((int8_t)device).id : 0};
+    requested = 0;
+    event.stack = stack_capture_in_layer(&event.instance);
+    return event;
+}
+
 // Runs under the lock of that device's pool, which orders the events and guards `pools`.
 static void on_usage(void *address, int64_t change, size_t allocated, size_t reserved,
                      struct c10_device device) {
@@ -46,12 +77,14 @@ static void on_usage(void *address, int64_t change, size_t allocated, size_t res
     if (is_recorded(device)) {
         uint8_t index = (uint8_t)device.index;
         recorder_note_device(index);
-        record_event(&(struct event){.kind = change > 0 ? EVENT_ALLOC : EVENT_FREE,
-                                     .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
-                                     .device = index,
-                                     .origin = ORIGIN_POOL,
-                                     .address = (uint64_t)address,
-                                     .bytes = (uint64_t)change});
+        struct event event = change > 0
+                                 ? request(index, (uint64_t)change)
+                                 : (struct event){.stack = stack_capture(STACK_PYTHON_OR_NATIVE),
+                                                  .origin = ORIGIN_POOL};
+        event.kind = change > 0 ? EVENT_ALLOC : EVENT_FREE;
+        event.address = (uint64_t)address;
+        record_event(&event);
+        looks_follow(change);
         if (pools[index].events++ % EVENTS_PER_TOTALS == 0 || pools[index].reserved != reserved)
             record_totals(index, allocated, reserved);
         pools[index].reserved = reserved;
@@ -65,10 +98,8 @@ static void on_failure(int64_t bytes, size_t allocated, size_t reserved, struct 
         uint8_t index = (uint8_t)device.index;
         recorder_note_device(index);
         record_totals(index, allocated, reserved);
-        record_failure(&(struct event){.stack = stack_capture(STACK_PYTHON_OR_NATIVE),
-                                       .device = index,
-                                       .origin = ORIGIN_POOL,
-                                       .bytes = (uint64_t)bytes});
+        struct event event = request(index, (uint64_t)bytes);
+        record_failure(&event);
         errno = error;
     }
     report_failure(bytes, allocated, reserved, device);
@@ -84,6 +115,11 @@ void torch_pool_attach(const struct module *module, void *handle) {
     if (caching_is_off())
         return;
     library = *module;
+    const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF") ?: getenv("PYTORCH_ALLOC_CONF");
+    if (settings)
+        record_run_value(RUN_ALLOCATOR, settings);
+    current_stream = dlsym(handle, STREAM_SYMBOL);
+    module_intercept(module, handle, ROUNDING_SYMBOL, on_rounding, (void **)&count_divisions);
     if (module_intercept(module, handle, USAGE_SYMBOL, on_usage, (void **)&report_usage))
         is_attached = true;
     else

@@ -26,13 +26,15 @@ static const struct layout {
     int code_first_line;
     int ascii_text;
     int wide_text;
+    int frame_variables;
+    int object_frame; // ABSENT where the frame object is the frame
 } LAYOUTS[] = {
-    {24, ABSENT, 24, 32, 104, 1, ABSENT, ABSENT, 104, 40, 48, 72}, // 3.9
-    {24, ABSENT, 24, 32, 96, 2, ABSENT, ABSENT, 104, 40, 48, 72},  // 3.10
-    {56, 8, 48, 32, 56, 0, ABSENT, 184, 112, 72, 48, 72},          // 3.11
-    {56, 0, 8, 0, 56, 0, 70, 192, 112, 68, 40, 56},                // 3.12
-    {72, ABSENT, 8, 0, 56, 0, 70, 200, 112, 68, 40, 56},           // 3.13
-    {72, ABSENT, 8, 0, 56, 0, 74, 208, 112, 68, 40, 56},           // 3.14
+    {24, ABSENT, 24, 32, 104, 1, ABSENT, ABSENT, 104, 40, 48, 72, 360, ABSENT}, // 3.9
+    {24, ABSENT, 24, 32, 96, 2, ABSENT, ABSENT, 104, 40, 48, 72, 352, ABSENT},  // 3.10
+    {56, 8, 48, 32, 56, 0, ABSENT, 184, 112, 72, 48, 72, 72, 24},               // 3.11
+    {56, 0, 8, 0, 56, 0, 70, 192, 112, 68, 40, 56, 72, 24},                     // 3.12
+    {72, ABSENT, 8, 0, 56, 0, 70, 200, 112, 68, 40, 56, 72, 24},                // 3.13
+    {72, ABSENT, 8, 0, 56, 0, 74, 208, 112, 68, 40, 56, 80, 24},                // 3.14
 };
 
 // The same in every version above.
@@ -44,7 +46,7 @@ enum {
     STATE_COMPACT = 0x20,
     STATE_ASCII = 0x40,
     FIRST_SHIM_OWNER = 3,
-    // From 3.14 a frame's reference to its code carries flags in its low bits.
+    // From 3.14 a frame's references carry flags in their low bits.
     REFERENCE_TAGS = 3
 };
 
@@ -52,6 +54,7 @@ static struct {
     const struct layout *layout;
     struct module module;
     const void *code_type;
+    const void *_Atomic layer_call;
     int (*is_initialized)(void);
     int (*is_finalizing)(void);
     void *(*this_thread)(void);
@@ -114,9 +117,27 @@ static const void *innermost_frame(const struct layout *layout) {
                                                    : frame;
 }
 
-size_t python_capture(struct python_frame *frames, size_t room) {
+static void *variable_of(const void *frame, size_t index) {
+    uintptr_t bits = READ(uintptr_t, frame, python.layout->frame_variables + index * sizeof bits);
+    // With both flags it is a number, not a reference.
+    return (bits & REFERENCE_TAGS) == REFERENCE_TAGS ? NULL
+                                                     : (void *)(bits & ~(uintptr_t)REFERENCE_TAGS);
+}
+
+void *python_variable(const void *frame_object, size_t index) {
+    int offset = python.layout->object_frame;
+    return variable_of(offset == ABSENT ? frame_object : READ(void *, frame_object, offset), index);
+}
+
+void python_set_layer_call(const void *code) {
+    python.layer_call = code;
+}
+
+size_t python_capture(struct python_frame *frames, size_t room, const void **layer) {
     const struct layout *layout = python.layout;
+    const void *layer_call = python.layer_call;
     size_t count = 0;
+    *layer = NULL;
     for (const void *frame = innermost_frame(layout); frame && count < room;
          frame = READ(void *, frame, layout->frame_previous)) {
         if (layout->frame_owner != ABSENT &&
@@ -126,6 +147,8 @@ size_t python_capture(struct python_frame *frames, size_t room) {
             (char *)(READ(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAGS);
         if (!code || READ(void *, code, OBJECT_TYPE) != python.code_type)
             continue;
+        if (code == layer_call && !*layer)
+            *layer = variable_of(frame, 0);
         frames[count++] = (struct python_frame){
             .code = code,
             .file = READ(void *, code, layout->code_file),
@@ -167,6 +190,19 @@ static void read_string(const void *string, char text[MAX_NAME_BYTES]) {
                                          : READ(uint32_t, string, at));
     }
     *out = '\0';
+}
+
+bool python_is_inside(const char *const *parts, size_t count) {
+    struct python_frame frames[MAX_PYTHON_FRAMES];
+    const void *layer;
+    for (size_t depth = python_capture(frames, MAX_PYTHON_FRAMES, &layer); depth-- > 0;) {
+        char file[MAX_NAME_BYTES];
+        read_string(frames[depth].file, file);
+        for (size_t i = 0; i < count; i++)
+            if (strstr(file, parts[i]))
+                return true;
+    }
+    return false;
 }
 
 bool python_define(const struct python_frame *frame, uint64_t key) {

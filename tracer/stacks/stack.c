@@ -11,13 +11,13 @@
 
 // Deeper stacks lose their outermost frames.
 #define MAX_NATIVE_FRAMES 96
-#define MAX_PYTHON_FRAMES 256
 _Static_assert(MAX_NATIVE_FRAMES *SYMBOLS_MAX_INLINED + MAX_PYTHON_FRAMES <= TRACE_MAX_STACK_DEPTH,
                "a reader would refuse such a stack");
 
 struct capture {
     uint32_t native_count;
     uint32_t python_count;
+    const void *layer;
     uint64_t native[MAX_NATIVE_FRAMES];
     struct python_frame python[MAX_PYTHON_FRAMES];
 };
@@ -69,7 +69,8 @@ static void note_finalization(void) {
 
 static uint64_t take(struct capture *capture, enum stack_detail detail) {
     capture->native_count = 0;
-    capture->python_count = (uint32_t)python_capture(capture->python, MAX_PYTHON_FRAMES);
+    capture->python_count =
+        (uint32_t)python_capture(capture->python, MAX_PYTHON_FRAMES, &capture->layer);
     if (!capture->python_count)
         note_finalization();
     if (detail == STACK_BOTH || (detail == STACK_PYTHON_OR_NATIVE && !python_is_present()))
@@ -85,6 +86,13 @@ static uint64_t take(struct capture *capture, enum stack_detail detail) {
 uint64_t stack_capture(enum stack_detail detail) {
     struct capture capture;
     return take(&capture, detail);
+}
+
+uint64_t stack_capture_in_layer(uint64_t *layer) {
+    struct capture capture;
+    uint64_t key = take(&capture, STACK_PYTHON_OR_NATIVE);
+    *layer = (uintptr_t)capture.layer;
+    return key;
 }
 
 uint64_t stack_capture_through(const struct module *module, bool *is_through) {

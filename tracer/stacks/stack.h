@@ -16,5 +16,8 @@ enum stack_detail {
 // 0 if there are no frames, or no room to define them.
 uint64_t stack_capture(enum stack_detail detail);
 
+// The same with STACK_PYTHON_OR_NATIVE, and the innermost nn.Module whose call is under way, or 0.
+uint64_t stack_capture_in_layer(uint64_t *layer);
+
 // The same with STACK_BOTH, and whether the call came through `module`.
 uint64_t stack_capture_through(const struct module *module, bool *is_through);

@@ -7,7 +7,7 @@ import re
 import threading
 from typing import Any
 
-from _vramtrace import compiles, native
+from _vramtrace import compiles, looks, native
 
 KERNEL_NAME = re.compile(r"__global__\s+void\s+(\w+)")
 REMEMBERED_SOURCES = 256
@@ -66,4 +66,5 @@ def attach(cupy: Any) -> None:
     hook = _make_hook(cupy.cuda.MemoryHook)
     hook.__enter__()
     _hook_new_threads(hook)
+    looks.attach(cupy)
     compiles.watch(cupy.cuda.compiler, "_compile_module_with_cache", "cupy", _describe)

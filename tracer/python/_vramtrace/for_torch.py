@@ -1,4 +1,4 @@
-"""torch.compile: each frame that Dynamo compiles, with the guard that failed."""
+"""PyTorch: each frame that Dynamo compiles, with the guard that failed; and its layers."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import threading
 from types import CodeType
 from typing import Any
 
-from _vramtrace import compiles
+from _vramtrace import compiles, looks, native
 
 # Each has had two names.
 EXPLAINERS = ("get_and_maybe_log_recompilation_reasons", "get_and_maybe_log_recompilation_reason")
@@ -30,7 +30,14 @@ def _hear_limit(answer: Any) -> None:
         _this_thread.compile.outcome = compiles.REFUSED
 
 
-def attach(convert_frame: Any) -> None:
+def attach_layers(torch: Any) -> None:
+    call = torch.nn.Module.__call__.__code__
+    if call.co_varnames[:1] == ("self",) and "self" not in call.co_cellvars:
+        native.set_layer_call(call)
+    looks.attach(torch)
+
+
+def attach_compiler(convert_frame: Any) -> None:
     compiles.watch(convert_frame, "_compile", "torch", _describe)
     for names, hear in (EXPLAINERS, _hear_reasons), (LIMITERS, _hear_limit):
         for name in names:

@@ -16,12 +16,16 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "replace").replace(b"\0", b" ")
 
 
+def report(what: str, error: Exception) -> None:
+    if what not in _failed:
+        _failed.add(what)
+        native.report_trouble(encode(f"{what} cannot be recorded in this release ({error!r})"))
+
+
 def attempt(what: str, action: Callable[[], Result]) -> Result | None:
     """Returns None if the action fails. `what` says what the trace then lacks."""
     try:
         return action()
     except Exception as error:
-        if what not in _failed:
-            _failed.add(what)
-            native.report_trouble(encode(f"{what} cannot be recorded in this release ({error!r})"))
+        report(what, error)
         return None

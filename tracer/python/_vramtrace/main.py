@@ -12,6 +12,7 @@ from _vramtrace import (
     for_rmm,
     for_torch,
     for_triton,
+    looks,
     native,
     pools,
 )
@@ -21,6 +22,8 @@ def tick() -> None:
     arrivals.welcome_those_present()
     pools.sample()
 
+
+look = looks.look
 
 atexit.register(native.retire)
 arrivals.await_modules(
@@ -36,7 +39,8 @@ arrivals.await_modules(
             for_paddle.attach_bytecode_translator
         ),
         "rmm": for_rmm.attach,
-        "torch._dynamo.convert_frame": for_torch.attach,
+        "torch": for_torch.attach_layers,
+        "torch._dynamo.convert_frame": for_torch.attach_compiler,
         "triton": for_triton.attach,
     }
 )

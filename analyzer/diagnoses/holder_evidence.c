@@ -1,0 +1,171 @@
+#include "analyzer/diagnoses/holder_evidence.h"
+
+#include "analyzer/support/containers.h"
+
+// The paths that are named must hold this share of what was looked for, and each of them a part.
+#define LEAST_FOUND_SHARE 0.5
+#define LEAST_PATH_SHARE 0.1
+// Any variable of a loop holds the last step's blocks. A leak's holder has more: this many of its
+// rises, or half of a buffer that swells.
+#define LEAST_RISES_HELD 2.5
+// A graph has a node or more for every few tensors that it saves.
+#define MOST_BLOCKS_PER_NODE 4
+
+#define GRAPH_WORDS " → autograd graph"
+
+struct candidate {
+    struct holder_key key; // with no maker
+    struct holding holding;
+};
+
+static int most_first(const void *left, const void *right) {
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return ORDER(b->holding.bytes, a->holding.bytes) ?: ORDER(a->key.path, b->key.path);
+}
+
+// An stb_ds array, largest first.
+static struct candidate *find_candidates(const struct replay *stock, const struct group *group) {
+    AUTO_FREE bool *is_in_group = zeroed_array(hmlenu(stock->makers.all), sizeof(bool));
+    FOR_EACH (grower, group->growers)
+        is_in_group[grower->maker] = true;
+    struct candidate *totals = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(stock->holders.all); i++) {
+        struct holder holder = stock->holders.all[i];
+        if (!is_in_group[holder.key.maker])
+            continue;
+        holder.key.maker = 0;
+        if (hmgeti(totals, holder.key) < 0)
+            hmputs(totals, (struct candidate){.key = holder.key});
+        struct holding *total = &hmgetp(totals, holder.key)->holding;
+        total->bytes += holder.most.bytes;
+        total->blocks += holder.most.blocks;
+        total->look = MAX(total->look, holder.most.look);
+        total->step = MAX(total->step, holder.most.step);
+    }
+    struct candidate *candidates = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(totals); i++)
+        arrput(candidates, totals[i]);
+    hmfree(totals);
+    SORT(candidates, most_first);
+    return candidates;
+}
+
+// What a function held may be garbage by the exit, so a variable comes first if one held enough.
+static const struct candidate *choose(const struct candidate *candidates, double sought) {
+    FOR_EACH (each, candidates)
+        if (!(each->key.hold & HOLD_GARBAGE) &&
+            (double)each->holding.bytes >= LEAST_FOUND_SHARE * sought)
+            return each;
+    return candidates;
+}
+
+static struct held_by describe(const struct replay *stock, struct holder_key key,
+                               const char *ending, struct texts *texts) {
+    struct held_by held = {.path = text_format(texts, "%s", stock->trace->strings[key.path]),
+                           .scope = text_format(texts, "%s", stock->trace->strings[key.scope]),
+                           .bytes = UNKNOWN,
+                           .blocks = UNKNOWN,
+                           .step = UNKNOWN};
+    held.text = text_format(texts, "%s%s%s%s", held.path, ending,
+                            !*held.scope                        ? ""
+                            : *ending || strstr(held.path, "→") ? ", from "
+                                                                : " in ",
+                            held.scope);
+    return held;
+}
+
+static const char *fix_for(const struct held_by *held, uint32_t hold, const char *otherwise,
+                           struct texts *texts) {
+    const char *graph = strstr(held->path, GRAPH_WORDS);
+    if (hold & HOLD_GARBAGE)
+        return "these objects refer to each other, so only Python's collector frees them, and it "
+               "does not know how large they are. Break the cycle, or call gc.collect() each step";
+    if (hold & HOLD_TRACEBACK)
+        return "a stored exception keeps every variable of the frames that it passed. Keep "
+               "str(error) in its place, or clear error.__traceback__";
+    if (hold & HOLD_CACHE)
+        return "the cache keeps every argument and result. Give it a maxsize, and do not pass it "
+               "tensors, or objects that hold them";
+    if (hold & HOLD_HOOK)
+        return "a hook stays until it is removed, and so does all that it refers to. Register it "
+               "once, or call remove() on its handle; and detach what it keeps";
+    if (graph)
+        return text_format(texts,
+                           "%.*s carries the autograd graph of every value that went into it. "
+                           "Detach each first: value.item(), or value.detach()",
+                           (int)(graph - held->path), held->path);
+    return otherwise
+               ?: text_format(texts,
+                              "%s keeps them. Store value.item() or value.detach().cpu() there, or "
+                              "give it a limit",
+                              held->path);
+}
+
+// Where saved tensors could not be read: the one graph that has grown as the blocks have.
+static const struct autograd_graph *grown_graph(const struct replay *stock, uint64_t blocks) {
+    const struct autograd_graph *found = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(stock->holders.graphs); i++) {
+        const struct autograd_graph *graph = &stock->holders.graphs[i];
+        if (graph->most_nodes < 4 * graph->first_nodes ||
+            graph->most_nodes * MOST_BLOCKS_PER_NODE < blocks)
+            continue;
+        if (found)
+            return NULL;
+        found = graph;
+    }
+    return found;
+}
+
+void holder_evidence_add(const struct replay *stock, const struct group *group,
+                         struct finding *finding, struct texts *texts) {
+    double sought = 0;
+    double least = 0;
+    uint64_t blocks = 0;
+    bool all_swell = true;
+    FOR_EACH (grower, group->growers) {
+        bool swells = grower_swells(group->replay, grower);
+        uint64_t count = grower_maker(group->replay, grower)->count;
+        if (grower->maker < arrlenu(stock->holders.most_sought))
+            sought += (double)stock->holders.most_sought[grower->maker];
+        least += (double)grower->amount *
+                 (swells ? 0.5 : LEAST_RISES_HELD / (double)MAX(count, grower->trend.rises));
+        blocks += count;
+        all_swell &= swells;
+    }
+    struct candidate *candidates = find_candidates(stock, group);
+    const struct candidate *first = choose(candidates, sought);
+    double found = 0;
+    FOR_EACH (each, candidates) {
+        if ((double)each->holding.bytes < LEAST_PATH_SHARE * sought)
+            break;
+        if (each->holding.look != first->holding.look)
+            continue;
+        bool is_saved = ends_with(stock->trace->strings[each->key.path], GRAPH_WORDS);
+        uint64_t count = each->holding.blocks;
+        struct held_by held = describe(stock, each->key,
+                                       is_saved ? text_format(texts, " → %s saved tensor%s",
+                                                              as_count(count).text, plural(count))
+                                                : "",
+                                       texts);
+        held.bytes = (int64_t)each->holding.bytes;
+        held.blocks = (int64_t)count;
+        held.step = replay_has_steps(stock) ? (int64_t)each->holding.step : UNKNOWN;
+        arrput(finding->holders, held);
+        found += (double)held.bytes;
+    }
+    uint32_t hold = first ? first->key.hold : 0;
+    arrfree(candidates);
+    if (found < LEAST_FOUND_SHARE * sought || found < least) {
+        arrfree(finding->holders);
+        const struct autograd_graph *graph = grown_graph(stock, blocks);
+        if (!graph || sought < least)
+            return;
+        hold = graph->key.hold;
+        arrput(finding->holders,
+               describe(stock, graph->key,
+                        text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
+                        texts));
+    }
+    finding->fix = fix_for(finding->holders, hold, all_swell ? finding->fix : NULL, texts);
+}

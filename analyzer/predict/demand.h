@@ -1,0 +1,33 @@
+// A run's blocks in their order, played again with other sizes or with some left out.
+#pragma once
+
+#include "analyzer/predict/pool_model.h"
+#include "analyzer/replay/inventory.h"
+
+struct move {
+    uint64_t tick;
+    uint32_t entry;
+    bool is_free;
+};
+
+// Both are stb_ds arrays.
+struct schedule {
+    const struct entry *entries;
+    struct move *moves;
+};
+
+struct schedule schedule_of(const struct entry *entries);
+
+// `bytes` has each entry's size, or 0 to leave it out.
+uint64_t schedule_peak(const struct schedule *schedule, const uint64_t *bytes);
+
+struct demand {
+    uint64_t peak_allocated; // these two of all devices together
+    uint64_t peak_reserved;
+    uint64_t peak_tick;
+    bool fits;
+};
+
+// PyTorch's blocks go through a model of its pool. Each device has `room`.
+struct demand schedule_play(const struct schedule *schedule, const uint64_t *bytes,
+                            struct pool_settings settings, uint64_t room);

@@ -1,0 +1,194 @@
+#include "analyzer/predict/split.h"
+
+#include "analyzer/predict/footing.h"
+#include "analyzer/predict/stages.h"
+#include "analyzer/predict/trials.h"
+#include "analyzer/support/containers.h"
+
+// What crosses a cut is on both sides of it, and so is its gradient.
+#define COPIES_AT_A_CUT 2
+// Parts are evened out to within this share of a card.
+#define EVENNESS 0.005
+
+#define WARN(...) arrput(split->warnings, text_format(&split->texts, __VA_ARGS__))
+
+struct cutter {
+    struct stages stages;
+    struct schedule schedule;
+    struct pool_settings settings;
+    uint64_t room;
+    uint64_t *bytes; // by entry: those of the part in hand
+};
+
+// Stages `first` up to, and without, `end`.
+struct span {
+    uint32_t first;
+    uint32_t end;
+};
+
+static bool has_stage(const struct cutter *cutter, struct span span, uint32_t stage) {
+    if (stage == STAGE_BOTH_ENDS)
+        return !span.first || span.end == arrlenu(cutter->stages.all);
+    return stage == STAGE_EVERY || (stage >= span.first && stage < span.end);
+}
+
+// A stage that works in place passes on what it was given.
+static uint64_t bytes_at_cut(const struct cutter *cutter, uint32_t next) {
+    const struct stage *stages = cutter->stages.all;
+    while (next < arrlenu(stages) && next > 1 && !stages[next - 1].output_bytes)
+        next--;
+    return next && next < arrlenu(stages) ? stages[next - 1].output_bytes : 0;
+}
+
+// Fills in `bytes`, and returns what the part needs besides.
+static uint64_t take_part(struct cutter *cutter, struct span span) {
+    const struct stages *stages = &cutter->stages;
+    for (size_t i = 0; i < arrlenu(stages->entries); i++)
+        cutter->bytes[i] = has_stage(cutter, span, stages->stage_of_entry[i])
+                               ? stages->entries[i].requested_bytes
+                               : 0;
+    uint64_t extra =
+        COPIES_AT_A_CUT * (bytes_at_cut(cutter, span.first) + bytes_at_cut(cutter, span.end));
+    for (uint32_t i = span.first; i < span.end; i++)
+        extra += has_stage(cutter, span, stages->all[i].tied_stage) ? 0 : stages->all[i].tied_bytes;
+    return extra;
+}
+
+static uint64_t need_of(struct cutter *cutter, struct span span) {
+    uint64_t extra = take_part(cutter, span);
+    return extra + schedule_peak(&cutter->schedule, cutter->bytes);
+}
+
+static bool fits_in_pool(struct cutter *cutter, struct span span) {
+    uint64_t extra = take_part(cutter, span);
+    return extra < cutter->room &&
+           schedule_play(&cutter->schedule, cutter->bytes, cutter->settings, cutter->room - extra)
+               .fits;
+}
+
+// Each part is the longest that needs no more than `most`, or one stage. A longer part can need
+// less than a shorter one, if less crosses its cut.
+static struct span *cut(struct cutter *cutter, uint64_t most) {
+    struct span *spans = NULL;
+    uint32_t count = (uint32_t)arrlenu(cutter->stages.all);
+    for (uint32_t first = 0; first < count; first = arrlast(spans).end) {
+        arrput(spans, ((struct span){first, first + 1}));
+        for (uint32_t end = first + 2; end <= count; end++) {
+            uint64_t need = need_of(cutter, (struct span){first, end});
+            if (need <= most)
+                arrlast(spans).end = end;
+            else if (need - COPIES_AT_A_CUT * bytes_at_cut(cutter, end) > most)
+                break;
+        }
+    }
+    return spans;
+}
+
+static struct span *cut_evenly(struct cutter *cutter, size_t most_parts) {
+    uint64_t too_little = 0;
+    uint64_t enough = cutter->room;
+    while ((double)(enough - too_little) > EVENNESS * (double)cutter->room + 1) {
+        uint64_t middle = too_little + (enough - too_little) / 2;
+        struct span *spans = cut(cutter, middle);
+        *(arrlenu(spans) <= most_parts ? &enough : &too_little) = middle;
+        arrfree(spans);
+    }
+    return cut(cutter, enough);
+}
+
+// A part that fits by its blocks may not by the pool's segments; then it takes one card more.
+static struct span *choose_cuts(struct cutter *cutter) {
+    struct span *spans = cut(cutter, cutter->room);
+    for (size_t count = arrlenu(spans); count <= arrlenu(cutter->stages.all); count++) {
+        arrfree(spans);
+        spans = cut_evenly(cutter, count);
+        bool is_settled = true;
+        FOR_EACH (span, spans)
+            is_settled &= span->end - span->first == 1 || fits_in_pool(cutter, *span);
+        if (is_settled)
+            break;
+    }
+    return spans;
+}
+
+static struct split_part describe(struct cutter *cutter, const struct replay *stock,
+                                  struct span span, struct texts *texts) {
+    const struct stages *stages = &cutter->stages;
+    struct split_part part = {.peak_allocated = (double)need_of(cutter, span),
+                              .output_bytes = span.end < arrlenu(stages->all)
+                                                  ? (double)bytes_at_cut(cutter, span.end)
+                                                  : NAN,
+                              .fits = fits_in_pool(cutter, span)};
+    for (size_t i = 0; i < arrlenu(stages->entries); i++)
+        if ((stages->entries[i].role == ROLE_PARAMETER || stages->entries[i].role == ROLE_FROZEN) &&
+            stages->entries[i].died_tick > arrlast(stages->entries).born_tick)
+            part.parameter_bytes += (double)cutter->bytes[i];
+    for (uint32_t i = span.first; i < span.end; i++) {
+        const struct layer *layer = stages->all[i].layer;
+        arrput(part.layers,
+               layer_path(&stock->layers, layer, layer == stages->root, stock->trace, texts));
+    }
+    return part;
+}
+
+static void answer(struct cutter *cutter, const struct replay *stock, struct split *split) {
+    split->model =
+        layer_path(&stock->layers, cutter->stages.root, true, stock->trace, &split->texts);
+    split->fits = true;
+    struct span *spans = choose_cuts(cutter);
+    FOR_EACH (span, spans) {
+        arrput(split->parts, describe(cutter, stock, *span, &split->texts));
+        split->fits &= arrlast(split->parts).fits;
+    }
+    arrfree(spans);
+    if ((double)cutter->stages.stray_bytes > HEADROOM * (double)split->limit)
+        WARN("%s of weights belong to other models, and are counted on the first card.",
+             as_bytes((double)cutter->stages.stray_bytes).text);
+    if (isnan(split->overhead))
+        WARN("The context and modules were not measured, so leave room for them.");
+}
+
+bool split_answer(const struct recording *recording, uint64_t limit, struct split *split,
+                  struct error *error) {
+    *split = (struct split){.limit = limit};
+    const struct replay *stock = recording->replays;
+    struct footing footing;
+    if (!footing_of(recording, &footing, &split->warnings, &split->texts, error))
+        return false;
+    if (footing.verdict == VERDICT_OOM)
+        return fail(error,
+                    "%s ran out of memory, so it does not show what the rest of the model "
+                    "needs. Record three steps on a larger card, or with a smaller batch",
+                    recording->path);
+    split->overhead = footing.overhead;
+    split->is_simulated = footing.is_simulated;
+    struct cutter cutter = {.stages = stages_of(stock),
+                            .settings =
+                                recorded_settings(stock, stock->inventories.history->device),
+                            .room = footing_room(&footing, limit)};
+    bool is_answered =
+        (cutter.stages.all ||
+         fail(error, "%s names no nn.Module. Record a PyTorch job with analyzer run",
+              recording->path)) &&
+        (cutter.room ||
+         fail(error,
+              "--limit leaves no room: each card gives %s to the context, modules and driver",
+              as_bytes(fmax(footing.overhead, 0)).text));
+    if (is_answered) {
+        cutter.schedule = schedule_of(cutter.stages.entries);
+        cutter.bytes = zeroed_array(arrlenu(cutter.stages.entries), sizeof *cutter.bytes);
+        answer(&cutter, stock, split);
+    }
+    free(cutter.bytes);
+    arrfree(cutter.schedule.moves);
+    stages_deinit(&cutter.stages);
+    return is_answered;
+}
+
+void split_deinit(struct split *split) {
+    FOR_EACH (part, split->parts)
+        arrfree(part->layers);
+    arrfree(split->parts);
+    arrfree(split->warnings);
+    texts_deinit(&split->texts);
+}

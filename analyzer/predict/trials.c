@@ -1,0 +1,110 @@
+#include "analyzer/predict/trials.h"
+
+#include "analyzer/support/containers.h"
+
+static const struct pool_settings CANDIDATES[] = {
+    {.is_expandable = true},        {.max_split_bytes = 512 * MIB}, {.max_split_bytes = 256 * MIB},
+    {.max_split_bytes = 128 * MIB}, {.max_split_bytes = 64 * MIB},  {.max_split_bytes = 32 * MIB},
+};
+#define MODELS (1 + COUNT_OF(CANDIDATES))
+
+struct pass {
+    uint32_t device;
+    uint64_t index;
+    uint64_t last_index;
+    struct pool_model *models[MODELS];
+    bool has_failed[MODELS];
+    struct twins {
+        uint64_t key; // the real block's address
+        struct piece *pieces[MODELS];
+    } * live;
+    struct segment {
+        uint64_t key; // its address or handle
+    } * segments;
+    bool is_retrying;
+    bool has_given_back;
+};
+
+struct pool_settings recorded_settings(const struct replay *replay, uint32_t device) {
+    struct pool_settings settings =
+        pool_settings_parse(trace_run_value(replay->trace, RUN_ALLOCATOR));
+    // The job may have switched it on from Python.
+    for (ptrdiff_t id = 0; id < hmlen(replay->makers.all); id++) {
+        struct maker_key key = replay->makers.all[id].key;
+        settings.is_expandable |=
+            key.device == device && key.origin == ORIGIN_VIRTUAL && key.makes == MAKES_BLOCKS &&
+            !replay->sites[key.stack].library_entry && replay->sites[key.stack].in_framework;
+    }
+    return settings;
+}
+
+static void release(struct pass *pass, uint64_t address) {
+    struct twins *twins = hmgetp_null(pass->live, address);
+    for (size_t i = 0; twins && i < MODELS; i++)
+        if (twins->pieces[i])
+            pool_model_free(pass->models[i], twins->pieces[i]);
+    (void)hmdel(pass->live, address);
+}
+
+static void request(struct pass *pass, const struct event *event) {
+    // A pool that gives memory back with no failure before it was told to empty its cache.
+    for (size_t i = 0; i < MODELS && pass->has_given_back; i++)
+        pool_model_empty_cache(pass->models[i]);
+    pass->has_given_back = pass->is_retrying = false;
+
+    bool is_needed = event->kind == EVENT_ALLOC || pass->index == pass->last_index;
+    struct twins twins = {.key = event->address};
+    release(pass, twins.key);
+    for (size_t i = 0; i < MODELS; i++) {
+        if (!pass->has_failed[i])
+            twins.pieces[i] = pool_model_allocate(pass->models[i],
+                                                  event->bytes - event->spare_bytes, event->stream);
+        pass->has_failed[i] |= is_needed && !twins.pieces[i];
+    }
+    hmputs(pass->live, twins);
+    if (event->kind == EVENT_FAILURE)
+        release(pass, twins.key);
+}
+
+static void visit(void *context, const struct event *event) {
+    struct pass *pass = context;
+    if (++pass->index > pass->last_index)
+        return;
+    bool is_ours = event->device == pass->device;
+    if (event->kind == EVENT_FREE && event->origin == ORIGIN_POOL)
+        release(pass, event->address);
+    else if (event->kind == EVENT_FREE)
+        pass->has_given_back |= hmdel(pass->segments, event->address) && !pass->is_retrying;
+    else if (event->kind == EVENT_ALLOC && event->segment == SEGMENT_TORCH && is_ours)
+        hmputs(pass->segments, (struct segment){event->address});
+    else if (event->kind == EVENT_FAILURE && event->segment && is_ours)
+        pass->is_retrying = true;
+    else if ((event->kind == EVENT_ALLOC || event->kind == EVENT_FAILURE) &&
+             event->origin == ORIGIN_POOL && is_ours)
+        request(pass, event);
+}
+
+struct trial *trials_run(const struct replay *replay, uint32_t device, uint64_t capacity) {
+    struct pass pass = {.device = device,
+                        .last_index =
+                            replay->failures.is_pending ? replay->failures.last.index : UINT64_MAX};
+    struct trial *trials = NULL;
+    for (size_t i = 0; i < MODELS; i++) {
+        arrput(trials, (struct trial){.settings = i ? CANDIDATES[i - 1]
+                                                    : recorded_settings(replay, device)});
+        pass.models[i] = pool_model_create(trials[i].settings, capacity);
+    }
+    struct trace_losses losses;
+    struct error error;
+    bool is_read = trace_scan(replay->trace, visit, &pass, &losses, &error);
+    for (size_t i = 0; i < MODELS; i++) {
+        trials[i].peak_reserved = pool_model_totals(pass.models[i]).peak_reserved;
+        trials[i].fits = !pass.has_failed[i];
+        pool_model_destroy(pass.models[i]);
+    }
+    hmfree(pass.live);
+    hmfree(pass.segments);
+    if (!is_read)
+        arrfree(trials);
+    return trials;
+}

@@ -1,0 +1,34 @@
+#include "analyzer/replay/player.h"
+
+static void play_reading(struct player *player, const struct event *event) {
+    struct replay *replay = player->replay;
+    struct device_history *device = &replay->devices[event->device];
+    if (player->is_torn_down)
+        return;
+    overhead_read(&device->overhead, event, &player->books.devices[event->device],
+                  !player->has_driver_calls ? CONTEXT_UNSEEN
+                  : device->live_contexts   ? CONTEXT_ALIVE
+                                            : CONTEXT_ABSENT);
+    uint64_t others = 0;
+    for (size_t i = 0; i < player->books.device_count; i++)
+        others += (uint64_t)replay->devices[i].overhead.other_process_bytes;
+    series_set(&replay->others, &replay->makers.windows, others);
+}
+
+void play_sample(struct player *player, const struct event *event) {
+    struct replay *replay = player->replay;
+    struct device_history *device = &replay->devices[event->device];
+    if (event->kind == EVENT_READING) {
+        play_reading(player, event);
+        return;
+    }
+    if ((device->had_context || device->overhead.is_read) && player->has_driver_calls &&
+        !device->live_contexts)
+        return;
+    outside_apply(&device->outside, event, device_reserved(&player->books.devices[event->device]),
+                  player->own_pid);
+    uint64_t unexplained = 0;
+    for (size_t i = 0; i < player->books.device_count; i++)
+        unexplained += outside_own_bytes(&replay->devices[i].outside);
+    series_set(&replay->unexplained, &replay->makers.windows, unexplained);
+}

@@ -1,0 +1,135 @@
+"""Programs that leak nothing, and are short of memory or waste it. Each ends by printing the peak
+of what PyTorch reserved.
+
+usage: squeezed.py SCENARIO
+"""
+
+import io
+import random
+import threading
+
+import torch
+from torch import nn
+
+from training import MIB, WIDTH, run, varied
+
+
+def block(size):
+    return torch.empty(size, dtype=torch.uint8, device="cuda")
+
+
+def warm_up(trainer):
+    for _ in range(varied(20)):
+        trainer.step()
+    return torch.cuda.mem_get_info()[0]
+
+
+def pinned_segments(trainer):
+    """Small results are carved out of the segments that a large phase has left."""
+    share = warm_up(trainer) // 9
+    scratch = [block(share) for _ in range(8)]
+    results = []
+    while scratch:
+        scratch.pop()
+        results.append(torch.ones(3 * MIB, device="cuda"))  # mark: pinned_segments
+        scratch.insert(0, block(share - 16 * MIB)) if len(results) < 8 else scratch.clear()
+    block(3 * share)
+
+
+def growing_buffer(trainer):
+    """pytorch/pytorch 105064: no cached block ever fits again."""
+    growth = varied(2) * MIB
+    for step in range(varied(60)):
+        trainer.step()
+        torch.empty(20 * MIB + step * growth, dtype=torch.uint8, device="cuda")  # mark: buffer
+
+
+def growing_images(trainer):
+    """A curriculum, with its evaluation on a second stream and a cache that is emptied once."""
+    layers = [nn.Conv2d(8, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.Conv2d(8, 8, 3)]
+    network = nn.Sequential(*layers).cuda()
+    optimizer = torch.optim.Adam(network.parameters())
+    side, rows = torch.cuda.Stream(), random.Random(2)
+    for step in range(varied(50)):
+        images = torch.empty(rows.randint(7, 8), 8, 200 + 9 * step, 300, device="cuda")
+        network(images).mean().backward()  # mark: growing_images
+        optimizer.step()
+        optimizer.zero_grad()
+        with torch.cuda.stream(side), torch.no_grad():
+            network(images[:3])
+        del images
+        if step == 3:
+            torch.cuda.empty_cache()
+
+
+def retry(trainer):
+    """The pool empties its cache, and then the request fits."""
+    free = warm_up(trainer)
+    block(free // 2)
+    block(free * 2 // 3)
+    warm_up(trainer)
+
+
+def needs_two_gibibytes(trainer):
+    warm_up(trainer)
+    trainer.buffers = [block(1024 * MIB), block(1024 * MIB)]
+
+
+def capped(trainer):
+    torch.cuda.set_per_process_memory_fraction(0.1)
+    block(warm_up(trainer) // 2)
+
+
+def large_batch(trainer):
+    trainer.step(warm_up(trainer) // (WIDTH * 4) * 3 // 10)
+
+
+def large_model():
+    count = torch.cuda.mem_get_info()[0] // (60 * MIB)
+    nn.Sequential(*(nn.Linear(4096, 4096, device="cuda") for _ in range(count)))  # mark: weights
+
+
+def train_on_the_second_device():
+    model = nn.Linear(WIDTH, WIDTH, device="cuda:1")
+    optimizer = torch.optim.SGD(model.parameters())
+    for _ in range(varied(30)):
+        model(torch.randn(64, WIDTH, device="cuda:1")).sum().backward()
+        optimizer.step()
+
+
+def checkpoint_on_the_first_device():
+    """pytorch/pytorch 23138: the checkpoint remembers where it was saved from."""
+    file = io.BytesIO()
+    torch.save(torch.zeros(WIDTH, WIDTH), file)
+    file.seek(0)
+    torch.cuda.set_device(1)
+    torch.load(file, map_location="cuda:0")  # mark: checkpoint
+    train_on_the_second_device()
+
+
+def fetch():
+    torch.zeros(WIDTH).pin_memory().cuda()  # mark: loader_thread
+
+
+def loader_thread_with_no_device():
+    """libffcv/ffcv 190: a new thread starts on device 0."""
+    torch.cuda.set_device(1)
+    loader = threading.Thread(target=fetch)
+    loader.start()
+    loader.join()
+    train_on_the_second_device()
+
+
+run(
+    pinned_segments,
+    growing_buffer,
+    growing_images,
+    retry,
+    needs_two_gibibytes,
+    capped,
+    large_batch,
+    large_model,
+    checkpoint_on_the_first_device,
+    loader_thread_with_no_device,
+)
+print(torch.cuda.max_memory_reserved())

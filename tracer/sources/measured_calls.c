@@ -1,0 +1,114 @@
+#include "tracer/sources/measured_calls.h"
+
+#include <xxhash.h>
+
+#include "tracer/monitor.h"
+#include "tracer/recorder.h"
+#include "tracer/sources/driver_call.h"
+#include "tracer/sources/readings.h"
+
+#define ID(function) CUPTI_DRIVER_TRACE_CBID_##function
+#define PARAMETER(function, name) ((const function##_params *)call->functionParams)->name
+#define MAX_NESTED_CALLS 8
+
+static const uint8_t CHARGES[CALLBACK_ID_LIMIT] = {
+    [ID(cuDevicePrimaryCtxRetain)] = CHARGE_CONTEXT,
+    [ID(cuCtxCreate_v2)] = CHARGE_CONTEXT,
+    [ID(cuCtxCreate_v3)] = CHARGE_CONTEXT,
+    [ID(cuCtxDestroy_v2)] = CHARGE_CONTEXT,
+    [ID(cuStreamCreate)] = CHARGE_CONTEXT,
+    [ID(cuStreamCreateWithPriority)] = CHARGE_CONTEXT,
+    [ID(cuStreamDestroy_v2)] = CHARGE_CONTEXT,
+    [ID(cuModuleLoad)] = CHARGE_MODULES,
+    [ID(cuModuleLoadData)] = CHARGE_MODULES,
+    [ID(cuModuleLoadDataEx)] = CHARGE_MODULES,
+    [ID(cuModuleLoadFatBinary)] = CHARGE_MODULES,
+    [ID(cuModuleUnload)] = CHARGE_MODULES,
+    [ID(cuLaunchKernel)] = CHARGE_MODULES,
+    [ID(cuLaunchKernel_ptsz)] = CHARGE_MODULES,
+    [ID(cuLaunchKernelEx)] = CHARGE_MODULES,
+    [ID(cuLaunchKernelEx_ptsz)] = CHARGE_MODULES,
+    [ID(cuGraphInstantiate)] = CHARGE_GRAPHS,
+    [ID(cuGraphInstantiate_v2)] = CHARGE_GRAPHS,
+    [ID(cuGraphInstantiateWithFlags)] = CHARGE_GRAPHS,
+    [ID(cuGraphExecDestroy)] = CHARGE_GRAPHS,
+#if CUDA_LEVEL >= 12000
+    [ID(cuLibraryLoadData)] = CHARGE_MODULES,
+    [ID(cuLibraryLoadFromFile)] = CHARGE_MODULES,
+    [ID(cuLibraryUnload)] = CHARGE_MODULES,
+    [ID(cuGraphInstantiateWithParams)] = CHARGE_GRAPHS,
+    [ID(cuGraphInstantiateWithParams_ptsz)] = CHARGE_GRAPHS,
+#endif
+#if CUDA_LEVEL >= 12090
+    [ID(cuCtxCreate_v4)] = CHARGE_CONTEXT,
+#endif
+};
+
+static bool moves_blocks[CALLBACK_ID_LIMIT];
+static _Thread_local struct {
+    unsigned count;
+    CUpti_CallbackId ids[MAX_NESTED_CALLS];
+} opened;
+
+void measured_calls_init(void) {
+    for (const struct driver_call *row = MEMORY_CALLS; row->handle; row++)
+        moves_blocks[row->id] = true;
+}
+
+bool measured_calls_include(CUpti_CallbackId id) {
+    return CHARGES[id];
+}
+
+// A kernel's first launch may load its code, or enlarge the space for its threads' stacks.
+static bool is_first_launch(CUfunction kernel, CUcontext context) {
+    uint64_t key = XXH3_64bits((const void *[]){kernel, context}, 2 * sizeof(void *));
+    if (recorder_knows(key))
+        return false;
+    recorder_learn(key);
+    return true;
+}
+
+static bool prepare(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    switch (id) {
+    case ID(cuLaunchKernel):
+    case ID(cuLaunchKernel_ptsz):
+        return is_first_launch(PARAMETER(cuLaunchKernel, f), call->context);
+    case ID(cuLaunchKernelEx):
+    case ID(cuLaunchKernelEx_ptsz):
+        return is_first_launch(PARAMETER(cuLaunchKernelEx, f), call->context);
+    case ID(cuDevicePrimaryCtxRetain):
+        monitor_meet((uint32_t)PARAMETER(cuDevicePrimaryCtxRetain, dev));
+        return true;
+    case ID(cuCtxCreate_v2):
+        monitor_meet((uint32_t)PARAMETER(cuCtxCreate_v2, dev));
+        return true;
+    case ID(cuCtxCreate_v3):
+        monitor_meet((uint32_t)PARAMETER(cuCtxCreate_v3, dev));
+        return true;
+#if CUDA_LEVEL >= 12090
+    case ID(cuCtxCreate_v4):
+        monitor_meet((uint32_t)PARAMETER(cuCtxCreate_v4, dev));
+        return true;
+#endif
+    default:
+        return true;
+    }
+}
+
+void measured_calls_enter(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    if (moves_blocks[id]) {
+        readings_hold();
+    } else if (CHARGES[id] && prepare(id, call) && opened.count < MAX_NESTED_CALLS) {
+        opened.ids[opened.count++] = id;
+        readings_open(CHARGES[id]);
+    }
+}
+
+void measured_calls_leave(CUpti_CallbackId id) {
+    if (moves_blocks[id]) {
+        readings_release();
+    } else if (opened.count && opened.ids[opened.count - 1] == id) {
+        opened.count--;
+        readings_close(CHARGES[id]);
+    }
+}

@@ -1,0 +1,178 @@
+#include "tracer/sources/readings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "schema/tables.h"
+#include "tracer/clock.h"
+#include "tracer/recorder.h"
+#include "tracer/sources/nvml.h"
+
+// The job's threads spend this long on readings, and a share of the run. Most come at its start.
+#define FREE_NS (500 * NS_PER_MS)
+#define RUN_SHARE 200
+#define LOCK_TIMEOUT_MS 50
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t spent_ns;
+static _Atomic int open_counts[CHARGE_LIMIT];
+static _Atomic uint64_t holds;
+static _Atomic uint64_t releases;
+static _Thread_local uint64_t own_holds;
+// Of the readings that each device has missed since its last, a bit for each charge.
+static _Atomic unsigned missed[TRACE_MAX_DEVICES];
+
+// The rest is under the lock.
+static struct nvml_reading reading;
+static uint64_t own_pid;
+static struct {
+    uint32_t device; // plus 1
+    struct nvml_reading reading;
+} before_context;
+
+static const struct nvml_process *find_process(const struct nvml_reading *in, uint64_t pid) {
+    for (uint32_t i = 0; i < in->process_count; i++)
+        if (in->processes[i].pid == pid)
+            return &in->processes[i];
+    return NULL;
+}
+
+// In a container NVML gives the host's pids. Ours is then the one that came with our context.
+static void find_own_pid(uint32_t device, enum charge charge) {
+    const struct nvml_reading *before =
+        before_context.device == device + 1 ? &before_context.reading : NULL;
+    uint64_t pid = (uint64_t)getpid();
+    if (!find_process(&reading, pid) || (before && find_process(before, pid))) {
+        unsigned newcomers = 0;
+        for (uint32_t i = 0; before && charge == CHARGE_CONTEXT && i < reading.process_count; i++) {
+            if (!find_process(before, reading.processes[i].pid)) {
+                pid = reading.processes[i].pid;
+                newcomers++;
+            }
+        }
+        if (newcomers != 1)
+            return;
+    }
+    own_pid = pid;
+    record_run_number(RUN_NVML_PID, pid);
+}
+
+static uint64_t own_bytes(uint32_t device, enum charge charge) {
+    bool is_before_context =
+        open_counts[CHARGE_CONTEXT] && !before_context.device && charge == CHARGE_UNEXPLAINED;
+    if (!own_pid && is_before_context)
+        before_context = (typeof(before_context)){device + 1, reading};
+    else if (!own_pid)
+        find_own_pid(device, charge);
+    const struct nvml_process *own = own_pid ? find_process(&reading, own_pid) : NULL;
+    return own ? own->bytes : BYTES_UNKNOWN;
+}
+
+static void record_samples(uint32_t device) {
+    record_event(&(struct event){.kind = EVENT_DEVICE_SAMPLE,
+                                 .device = device,
+                                 .bytes = reading.used_bytes,
+                                 .reserved_bytes = reading.driver_bytes,
+                                 .free_bytes = reading.free_bytes});
+    for (uint32_t i = 0; i < reading.process_count; i++)
+        record_event(&(struct event){.kind = EVENT_PROCESS_SAMPLE,
+                                     .device = device,
+                                     .pid = reading.processes[i].pid,
+                                     .bytes = reading.processes[i].bytes});
+}
+
+static void record_reading(uint32_t device, enum charge charge) {
+    struct event event = {.kind = EVENT_READING,
+                          .device = device,
+                          .charge = charge,
+                          .bytes = reading.used_bytes,
+                          .own_bytes = own_bytes(device, charge),
+                          .reserved_bytes = reading.driver_bytes,
+                          .free_bytes = reading.free_bytes};
+    // A change that may be either of two things is put down to neither.
+    if (charge != CHARGE_LATER &&
+        atomic_exchange(&missed[device], 0) & ~(1U << charge | 1U << CHARGE_LATER))
+        event.charge = CHARGE_UNEXPLAINED;
+    record_event(&event);
+}
+
+// The last that is open on any thread, since each kind of call can happen inside those before it.
+static enum charge open_charge(void) {
+    enum charge charge = CHARGE_MODULES;
+    while (charge != CHARGE_UNEXPLAINED && !open_counts[charge])
+        charge--;
+    return charge;
+}
+
+static void read_device(uint32_t device, enum charge charge, bool is_sample) {
+    uint64_t released = releases;
+    if (!nvml_read(device, &reading))
+        return;
+    bool is_calm = holds == released + own_holds;
+    if (is_sample)
+        record_samples(device);
+    if (is_calm && !(is_sample && open_charge()))
+        record_reading(device, charge);
+    else
+        missed[device] |= 1U << charge;
+}
+
+static bool take_lock(void) {
+    uint64_t deadline = clock_read(CLOCK_REALTIME) + LOCK_TIMEOUT_MS * NS_PER_MS;
+    return pthread_mutex_timedlock(&lock, &(struct timespec){(time_t)(deadline / NS_PER_SECOND),
+                                                             (long)(deadline % NS_PER_SECOND)}) ==
+           0;
+}
+
+static void read_devices(enum charge charge, bool is_sample, bool may_read) {
+    bool is_locked = may_read && take_lock();
+    for (uint64_t left = recorder_devices(); left; left &= left - 1) {
+        uint32_t device = (uint32_t)__builtin_ctzll(left);
+        if (is_locked)
+            read_device(device, charge, is_sample);
+        else
+            missed[device] |= 1U << charge;
+    }
+    if (is_locked)
+        pthread_mutex_unlock(&lock);
+}
+
+void readings_take(enum charge charge) {
+    if (!recorder_is_on())
+        return;
+    int error = errno;
+    uint64_t start_ns = clock_now();
+    read_devices(charge, false, spent_ns < FREE_NS + recorder_time(start_ns) / RUN_SHARE);
+    spent_ns += clock_now() - start_ns;
+    errno = error;
+}
+
+void readings_open(enum charge charge) {
+    enum charge outer = open_charge();
+    open_counts[charge]++;
+    readings_take(outer);
+}
+
+void readings_close(enum charge charge) {
+    readings_take(charge);
+    open_counts[charge]--;
+}
+
+void readings_hold(void) {
+    own_holds++;
+    holds++;
+}
+
+// Callbacks may be switched on in the middle of a call.
+void readings_release(void) {
+    if (!own_holds)
+        return;
+    own_holds--;
+    releases++;
+}
+
+void readings_sample(void) {
+    read_devices(CHARGE_LATER, true, true);
+}
