@@ -113,7 +113,7 @@ struct oom {
     int64_t free;
     int64_t largest_piece; // of what is cached
     int64_t lacking;       // had the cache been of use whole; negative if it would have done
-    struct share *pins;    // where much is cached, and more than was asked for
+    struct share *pins;    // where much is cached, and it would have done
     const char *cause;     // the first finding's kind
     const char *explanation;
 };

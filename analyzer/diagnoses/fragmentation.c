@@ -4,8 +4,6 @@
 #include "analyzer/diagnoses/settings_advice.h"
 #include "analyzer/support/containers.h"
 
-// In a job that lives, the waste must be this large, and more than all that it ever used.
-#define LEAST_WASTE_BYTES (64 * MIB)
 #define LEAST_RETRIES 3
 
 #define BYTES(value) as_bytes((double)(value)).text
@@ -20,8 +18,7 @@ static bool has_advice(const struct finding *finding) {
 static void add(const struct evidence *evidence, struct finding finding, struct pieces pieces,
                 const char *remedy, struct report *report) {
     struct texts *texts = &report->texts;
-    finding.shares = shares_of(evidence->stock, pieces.blame, false, texts);
-    arrfree(pieces.blame);
+    finding.shares = pieces.shares;
     if (!finding.shares)
         arrput(finding.shares, share_at(evidence->stock, 0, texts));
     const char *advice = settings_advice_add(evidence, &finding, report);
@@ -41,7 +38,8 @@ static void add(const struct evidence *evidence, struct finding finding, struct 
 static void explain_failure(const struct evidence *evidence, double bytes, struct report *report) {
     const struct oom *oom = &report->oom;
     struct pieces pieces = pieces_of(
-        evidence->stock, inventory_at(&evidence->stock->inventories, oom->device, MOMENT_FAILURE));
+        evidence->stock, inventory_at(&evidence->stock->inventories, oom->device, MOMENT_FAILURE),
+        &report->texts);
     struct finding finding = steady_finding(oom->device, bytes);
     finding.is_cause = true;
     finding.summary = "Enough memory is cached, but in no piece large enough";
@@ -71,7 +69,7 @@ static void warn_of_waste(const struct evidence *evidence, const struct device_s
             (finding->recompile.engine || strcmp(finding->kind, "pool-growth") == 0))
             return;
     if (!end || (!is_growing && retries < LEAST_RETRIES) || end->books.bytes[ACCOUNT_SAMPLED] ||
-        waste < MAX(device->peak_allocated, (int64_t)LEAST_WASTE_BYTES))
+        !is_wasteful((uint64_t)device->peak_reserved, (uint64_t)device->peak_allocated))
         return;
     struct finding finding = steady_finding(device->id, (double)waste);
     finding.summary =
@@ -80,7 +78,7 @@ static void warn_of_waste(const struct evidence *evidence, const struct device_s
     finding.rate = is_growing ? rate : finding.rate;
     finding.evidence = text_format(&report->texts, "%s reserved at the peak, for at most %s in use",
                                    BYTES(device->peak_reserved), BYTES(device->peak_allocated));
-    add(evidence, finding, pieces_of(evidence->stock, end),
+    add(evidence, finding, pieces_of(evidence->stock, end, &report->texts),
         "allocate the largest size once, and use a slice of it", report);
 }
 

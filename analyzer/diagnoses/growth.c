@@ -15,6 +15,13 @@
 // is sampled at any point in a step.
 #define LEAST_SAMPLED_RISES 8
 
+// Every pool has a few segments that are mostly empty.
+#define LEAST_WASTE_BYTES (128 * MIB)
+
+bool is_wasteful(uint64_t peak_reserved, uint64_t peak_allocated) {
+    return peak_reserved >= peak_allocated + MAX(peak_allocated, LEAST_WASTE_BYTES);
+}
+
 // Had each rise been a new block, there would be at least as many blocks as rises.
 bool grower_swells(const struct replay *replay, const struct grower *grower) {
     uint64_t blocks = grower_maker(replay, grower)->count;
@@ -133,12 +140,13 @@ static void keep_larger(struct aside *aside, const struct replay *replay, struct
         *aside = (struct aside){replay, grower};
 }
 
-// A total is noisier than one maker, so it must rise in most windows.
-static void note_total(struct rate *rate, const struct replay *replay,
-                       const struct series *series) {
+// A total is noisier than one maker, so it must rise in most windows, unless it is far too high.
+static void note_total(struct rate *rate, const struct replay *replay, const struct series *series,
+                       bool is_too_high) {
     struct grower total = growth_measure(replay, series);
     if (total.trend.shape == TREND_GROWING &&
-        total.trend.rises * 2 >= replay->makers.windows.count && !replay->phase.first_work)
+        (is_too_high || total.trend.rises * 2 >= replay->makers.windows.count) &&
+        !replay->phase.first_work)
         *rate = total.rate;
 }
 
@@ -188,8 +196,10 @@ void growth_find(const struct replay *replay, struct growth *growth) {
     }
     arrfree(groups);
     arrfree(growers);
-    note_total(&growth->allocated_rate, replay, &replay->allocated);
-    note_total(&growth->reserved_rate, replay, &replay->reserved);
+    note_total(&growth->allocated_rate, replay, &replay->allocated, false);
+    note_total(&growth->reserved_rate, replay, &replay->reserved,
+               !replay->has_pool_samples &&
+                   is_wasteful(replay->peak.reserved, replay->peak.allocated));
     note_samples(replay, growth);
     if (replay_has_steps(replay))
         growth->steps_judged += replay->makers.windows.steps;

@@ -47,6 +47,9 @@ void growth_deinit(struct growth *growth);
 // `amount` is 0 unless the series rose.
 struct grower growth_measure(const struct replay *replay, const struct series *series);
 
+// Whether a pool has taken far more than was ever in use.
+bool is_wasteful(uint64_t peak_reserved, uint64_t peak_allocated);
+
 // Whether more and more of a storm's CUDA graphs are alive.
 bool graphs_pile_up(const struct storm *storm);
 

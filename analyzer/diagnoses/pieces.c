@@ -2,6 +2,8 @@
 
 #include "analyzer/support/containers.h"
 
+#define LEAST_SHARE_OF_LARGEST 0.01
+
 static bool is_segment_entry(const struct entry *entry) {
     return entry->account == ACCOUNT_SEGMENT || entry->account == ACCOUNT_OTHER_SEGMENT;
 }
@@ -17,15 +19,16 @@ static void add_piece(struct pieces *pieces, uint64_t from, uint64_t to) {
     pieces->largest_bytes = MAX(pieces->largest_bytes, to - from);
 }
 
-static void blame(struct pieces *pieces, const struct replay *stock, const struct entry *entry,
-                  uint64_t bytes) {
-    arrput(pieces->blame,
+static void blame(struct contribution **parts, const struct replay *stock,
+                  const struct entry *entry, uint64_t bytes) {
+    arrput(*parts,
            ((struct contribution){&stock->makers.all[entry->maker], (int64_t)bytes, {NAN, NAN}}));
 }
 
 // `blocks` are the `count` that lie in the segment.
-static void add_segment(struct pieces *pieces, const struct replay *stock,
-                        const struct entry *segment, const struct entry *blocks, size_t count) {
+static void add_segment(struct pieces *pieces, struct contribution **parts,
+                        const struct replay *stock, const struct entry *segment,
+                        const struct entry *blocks, size_t count) {
     uint64_t at = segment->address;
     uint64_t used = 0;
     for (size_t i = 0; i < count; i++) {
@@ -35,17 +38,19 @@ static void add_segment(struct pieces *pieces, const struct replay *stock,
     }
     add_piece(pieces, at, segment->address + segment->bytes);
     if (!count) {
-        blame(pieces, stock, segment, segment->bytes);
+        blame(parts, stock, segment, segment->bytes);
     } else if (used * 2 <= segment->bytes) {
         pieces->pin_count += count;
         pieces->pin_bytes += used;
         pieces->pinned_bytes += segment->bytes - used;
         for (size_t i = 0; i < count; i++)
-            blame(pieces, stock, &blocks[i], (segment->bytes - used) / count);
+            blame(parts, stock, &blocks[i], (segment->bytes - used) / count);
     }
 }
 
-struct pieces pieces_of(const struct replay *stock, const struct inventory *inventory) {
+struct pieces pieces_of(const struct replay *stock, const struct inventory *inventory,
+                        struct texts *texts) {
+    struct contribution *parts = NULL;
     struct entry *segments = NULL;
     struct entry *blocks = NULL;
     FOR_EACH (entry, inventory->entries) {
@@ -70,9 +75,14 @@ struct pieces pieces_of(const struct replay *stock, const struct inventory *inve
         size_t end = first;
         while (end < arrlenu(blocks) && blocks[end].address - segment.address < segment.bytes)
             end++;
-        add_segment(&pieces, stock, &segment, blocks ? blocks + first : NULL, end - first);
+        add_segment(&pieces, &parts, stock, &segment, blocks ? blocks + first : NULL, end - first);
         first = end;
     }
+    pieces.shares = shares_of(stock, parts, false, texts);
+    while (pieces.shares && (double)arrlast(pieces.shares).bytes <
+                                LEAST_SHARE_OF_LARGEST * (double)pieces.shares->bytes)
+        (void)arrpop(pieces.shares);
+    arrfree(parts);
     arrfree(segments);
     arrfree(blocks);
     return pieces;

@@ -10,9 +10,10 @@ struct pieces {
     uint64_t pin_count;
     uint64_t pin_bytes;
     uint64_t pinned_bytes;
-    // An stb_ds array. A segment's free bytes are shared among the blocks that pin it, or with none
-    // there, put down to the request that it was taken for.
-    struct contribution *blame;
+    // An stb_ds array, with no line that has a tiny part. A segment's free bytes are shared among
+    // the blocks that pin it, or with none there, put down to the request that it was taken for.
+    struct share *shares;
 };
 
-struct pieces pieces_of(const struct replay *stock, const struct inventory *inventory);
+struct pieces pieces_of(const struct replay *stock, const struct inventory *inventory,
+                        struct texts *texts);

@@ -41,7 +41,7 @@ static const char *about_the_cache(const struct replay *stock, const struct oom 
     if (!oom->cached)
         return "";
     const char *text = text_format(texts, " The pool had %s cached", BYTES(oom->cached));
-    if ((uint64_t)oom->cached < oom->requested || !pieces->count)
+    if (oom->lacking > 0 || !pieces->count || is_capped(stock, oom))
         return text_format(texts, "%s.", text);
     if (pieces->largest_bytes >= oom->requested && oom->requested <= LARGEST_SMALL_BYTES &&
         stock->failures.last.origin == ORIGIN_POOL)
@@ -98,13 +98,13 @@ void post_mortem_add(const struct replay *stock, const struct failure *failure,
     int64_t room = oom->free != UNKNOWN ? oom->free : (int64_t)(capacity - MIN(capacity, reserved));
     oom->lacking = (int64_t)MIN(oom->requested, INT64_MAX / 2) - room - oom->cached;
 
-    struct pieces pieces = pieces_of(stock, at_failure(stock, oom));
+    struct pieces pieces = pieces_of(stock, at_failure(stock, oom), &report->texts);
     oom->largest_piece = pieces.count ? (int64_t)pieces.largest_bytes : UNKNOWN;
     oom->explanation = explain(stock, oom, &pieces, &report->texts);
-    if ((uint64_t)oom->cached >= oom->requested &&
-        (double)oom->cached >= FRAGMENTED_SHARE * (double)capacity)
-        oom->pins = shares_of(stock, pieces.blame, false, &report->texts);
-    arrfree(pieces.blame);
+    if (oom->lacking <= 0 && (double)oom->cached >= FRAGMENTED_SHARE * (double)capacity)
+        oom->pins = pieces.shares;
+    else
+        arrfree(pieces.shares);
 }
 
 static double idle_foreign_bytes(const struct replay *stock, const struct oom *oom) {

@@ -39,8 +39,8 @@ static enum birthplace birthplace_of(const struct roles *roles, const struct eve
     // Checkpointing runs layers again in the backward pass.
     if (is_on_backward_thread(roles, event) && !event->instance)
         return BORN_IN_BACKWARD;
-    if (site->in_move)
-        return BORN_IN_MOVE;
+    if (site->in_loading)
+        return BORN_IN_LOADING;
     if (site->in_optimizer && !site->in_autograd)
         return BORN_IN_OPTIMIZER;
     return site->in_module ? BORN_IN_LAYER : site->has_python ? BORN_IN_SCRIPT : BORN_ELSEWHERE;
@@ -57,8 +57,8 @@ enum role roles_judge(const struct roles *roles, struct upbringing upbringing,
     if (upbringing.role != ROLE_OTHER)
         return upbringing.role;
     switch (upbringing.birthplace) {
-    case BORN_IN_MOVE:
-        return ROLE_PARAMETER;
+    case BORN_IN_LOADING:
+        return upbringing.stay == roles->stay ? ROLE_TEMPORARY : ROLE_PARAMETER;
     case BORN_IN_BACKWARD:
         return upbringing.backward_pass == roles->backward_passes ? ROLE_TEMPORARY : ROLE_GRADIENT;
     case BORN_IN_OPTIMIZER:

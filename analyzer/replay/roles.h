@@ -7,8 +7,8 @@
 #define REMEMBERED_BACKWARD_THREADS 64
 
 enum birthplace {
-    BORN_ELSEWHERE, // not a tensor, or made outside any layer
-    BORN_IN_MOVE,
+    BORN_ELSEWHERE, // not a tensor
+    BORN_IN_LOADING,
     BORN_IN_LAYER,
     BORN_IN_SCRIPT,
     BORN_IN_BACKWARD,

@@ -129,9 +129,9 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
     site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     bool is_modules = ends_with(frame->file, "torch/nn/modules/module.py");
     site.in_module |= is_modules;
-    site.in_move |= is_modules && strcmp(frame->function, "_apply") == 0;
-    site.in_loading |= site.in_move || (contains(frame->file, "torch/nn/modules/") &&
-                                        strcmp(frame->function, "__init__") == 0);
+    site.in_loading |=
+        contains(frame->file, "torch/nn/modules/") &&
+        (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);
     if (is_python)
         site.in_optimizer = contains(frame->file, "torch/optim/") ||
                             (site.in_optimizer && contains(frame->file, "torch/") && !is_modules);

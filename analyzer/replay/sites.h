@@ -19,8 +19,7 @@ struct site {
     bool has_python;
     bool in_autograd;     // inside backward() or grad()
     bool in_module;       // inside a call of a torch.nn.Module
-    bool in_move;         // inside Module.to() or .cuda()
-    bool in_loading;      // inside that, or the constructor of one of PyTorch's layers
+    bool in_loading;      // inside Module.to(), or the constructor of one of PyTorch's layers
     bool in_optimizer;    // inside an optimizer's own code, not a closure that it calls
     bool in_graph_trees;  // inside torch.compile's "reduce-overhead" mode
     bool in_framework;    // through PyTorch's native code

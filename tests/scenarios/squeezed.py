@@ -29,10 +29,11 @@ def pinned_segments(trainer):
     share = warm_up(trainer) // 9
     scratch = [block(share) for _ in range(8)]
     results = []
-    while scratch:
-        scratch.pop()
+    for index in range(len(scratch)):
+        scratch[index] = None
         results.append(torch.ones(3 * MIB, device="cuda"))  # mark: pinned_segments
-        scratch.insert(0, block(share - 16 * MIB)) if len(results) < 8 else scratch.clear()
+        scratch[index] = block(share - 16 * MIB)
+    del scratch
     block(3 * share)
 
 
@@ -81,7 +82,7 @@ def capped(trainer):
 
 
 def large_batch(trainer):
-    trainer.step(warm_up(trainer) // (WIDTH * 4) * 3 // 10)
+    trainer.step(warm_up(trainer) // (WIDTH * 4) * 2 // 5)
 
 
 def large_model():
