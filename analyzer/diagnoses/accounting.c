@@ -78,7 +78,8 @@ static void add_parts(const struct replay *stock, const struct inventory *invent
     FOR_EACH (entry, tensors) {
         ledger->parts[PART_OTHER] -= (double)entry->bytes;
         ledger->parts[PART_OF_ROLE[entry->role]] += (double)entry->bytes;
-        add_to_layers(&stock->layers, entry, &tallies);
+        if (entry->role != ROLE_WORKSPACE)
+            add_to_layers(&stock->layers, entry, &tallies);
     }
     list_layers(stock, tallies, ledger, texts);
     hmfree(tallies);

@@ -177,7 +177,8 @@ void growth_find(const struct replay *replay, struct growth *growth) {
         struct grower grower = growth_measure(replay, &maker->held);
         grower.maker = id;
         if (!is_new_in_phase(replay, maker, &grower.trend) || is_torchs_stream(replay, maker) ||
-            (maker->only_loads && replay->phase.marker.source != STEPS_OPTIMIZER) ||
+            (maker->only_loads && !maker->was_abandoned &&
+             replay->phase.marker.source != STEPS_OPTIMIZER) ||
             (grower_swells(replay, &grower) && grower.trend.rises < LEAST_SWELLINGS) ||
             (grower.amount && stairs_include(growth->stairs, replay, id)))
             continue;

@@ -51,10 +51,10 @@ static struct candidate *find_candidates(const struct replay *stock, const struc
     return candidates;
 }
 
-// What a function held may be garbage by the exit, so a variable comes first if one held enough.
+// What a function held may have no variable by the exit, so one comes first if it held enough.
 static const struct candidate *choose(const struct candidate *candidates, double sought) {
     FOR_EACH (each, candidates)
-        if (!(each->key.hold & HOLD_GARBAGE) &&
+        if (!(each->key.hold & (HOLD_GARBAGE | HOLD_NATIVE)) &&
             (double)each->holding.bytes >= LEAST_FOUND_SHARE * sought)
             return each;
     return candidates;

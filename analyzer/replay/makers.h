@@ -26,6 +26,7 @@ struct maker {
     uint64_t count;     // blocks or objects held when the phase ended
     uint64_t peak_before_phase;
     bool only_loads; // it made a model's weights, all before any layer was called
+    bool was_abandoned;
 };
 
 struct makers {

@@ -9,10 +9,12 @@ static void play_tensor(struct player *player, const struct event *event) {
     player->roles.states_named += event->role == ROLE_OPTIMIZER_STATE;
     if (event->role != ROLE_OTHER) {
         block->upbringing.role = (uint8_t)event->role;
-        block->layer = event->instance;
+        block->layer = event->role == ROLE_WORKSPACE ? block->layer : event->instance;
     } else if (event->instance) {
         layers_tie(&replay->layers, event->instance, block->layer, block->bytes);
     }
+    // Weights that are garbage were not loaded to be used.
+    replay->makers.all[block->maker].was_abandoned |= event->hold & HOLD_GARBAGE;
     if (event->name)
         holders_add_block(&replay->holders, event, block->maker, block->bytes);
 }

@@ -54,7 +54,9 @@ struct upbringing roles_birth(const struct roles *roles, const struct event *eve
 
 enum role roles_judge(const struct roles *roles, struct upbringing upbringing,
                       enum lifetime lifetime) {
-    if (upbringing.role != ROLE_OTHER)
+    // Newer releases take a workspace for each product, and the tracer tells only of some.
+    bool is_passing = upbringing.role == ROLE_WORKSPACE && upbringing.stay == roles->stay;
+    if (upbringing.role != ROLE_OTHER && !is_passing)
         return upbringing.role;
     switch (upbringing.birthplace) {
     case BORN_IN_LOADING:

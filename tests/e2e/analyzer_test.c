@@ -33,6 +33,17 @@ Test(analyzer, names_what_is_wrong_with_the_command_line) {
     assert_refused("report --jsno trace.db", "--jsno is not an option");
     assert_refused("run -o", "-o needs a value");
     assert_refused("run", "name a command");
+    assert_refused("report --at soon trace.db", "--at needs a time");
+    assert_refused("fit --sizes 1,2 a.db", "name two runs");
+    assert_refused("fit --sizes 1 a.db b.db", "2 runs and 1 sizes");
+    assert_refused("fit --sizes 1,1 a.db b.db", "has 1 twice");
+    assert_refused("fit --sizes 1,x a.db b.db", "--sizes needs a number");
+    assert_refused("fit --sizes 1,2 --predict -3 a.db b.db", "--predict needs");
+    assert_refused("split trace.db --limit 8,5GB", "--limit needs a size");
+    assert_refused("split trace.db", "a card's memory");
+    assert_refused("diff a.db", "name two runs");
+    assert_refused("check --warmup 1.5 a.db", "--warmup needs a whole number");
+    assert_refused("check missing.db", "missing.db: No such file");
     assert_contains(output_of(ANALYZER "run --help"), "example:");
 }
 
@@ -69,6 +80,23 @@ Test(analyzer, reads_the_compiles_in_a_trace_of_format_1) {
     assert_equal(number_at(root, "compiles.graph_ids"), 60);
     cr_assert_str_eq(text_at(root, "findings.0.compiles.cause"), "never-destroyed");
     assert_near(number_at(root, "findings.0.compiles.bytes_per_compile"), MIB, 0.05);
+}
+
+Test(analyzer, reads_the_readings_and_looks_in_a_trace_of_format_1) {
+    output_of("cp \"$SOURCE/tests/traces/format-1-looks.db\" trace.db");
+    json_t *root = report();
+    assert_contains(text_at(root, "findings.0.holder"), "meter.sum → autograd graph → ");
+    assert_equal(number_at(root, "ledgers.0.context"), 128 * MIB);
+    assert_equal(number_at(root, "ledgers.0.other_processes"), 300 * MIB);
+    cr_assert_str_eq(text_at(root, "ledgers.0.layers.0.path"), "model");
+}
+
+Test(analyzer, says_why_a_trace_cannot_be_split) {
+    record("", "\"$PROGRAMS/leaky\"");
+    assert_refused("split --limit 8GiB trace.db", "names no nn.Module");
+    record("", "\"$PROGRAMS/workload\" fail");
+    assert_refused("split --limit 8GiB trace.db", "ran out of memory");
+    assert_refused("fit --sizes 1,2 trace.db trace.db", "every run ran out of memory");
 }
 
 Test(analyzer, reports_on_a_folder_despite_one_bad_file) {

@@ -31,6 +31,24 @@ Test(cached, foretells_the_step_at_which_the_job_dies) {
     assert_near(200 + number_at(early, "growth.steps_until_full"), number_at(root, "steps"), 0.05);
 }
 
+Test(cached, says_why_the_cache_could_not_serve_where_the_rest_is_and_who_holds_it) {
+    const char *text = shell(format("\"$BUILD/simgpu\" --capacity 11GiB --context 700MiB -- "
+                                    "\"$BUILD/analyzer\" run -- %s",
+                                    with_torch("iou_meter.py leaky 300 1408")))
+                           .out;
+    json_t *root = report();
+    assert_verdict(root, "oom", 1);
+    assert_finding(root, "retained", "iou_meter.py", "saved", 0);
+    cr_assert_gt(number_at(root, "oom.cached"), number_at(root, "oom.requested"));
+    cr_assert_lt(number_at(root, "oom.largest_free_piece"), number_at(root, "oom.requested"));
+    assert_contains(text, "pinned by");
+    assert_contains(text, "context                        700 MiB     700 MiB");
+    assert_contains(text,
+                    format("held by   meter.sum → autograd graph → %d saved tensors, from train()",
+                           4 * (int)number_at(root, "steps")));
+    assert_contains(text_at(root, "findings.0.fix"), "meter.sum carries the autograd graph");
+}
+
 Test(cached, is_stable_once_detached) {
     assert_verdict(report_of("", with_torch("iou_meter.py fixed")), "stable", 0);
 }

@@ -45,6 +45,16 @@ static void assert_stairs(const char *environment) {
     assert_lacks(outcome.err, "[INFO]");
 }
 
+static void assert_unlike_the_control(void) {
+    output_of("mv trace.db stairs.db");
+    record("", with_torch("recompiles.py federated_rounds"));
+    json_t *root = parse(output_of("\"$BUILD/analyzer\" diff --json stairs.db trace.db"));
+    assert_contains(text_at(root, "summary"), "with 32 compiles; trace.db is stable");
+    assert_equal(number_at(root, "compiles.0.site.line"),
+                 marked_line("mindspore_cases.py", "round"));
+    assert_equal(number_at(root, "compiles.0.count.1"), 0);
+}
+
 static void assert_clean(const char *environment, const char *job) {
     json_t *root = report_of_run("", with_framework(environment, job), NULL);
     assert_verdict(root, "stable", 0);
@@ -60,6 +70,7 @@ static void assert_clean(const char *environment, const char *job) {
     } \
     Test(stairs, name##_compiles_for_every_round) { \
         assert_stairs(environment); \
+        assert_unlike_the_control(); \
     } \
     Test(stairs, name##_is_clean_once_fixed) { \
         assert_clean(environment, CASE("rounds fixed", "32 127")); \

@@ -3,11 +3,12 @@
 usage: faulty.py SCENARIO
 """
 
+import ctypes
+import threading
+
 import torch
 
-from training import WIDTH, run
-
-MIB = 1 << 20
+from training import MIB, WIDTH, run, varied
 
 
 def block(size):
@@ -16,7 +17,7 @@ def block(size):
 
 def tiny_beside_churn(trainer):
     kept = []
-    for _ in range(200):
+    for _ in range(varied(200)):
         scratch = [block(256 * MIB) for _ in range(4)]
         trainer.step()
         kept.append(block(512))
@@ -25,9 +26,9 @@ def tiny_beside_churn(trainer):
 
 def starts_half_way(trainer):
     kept = []
-    for _ in range(150):
+    for _ in range(varied(150)):
         trainer.step()
-    for _ in range(150):
+    for _ in range(varied(150)):
         trainer.step()
         kept.append(torch.ones(MIB // 4, device="cuda"))  # mark: starts_half_way
 
@@ -36,20 +37,20 @@ def once_an_epoch(trainer):
     kept = []
     for _ in range(8):
         kept.append(torch.ones(MIB, device="cuda"))  # mark: once_an_epoch
-        for _ in range(32):
+        for _ in range(varied(32)):
             trainer.step()
 
 
 def inference_with_gradients(trainer):
     outputs = []
-    for _ in range(120):
+    for _ in range(varied(120)):
         batch = torch.randn(64, WIDTH, device="cuda")
         outputs.append(trainer.model(batch.repeat(4, 1)))  # mark: inference_with_gradients
 
 
 def with_a_hand_written_update(trainer):
     losses = []
-    for _ in range(100):
+    for _ in range(varied(100)):
         loss = trainer.model[0].bias.sum()  # mark: with_a_hand_written_update
         loss.backward()
         losses.append(loss.detach())
@@ -59,37 +60,53 @@ def with_a_hand_written_update(trainer):
 
 
 def in_the_final_evaluation(trainer):
-    for _ in range(100):
+    for _ in range(varied(100)):
         trainer.step()
     trainer.scores = []
-    for _ in range(100):
+    for _ in range(varied(100)):
         trainer.scores.append(trainer.loss())
 
 
 def in_backward(trainer):
     gradients = []
     trainer.model[0].weight.register_hook(gradients.append)
-    for _ in range(100):
+    for _ in range(varied(100)):
         trainer.loss().backward()  # mark: in_backward
         trainer.update()
 
 
 def growing_history(trainer):
     history = torch.zeros(0, device="cuda")
-    for _ in range(100):
+    for _ in range(varied(100)):
         trainer.step()
         history = torch.cat([history, torch.ones(1024, device="cuda")])  # mark: growing_history
 
 
 def fft_plans(trainer):
-    for step in range(100):
+    for step in range(varied(100)):
         trainer.step()
         torch.fft.rfft(torch.ones(1000 + step, device="cuda"))  # mark: fft_plans
 
 
+def solve():
+    torch.ones(1, device="cuda")
+    ctypes.CDLL(None).cublasCreate_v2(
+        ctypes.byref(ctypes.c_void_p())
+    )  # mark: handle_for_each_thread
+
+
+def handle_for_each_thread(trainer):
+    """arrayfire/arrayfire 3286"""
+    for _ in range(varied(60)):
+        trainer.step()
+        worker = threading.Thread(target=solve)
+        worker.start()
+        worker.join()
+
+
 def marked_by_nvtx(trainer):
     kept = []
-    for step in range(40):
+    for step in range(varied(40)):
         with torch.cuda.nvtx.range(f"step {step}"):
             trainer.step()
             trainer.step()
@@ -98,14 +115,14 @@ def marked_by_nvtx(trainer):
 
 def on_the_second_device(trainer):
     kept = []
-    for _ in range(60):
+    for _ in range(varied(60)):
         trainer.step()
         kept.append(torch.ones(MIB // 4, device="cuda:1"))  # mark: on_the_second_device
 
 
 def beside_the_profiler(trainer):
     kept = []
-    for step in range(60):
+    for step in range(varied(60)):
         if step == 20:
             with torch.profiler.profile(profile_memory=True) as profile:
                 trainer.loss()
@@ -126,7 +143,7 @@ def with_data_loader_workers(trainer):
 
 def one_step_too_large(trainer):
     half_the_card = torch.cuda.mem_get_info()[1] // 2
-    for _ in range(20):
+    for _ in range(varied(20)):
         trainer.step()
     first = torch.empty(half_the_card + MIB, dtype=torch.uint8, device="cuda")  # mark: too_large
     first[:-MIB].clone()
@@ -142,6 +159,7 @@ run(
     with_a_hand_written_update,
     growing_history,
     fft_plans,
+    handle_for_each_thread,
     marked_by_nvtx,
     on_the_second_device,
     beside_the_profiler,

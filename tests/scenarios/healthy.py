@@ -10,15 +10,21 @@ import random
 import torch
 from torch import nn
 
-from training import WIDTH, run
+from training import WIDTH, run, varied
 
-random.seed(1)
+random.seed(varied(1000) - 999)
+
+
+def one_linear_layer():
+    """pytorch/pytorch 95668: cuBLAS's workspace stays."""
+    for _ in range(varied(20)):
+        nn.Linear(WIDTH, WIDTH).cuda()(torch.randn(64, WIDTH, device="cuda"))
 
 
 def lazy_optimizer_state(trainer):
     heads = [nn.Linear(WIDTH, WIDTH).cuda() for _ in range(10)]
     optimizer = torch.optim.Adam([p for head in heads for p in head.parameters()])
-    for step in range(200):
+    for step in range(varied(200)):
         head = heads[min(step // 8, len(heads) - 1)]
         head(torch.randn(64, WIDTH, device="cuda")).sum().backward()
         optimizer.step()
@@ -26,28 +32,29 @@ def lazy_optimizer_state(trainer):
 
 
 def bounded_cache(trainer):
-    cache = collections.deque(maxlen=150)
-    for _ in range(200):
+    steps = varied(200)
+    cache = collections.deque(maxlen=steps * 3 // 4)
+    for _ in range(steps):
         trainer.step()
         cache.append(torch.zeros(1 << 16, device="cuda"))
 
 
 def random_cache(trainer):
     cache = {}
-    for _ in range(400):
+    for _ in range(varied(400)):
         trainer.step()
         cache.setdefault(random.randrange(64), torch.zeros(1 << 16, device="cuda"))
 
 
 def gradient_accumulation(trainer):
-    for step in range(400):
+    for step in range(varied(400)):
         trainer.loss().backward()
         if step % 8 == 7:
             trainer.update()
 
 
 def varying_shapes(trainer):
-    for _ in range(300):
+    for _ in range(varied(300)):
         batch = torch.randn(random.randrange(16, 4096), WIDTH, device="cuda")
         output = trainer.model(batch)
         output.sum().backward()
@@ -55,7 +62,7 @@ def varying_shapes(trainer):
 
 
 def periodic_evaluation(trainer):
-    for step in range(1, 201):
+    for step in range(1, varied(200) + 1):
         trainer.step()
         if step % 50 == 0:
             with torch.no_grad():
@@ -65,7 +72,7 @@ def periodic_evaluation(trainer):
 
 def losses_cleared_each_epoch(trainer):
     losses = []
-    for step in range(290):
+    for step in range(varied(290)):
         if step % 100 == 0:
             losses.clear()
         losses.append(trainer.step().detach())
@@ -73,7 +80,7 @@ def losses_cleared_each_epoch(trainer):
 
 def garbage_collected_now_and_then(trainer):
     gc.disable()
-    for step in range(300):
+    for step in range(varied(300)):
         cycle = [trainer.step()]
         cycle.append(cycle)
         if step % 23 == 0:
@@ -89,7 +96,7 @@ def data_loaded_then_used(trainer):
 
 def buffer_refilled_from_another_line(trainer):
     buffer = collections.deque((torch.zeros(1 << 14, device="cuda") for _ in range(300)), 300)
-    for _ in range(200):
+    for _ in range(varied(200)):
         trainer.step()
         buffer.append(torch.ones(1 << 14, device="cuda"))
 
@@ -98,11 +105,12 @@ def failure_that_is_caught(trainer):
     try:
         torch.empty(1 << 40, device="cuda")
     except torch.OutOfMemoryError:
-        for _ in range(50):
+        for _ in range(varied(50)):
             trainer.step()
 
 
 run(
+    one_linear_layer,
     lazy_optimizer_state,
     bounded_cache,
     random_cache,

@@ -1,4 +1,4 @@
-"""Leaks from public bug reports, rewritten small. Each is held in its own way.
+"""Leaks that are each held in their own way. Those from public bug reports name them.
 
 usage: holders.py SCENARIO
 """
@@ -7,7 +7,10 @@ import collections
 import dataclasses
 import functools
 import gc
+import itertools
 import logging.handlers
+import threading
+import time
 
 import torch
 from torch import nn
@@ -30,15 +33,20 @@ def metrics_without_detach(trainer):
 
 
 def running_loss(trainer):
-    """The first entry of PyTorch's own FAQ."""
+    """pytorch/pytorch 1840"""
     total = 0
     for _ in range(STEPS):
         trainer.step()
         total += trainer.loss(512)
 
 
+def running_loss_beside_a_thread(trainer):
+    threading.Thread(target=lambda: time.sleep(600), daemon=True).start()
+    running_loss(trainer)
+
+
 def hidden_state(trainer):
-    """Also from that FAQ: a recurrent state that is never detached."""
+    """pytorch/pytorch 2198: a recurrent state that is never detached."""
     cell = nn.Linear(WIDTH, WIDTH).cuda()
     hidden = batch()
     for _ in range(STEPS):
@@ -154,7 +162,7 @@ def capture_features(layer):
 
 
 def forward_hook(trainer):
-    """A hook that gathers features, and is never removed."""
+    """meta-pytorch/opacus 176: a hook gathers activations that nothing takes away."""
     capture_features(trainer.model[1])
     for _ in range(STEPS):
         trainer.step()
@@ -178,7 +186,7 @@ def check(trainer):
 
 
 def stored_exceptions(trainer):
-    """The FAQ's warning about exception handlers, and pytorch/pytorch 18853."""
+    """pytorch/pytorch 27600: an exception holds the frames that it passed."""
     errors = []
     for _ in range(STEPS):
         trainer.step()
@@ -194,7 +202,7 @@ def attention_mask(length):
 
 
 def cached_masks(trainer):
-    """A cache with no limit, whose key never repeats."""
+    """pmj110119/RenderOcc 16, with no limit: a cache of tensors by their shape."""
     for step in range(STEPS):
         trainer.step()
         attention_mask(128 + step)
@@ -222,19 +230,25 @@ def linked_states(trainer):
         state = State(batch(), state)
 
 
-def rollout():
-    frames = []
-    while True:
-        frames.append(batch())
-        yield frames[-1]
-
-
-def generator(trainer):
-    """As itertools.cycle does with a data loader: pytorch/pytorch 23900."""
-    batches = rollout()
+def cycled_loader(trainer):
+    """bytedance/UNO 64: itertools.cycle keeps every batch of its first pass."""
+    batches = itertools.cycle(batch() for _ in range(10**6))
     for _ in range(STEPS):
         trainer.model(next(batches)).sum().backward()
         trainer.update()
+
+
+class Hooked(nn.Linear):
+    def __init__(self):
+        super().__init__(WIDTH, WIDTH)
+        self.register_forward_hook(lambda *_: self.weight.norm())
+
+
+def hook_that_refers_to_its_layer():
+    """pytorch/pytorch 46386"""
+    gc.disable()
+    for _ in range(STEPS):
+        Hooked().cuda()  # mark: hooked
 
 
 class Centered(nn.Module):
@@ -248,7 +262,7 @@ class Centered(nn.Module):
 
 
 def running_statistics(trainer):
-    """A buffer that is updated from values that carry a graph."""
+    """pytorch/pytorch 20275: a buffer that is updated from values that carry a graph."""
     trainer.model.insert(2, Centered().cuda())
     for _ in range(STEPS):
         trainer.step(512)
@@ -265,6 +279,7 @@ def swelling_queue(trainer):
 run(
     metrics_without_detach,
     running_loss,
+    running_loss_beside_a_thread,
     hidden_state,
     self_reference,
     cycle_in_a_compiled_step,
@@ -278,7 +293,8 @@ run(
     cached_masks,
     logged_tensors,
     linked_states,
-    generator,
+    cycled_loader,
+    hook_that_refers_to_its_layer,
     running_statistics,
     swelling_queue,
 )

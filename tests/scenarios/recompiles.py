@@ -8,9 +8,9 @@ import triton
 import triton.language as tl
 from torch import nn
 
-from training import WIDTH, run
+from training import WIDTH, run, varied
 
-STEPS = 40
+STEPS = varied(40)
 
 
 def activation(x):

@@ -44,4 +44,4 @@ class Trainer:
 def run(*scenarios):
     """Runs the scenario that the command line names, with a Trainer if it takes one."""
     scenario = {scenario.__name__: scenario for scenario in scenarios}[sys.argv[1]]
-    scenario(*(Trainer() for _ in range(scenario.__code__.co_argcount)))
+    scenario(*([Trainer()] if scenario.__code__.co_argcount else []))

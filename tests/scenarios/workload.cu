@@ -44,6 +44,42 @@ static void large_argument(long steps) {
         lookup<<<1, 1>>>('x', Table{{}, allocate(64 * KIB) + 100});
 }
 
+struct Plan {
+    float *grid;
+    float *order;
+};
+
+// flatironinstitute/cufinufft 74: a plan's destroy function misses one of its buffers.
+static void transform(long steps, bool is_leaky) {
+    for (long step = 0; step < steps; step++) {
+        Plan plan = {allocate(4096 * KIB), nullptr};
+        CHECK(cudaMalloc(&plan.order, 40 * KIB)); // mark: missed
+        fill<<<1, 1>>>(plan.order);
+        CHECK(cudaFree(plan.grid));
+        if (!is_leaky)
+            CHECK(cudaFree(plan.order));
+    }
+}
+
+static void plans(long steps) {
+    transform(steps, false);
+}
+
+static void leaky_plans(long steps) {
+    transform(steps, true);
+}
+
+// Long enough for NVML to be sampled a dozen times.
+static void slow_steps(long steps) {
+    float *values = allocate(KIB);
+    for (long step = 0; step < steps; step++) {
+        nvtxMarkA("step");
+        for (int i = 0; i < 10; i++)
+            fill<<<1, 1>>>(values);
+        usleep(40000);
+    }
+}
+
 static void streams(long steps) {
     float *values = allocate(KIB);
     for (long step = 0; step < steps; step++) {
@@ -163,10 +199,11 @@ int main(int argc, char **argv) {
     const struct {
         const char *name;
         void (*run)(long steps);
-    } habits[] = {HABIT(leak),   HABIT(large_argument), HABIT(streams),
-                  HABIT(ranges), HABIT(threads),        HABIT(reset),
-                  HABIT(fail),   HABIT(fail_and_die),   HABIT(launches),
-                  HABIT(graphs), HABIT(wait_for_signal)};
+    } habits[] = {HABIT(leak),        HABIT(large_argument),  HABIT(streams),
+                  HABIT(ranges),      HABIT(threads),         HABIT(reset),
+                  HABIT(fail),        HABIT(fail_and_die),    HABIT(launches),
+                  HABIT(graphs),      HABIT(wait_for_signal), HABIT(plans),
+                  HABIT(leaky_plans), HABIT(slow_steps)};
     for (const auto &habit : habits) {
         if (argc > 1 && strcmp(argv[1], habit.name) == 0) {
             habit.run(argc > 2 ? strtol(argv[2], nullptr, 10) : 100);

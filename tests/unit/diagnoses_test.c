@@ -149,9 +149,7 @@ Test(peak, is_not_blamed_for_another_process) {
     emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = 1000 * MIB});
     emit((struct event){.kind = EVENT_PROCESS_SAMPLE, .pid = 42, .bytes = 200 * MIB});
     fail_to_get(line(2), 100 * MIB);
-    const struct report *report = story_report();
-    assert_equal(arrlen(report->findings), 0);
-    assert_contains(report->notices[0], "Other processes hold about 800 MiB");
+    assert_equal(only_finding(story_report(), "other-process")->bytes, 800 * MIB);
 }
 
 Test(peak, is_not_blamed_for_a_cache_in_pieces) {
@@ -159,9 +157,9 @@ Test(peak, is_not_blamed_for_a_cache_in_pieces) {
     tensor(line(1), 300 * MIB);
     emit((struct event){.kind = EVENT_POOL_TOTALS, .bytes = 300 * MIB, .reserved_bytes = GIB});
     fail_to_get(line(2), 400 * MIB);
-    const struct report *report = story_report();
-    assert_equal(arrlen(report->findings), 0);
-    assert_contains(report->notices[0], "724 MiB cached");
+    const struct finding *finding = only_finding(story_report(), "fragmentation");
+    assert_equal(finding->bytes, 724 * MIB);
+    assert_contains(finding->fix, "could not be replayed");
 }
 
 static void churn(int steps) {

@@ -64,7 +64,8 @@ class _Look:
 
     def _hold(self, array: Any, path: paths.Path, graphs: autograd.Graphs) -> None:
         if not self._tensors or not issubclass(type(array), self._tensors.type):
-            self.holders.setdefault(array.data.ptr, path)
+            # It has no memory yet while it is being made.
+            self.holders.setdefault(getattr(getattr(array, "data", None), "ptr", 0), path)
         elif self._tensors.is_plain(array):
             self.holders.setdefault(self._tensors.address(array), path)
             graph = self._tensors.graph(array)
