@@ -10,6 +10,7 @@
 #define LEAST_RISES_HELD 2.5
 // A graph has a node or more for every few tensors that it saves.
 #define MOST_BLOCKS_PER_NODE 4
+#define FAR_MORE 3
 
 #define GRAPH_WORDS " → autograd graph"
 
@@ -102,19 +103,22 @@ static const char *fix_for(const struct held_by *held, uint32_t hold, const char
                               held->path);
 }
 
-// Where saved tensors could not be read: the one graph that has grown as the blocks have.
+// Where saved tensors could not be read: a graph that has grown as the blocks have, and far
+// beyond any other.
 static const struct autograd_graph *grown_graph(const struct replay *stock, uint64_t blocks) {
-    const struct autograd_graph *found = NULL;
+    const struct autograd_graph *largest = NULL;
+    uint64_t next_most = 0;
     for (ptrdiff_t i = 0; i < hmlen(stock->holders.graphs); i++) {
         const struct autograd_graph *graph = &stock->holders.graphs[i];
-        if (graph->most_nodes < 4 * graph->first_nodes ||
-            graph->most_nodes * MOST_BLOCKS_PER_NODE < blocks)
+        if (graph->most_nodes < FAR_MORE * graph->first_nodes)
             continue;
-        if (found)
-            return NULL;
-        found = graph;
+        next_most = MAX(next_most, largest ? MIN(largest->most_nodes, graph->most_nodes) : 0);
+        largest = !largest || graph->most_nodes > largest->most_nodes ? graph : largest;
     }
-    return found;
+    return largest && largest->most_nodes >= FAR_MORE * next_most &&
+                   largest->most_nodes * MOST_BLOCKS_PER_NODE >= blocks
+               ? largest
+               : NULL;
 }
 
 void holder_evidence_add(const struct replay *stock, const struct group *group,

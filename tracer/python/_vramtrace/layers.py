@@ -23,17 +23,20 @@ def weights(layer: Any) -> list[tuple[Any, Any]]:
     return _table(layer, "_parameters") + _table(layer, "_buffers")
 
 
-def record_tree(torch: Any, layers: list[Any], name_of_root: Callable[[Any], str]) -> None:
+def record_tree(torch: Any, layers: list[Any], name_of_root: Callable[[Any], str]) -> list[Any]:
+    """Returns the layers in the order of named_modules()."""
     lists = (torch.nn.Sequential, torch.nn.ModuleList)
-    seen = {id(child) for layer in layers for _, child in _children(layer)}
-    waiting = [(name_of_root(layer), layer, 0) for layer in layers if id(layer) not in seen]
-    seen.clear()
-    for name, layer, parent in waiting:
-        if id(layer) not in seen:
-            seen.add(id(layer))
+    inner = {id(child) for layer in layers for _, child in _children(layer)}
+    waiting = [(name_of_root(layer), layer, 0) for layer in layers[::-1] if id(layer) not in inner]
+    ordered: dict[int, Any] = {}
+    while waiting:
+        name, layer, parent = waiting.pop()
+        if id(layer) not in ordered:
+            ordered[id(layer)] = layer
             is_list = issubclass(type(layer), lists)
             native.add_layer(id(layer), parent, guest.encode(str(name)), is_list)
-            waiting.extend((name, child, id(layer)) for name, child in _children(layer))
+            waiting.extend((name, child, id(layer)) for name, child in _children(layer)[::-1])
+    return list(ordered.values())
 
 
 def find_roles(

@@ -119,7 +119,7 @@ class _Look:
         indices = {id(self._found[i][0]): i for i in self._indices(self._torch.nn.Module)}
         found = [self._found[index][0] for index in indices.values()]
         optimizers = [self._found[i][0] for i in self._indices(self._torch.optim.Optimizer)]
-        layers.record_tree(self._torch, found, lambda layer: self._name_layer(indices[id(layer)]))
+        found = layers.record_tree(self._torch, found, lambda layer: self._name_layer(indices[id(layer)]))
         return layers.find_roles(self._tensors, found, optimizers)
 
     def record(self) -> None:
