@@ -28,6 +28,6 @@ set_source_files_properties(support/containers.c PROPERTIES COMPILE_OPTIONS -fno
 
 add_executable(analyzer
     main.c commands/check.c commands/commands.c commands/diff.c commands/fit.c commands/job.c
-    commands/python_path.c commands/report.c commands/run.c commands/split.c)
+    commands/python_path.c commands/report.c commands/run.c commands/sized_runs.c commands/split.c)
 embed(analyzer SITECUSTOMIZE_PY commands/sitecustomize.py)
 target_link_libraries(analyzer PRIVATE analyzer_parts)

@@ -79,6 +79,7 @@ static bool take_runs(struct fit_question question, struct model *model, struct 
         if (!has_died && size > pattern_size) {
             pattern_size = size;
             model->footing = footing;
+            fit->pattern = recording;
         }
         model->has_whole_sizes &= size == floor(size);
         fit->is_simulated |= footing.is_simulated;
@@ -138,9 +139,11 @@ static void describe_peak(const struct model *model, struct fit *fit) {
     double unmatched = 0;
     for (uint32_t i = 0; i < arrlenu(scaling->schedule.entries); i++) {
         const struct entry *entry = &scaling->schedule.entries[i];
+        uint64_t bytes = scaling_bytes(scaling, i, fit->size, GUESS_BEST);
+        arrput(fit->history, *entry);
+        arrlast(fit->history).bytes = arrlast(fit->history).requested_bytes = bytes;
         if (entry->born_tick > demand.peak_tick || entry->died_tick <= demand.peak_tick)
             continue;
-        uint64_t bytes = scaling_bytes(scaling, i, fit->size, GUESS_BEST);
         fit->bytes_by_power[scaling->laws[scaling->law_of_entry[i]].curves[0].power] +=
             (double)bytes;
         unmatched += scaling->is_matched[scaling->law_of_entry[i]] ? 0 : (double)bytes;
@@ -203,6 +206,7 @@ bool fit_answer(struct fit_question question, struct fit *fit, struct error *err
 }
 
 void fit_deinit(struct fit *fit) {
+    arrfree(fit->history);
     arrfree(fit->shares);
     arrfree(fit->runs);
     arrfree(fit->warnings);

@@ -6,8 +6,8 @@
 #include "analyzer/report.h"
 
 struct fit_question {
-    const double *sizes; // stb_ds arrays of one length; the recordings have their histories
-    const struct recording *recordings;
+    double *sizes; // stb_ds arrays of one length; the recordings have their histories
+    struct recording *recordings;
     double size;    // NAN for the largest that fits, or with no limit, twice the largest run's
     uint64_t limit; // a card's whole memory, or 0
 };
@@ -37,6 +37,10 @@ struct fit {
     double largest_high;
 
     bool is_by_blocks; // or else only by the runs' peaks
+    // If so: the run whose blocks they are, and each block at that size.
+    const struct recording *pattern;
+    struct entry *history;
+
     struct fit_run *runs;
     const char **warnings;
     bool is_simulated;

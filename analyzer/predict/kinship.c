@@ -33,27 +33,30 @@ static uint64_t hash_layer(const struct replay *stock, uint64_t key) {
 }
 
 // The backward pass has no stacks of its own. But each of its operations frees what the forward
-// pass saved for it, so the last such block says where the pass has got to.
+// pass saved for it, so the last such blocks say where the pass has got to. They are summed, since
+// some are freed in the order of their addresses.
 struct kin *kinship_of(const struct replay *stock, const struct schedule *schedule) {
     AUTO_FREE uint64_t *stacks = hash_stacks(stock->trace);
     AUTO_FREE uint64_t *keys = zeroed_array(arrlenu(schedule->entries), sizeof *keys);
     uint64_t landmark = 0;
     uint64_t landmark_tick = 0;
+    uint64_t birth_tick = 0;
     FOR_EACH (move, schedule->moves) {
         const struct entry *entry = &schedule->entries[move->entry];
         uint64_t *key = &keys[move->entry];
         bool is_backward = entry->birthplace == BORN_IN_BACKWARD;
         if (!move->is_free) {
+            birth_tick = move->tick;
             *key = hash_with(stacks[stock->makers.all[entry->maker].key.stack], entry->device);
             if (is_backward || entry->birthplace == BORN_IN_LAYER)
                 *key = hash_with(*key, is_backward ? landmark : hash_layer(stock, entry->layer));
         } else if (is_backward) {
             *key = hash_with(*key, entry->born_tick > landmark_tick);
+        } else if (entry->role == ROLE_TEMPORARY && entry->birthplace != BORN_IN_OPTIMIZER) {
+            *key = hash_with(*key, 1);
         } else {
-            landmark = *key;
+            landmark = *key + (landmark_tick > birth_tick ? landmark : 0);
             landmark_tick = move->tick;
-            *key = hash_with(*key, entry->role == ROLE_TEMPORARY &&
-                                       entry->birthplace != BORN_IN_OPTIMIZER);
         }
     }
     struct kin *kinship = NULL;

@@ -148,24 +148,23 @@ static void answer(struct cutter *cutter, const struct replay *stock, struct spl
         WARN("The context and modules were not measured, so leave room for them.");
 }
 
-bool split_answer(const struct recording *recording, uint64_t limit, struct split *split,
-                  struct error *error) {
-    *split = (struct split){.limit = limit};
+static bool cut_run(const struct recording *recording, const struct entry *history,
+                    struct split *split, struct error *error) {
     const struct replay *stock = recording->replays;
     struct footing footing;
     if (!footing_of(recording, &footing, &split->warnings, &split->texts, error))
         return false;
     if (footing.verdict == VERDICT_OOM)
         return fail(error,
-                    "%s ran out of memory, so it does not show what the rest of the model "
-                    "needs. Record three steps on a larger card, or with a smaller batch",
+                    "%s ran out of memory, so it does not show what the rest of the model needs. "
+                    "Record smaller sizes, and give --sizes and --predict",
                     recording->path);
     split->overhead = footing.overhead;
     split->is_simulated = footing.is_simulated;
-    struct cutter cutter = {.stages = stages_of(stock),
+    struct cutter cutter = {.stages = stages_of(stock, history),
                             .settings =
                                 recorded_settings(stock, stock->inventories.history->device),
-                            .room = footing_room(&footing, limit)};
+                            .room = footing_room(&footing, split->limit)};
     bool is_answered =
         (cutter.stages.all ||
          fail(error, "%s names no nn.Module. Record a PyTorch job with analyzer run",
@@ -182,6 +181,29 @@ bool split_answer(const struct recording *recording, uint64_t limit, struct spli
     free(cutter.bytes);
     arrfree(cutter.schedule.moves);
     stages_deinit(&cutter.stages);
+    return is_answered;
+}
+
+bool split_answer(struct fit_question question, struct split *split, struct error *error) {
+    *split = (struct split){.limit = question.limit};
+    if (!question.sizes)
+        return cut_run(question.recordings, question.recordings->replays->inventories.history,
+                       split, error);
+    struct fit fit;
+    question.limit = 0;
+    bool is_answered =
+        fit_answer(question, &fit, error) &&
+        (fit.is_by_blocks || fail(error, "the runs do not make the same blocks, so they cannot be "
+                                         "scaled. Record the size itself")) &&
+        cut_run(fit.pattern, fit.history, split, error);
+    FOR_EACH (warning, fit.warnings) {
+        bool is_said = false;
+        FOR_EACH (said, split->warnings)
+            is_said |= strcmp(*said, *warning) == 0;
+        if (!is_said)
+            WARN("%s", *warning);
+    }
+    fit_deinit(&fit);
     return is_answered;
 }
 

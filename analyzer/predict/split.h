@@ -1,8 +1,7 @@
 // Where to cut a model so that each part fits on a card of its own.
 #pragma once
 
-#include "analyzer/recording.h"
-#include "analyzer/report.h"
+#include "analyzer/predict/fit.h"
 
 struct split_part {
     const char **layers; // as named_modules() gives them, in the order in which they run
@@ -24,8 +23,7 @@ struct split {
     struct texts texts;
 };
 
-// As few parts as will do, as even as can be. `limit` is a card's whole memory, and the recording
-// has its history. The caller deinitializes the split whether or not this succeeds.
-bool split_answer(const struct recording *recording, uint64_t limit, struct split *split,
-                  struct error *error);
+// As few parts as will do, as even as can be: for the question's one run, or where it has sizes,
+// for the size that it asks about. The caller deinitializes the split whether or not this succeeds.
+bool split_answer(struct fit_question question, struct split *split, struct error *error);
 void split_deinit(struct split *split);

@@ -36,25 +36,25 @@ static const struct layer *parent_of(const struct tree *tree, const struct layer
 }
 
 // The step of the peak, and one to each side.
-static void take_entries(const struct inventories *inventories, struct stages *stages) {
-    struct schedule schedule = schedule_of(inventories->history);
+static void take_entries(const struct entry *history, const uint64_t *starts,
+                         struct stages *stages) {
+    struct schedule schedule = schedule_of(history);
     uint64_t level = 0;
     uint64_t peak = 0;
     uint64_t peak_tick = 0;
     FOR_EACH (move, schedule.moves) {
-        level += (move->is_free ? -1 : 1) * inventories->history[move->entry].requested_bytes;
+        level += (move->is_free ? -1 : 1) * history[move->entry].requested_bytes;
         peak_tick = level > peak ? move->tick : peak_tick;
         peak = MAX(peak, level);
     }
     arrfree(schedule.moves);
-    const uint64_t *starts = inventories->step_ticks;
     size_t next = 0;
     while (next < arrlenu(starts) && starts[next] < peak_tick)
         next++;
     uint64_t from = next >= 2 ? starts[next - 2] : 0;
     uint64_t to = next + 1 < arrlenu(starts) ? starts[next + 1] : UINT64_MAX;
     struct entry *entries = NULL;
-    FOR_EACH (entry, inventories->history) {
+    FOR_EACH (entry, history) {
         if (entry->died_tick > from && entry->born_tick <= to) {
             arrput(entries, *entry);
             arrlast(entries).device = 0;
@@ -239,9 +239,9 @@ static void add_ties(struct tree *tree, struct stages *stages) {
     }
 }
 
-struct stages stages_of(const struct replay *stock) {
+struct stages stages_of(const struct replay *stock, const struct entry *history) {
     struct stages stages = {0};
-    take_entries(&stock->inventories, &stages);
+    take_entries(history, stock->inventories.step_ticks, &stages);
     attribute_to_parameters(stages.entries);
     struct tree tree = {.layers = &stock->layers};
     if ((stages.root = grow_tree(&tree, stages.entries))) {

@@ -28,6 +28,6 @@ struct stages {
     uint64_t stray_bytes; // the weights of other models, which go with the first stage
 };
 
-// `all` is NULL if the trace names no model.
-struct stages stages_of(const struct replay *stock);
+// The history is the run's, at any size. `all` is NULL if the trace names no model.
+struct stages stages_of(const struct replay *stock, const struct entry *history);
 void stages_deinit(struct stages *stages);

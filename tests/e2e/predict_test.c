@@ -34,9 +34,9 @@ static void assert_predicted(const char *runs, json_t *figures) {
 }
 
 // Runs each part alone on a card of that size, and returns how many there are.
-static size_t assert_parts_fit(const char *card, const char *limit, const char *model,
-                               const char *size) {
-    json_t *root = parse(output_of(format(ANALYZER "split --json %s.db --limit %s", size, limit)));
+static size_t assert_parts_fit(const char *runs, const char *card, const char *limit,
+                               const char *model, const char *size) {
+    json_t *root = parse(output_of(format(ANALYZER "split --json %s --limit %s", runs, limit)));
     cr_assert(json_is_true(at(root, "fits")));
     const char *arguments = format("%s %s", model, size);
     size_t index;
@@ -74,7 +74,7 @@ Test(estimate, gives_the_peak_of_resnet_50_and_the_largest_image_that_fits) {
 
 Test(estimate, cuts_resnet_50_into_parts_that_fit) {
     record_sizes(OLD_CARD, "resnet", "1120");
-    assert_equal(assert_parts_fit(OLD_CARD, "4GiB", "resnet", "1120"), 3);
+    assert_equal(assert_parts_fit("1120.db", OLD_CARD, "4GiB", "resnet", "1120"), 3);
     assert_contains(output_of(ANALYZER "split 1120.db --limit 8GiB"), "All of model fits");
     assert_contains(output_of(ANALYZER "split 1120.db --limit 2500MiB"), "No cut makes model fit");
 }
@@ -88,7 +88,9 @@ Test(fit, follows_a_transformer_whose_peak_moves_and_split_cuts_it) {
     const char *text = output_of(ANALYZER "fit --sizes 32,100 --predict 4096 32.db 100.db");
     assert_contains(text, "quadratic");
     assert_contains(text, "mark: attention");
-    assert_equal(assert_parts_fit("", "8GiB", "transformer", "4096"), 2);
+    assert_equal(assert_parts_fit("--sizes 32,100 --predict 4096 32.db 100.db", "", "8GiB",
+                                  "transformer", "4096"),
+                 2);
 }
 
 Test(fit, warns_where_the_size_changes_how_many_blocks_there_are) {

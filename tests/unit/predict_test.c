@@ -1,9 +1,11 @@
-#include <math.h>
+#include <stdio.h>
 
-#include "analyzer/predict/law.h"
+#include "analyzer/predict/fit.h"
 #include "analyzer/predict/pool_model.h"
+#include "analyzer/support/containers.h"
 #include "analyzer/support/quantities.h"
 #include "tests/support/checks.h"
+#include "tests/support/story.h"
 
 static const struct pool_settings SETTINGS[] = {
     {0}, {.is_expandable = true}, {.max_split_bytes = 32 * MIB}};
@@ -108,4 +110,59 @@ Test(quantities, are_read_as_people_type_them) {
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         cr_assert_not(parse_bytes(wrong[i], &value), "%s", wrong[i]);
     cr_assert_not(parse_count("2.5", &value));
+}
+
+SCRATCH_SUITE(kinship);
+
+// One layer's forward and backward passes. Its library wants workspaces only at size 2.
+static void record_size(const char *path, uint64_t size) {
+    story_begin(16 * GIB);
+    uint32_t forward = line(1);
+    for (int i = 0; i < 3; i++) {
+        step();
+        uint64_t saved[2];
+        for (int layer = 0; layer < 2; layer++)
+            saved[layer] = tensor(line_in(forward, 10 + layer), size * (20 * MIB << layer));
+        uint64_t gradients[2];
+        for (int layer = 2; layer-- > 0;) {
+            struct event backward = {.kind = EVENT_ALLOC,
+                                     .thread = 7,
+                                     .origin = ORIGIN_POOL,
+                                     .address = GIB,
+                                     .bytes = 2 * MIB};
+            if (size == 2) {
+                emit(backward);
+                drop(backward.address);
+            }
+            backward.address = gradients[layer] = (2 + layer) * GIB;
+            backward.bytes = layer ? size * size * 30 * MIB : 50 * MIB;
+            emit(backward);
+            drop(saved[layer]);
+        }
+        drop(gradients[0]);
+        drop(gradients[1]);
+    }
+    story_end();
+    cr_assert_eq(rename("trace.db", path), 0);
+}
+
+Test(kinship, is_not_thrown_by_a_workspace_that_only_one_run_has) {
+    const char *paths[] = {"2.db", "3.db"};
+    struct fit_question question = {.size = 10};
+    struct error error;
+    for (int i = 0; i < 2; i++) {
+        record_size(paths[i], 2 + i);
+        arrput(question.sizes, 2 + i);
+        cr_assert(recording_read(arraddnptr(question.recordings, 1),
+                                 (struct input){.trace = paths[i]},
+                                 (struct wishes){.has_history = true}, &error));
+    }
+    struct fit fit;
+    cr_assert(fit_answer(question, &fit, &error), "%s", error.message);
+    assert_equal(fit.peak_allocated, (200 + 400 + 3000) * MIB);
+    fit_deinit(&fit);
+    FOR_EACH (recording, question.recordings)
+        recording_deinit(recording);
+    arrfree(question.recordings);
+    arrfree(question.sizes);
 }

@@ -40,8 +40,49 @@ check_cuda_scenarios() {
         "$((${ours#-} <= 32 << 20))" 1
 }
 
+# near WHAT FIGURE EXPECTED PERCENT
+near() {
+    local off=$(($2 - $3))
+    expect "$1 ($2 against $3)" "$((${off#-} * 100 <= $3 * $4))" 1
+}
+
+# The last ledger's line.
+at_end() {
+    sed -n '/"moment": "end"/,$p' "$1.json" >"$1.end"
+    number "$1.end" "$2"
+}
+
+check_ledger() {
+    trace parts "$python" "$scenarios/parts.py" || return 0
+    tr , '\n' <parts.out | tr -d '{}' >parts.own
+    local key
+    for key in parameters gradients optimizer_state pool_in_use; do
+        expect "ledger: $key, by PyTorch" "$(at_end parts $key)" "$(number parts.own $key)"
+    done
+    for key in context modules libraries other_processes; do
+        measured "10 ledger: $key" "$(at_end parts $key)"
+    done
+    expect "10 the context is measured" "$(($(at_end parts context) > 0))" 1
+    near "10 the ledger explains the card's use" \
+        "$(($(at_end parts used) - $(at_end parts unexplained)))" "$(at_end parts used)" 5
+}
+
+check_predictions() {
+    trace wasteful "$python" "$scenarios/squeezed.py" growing_images || return 0
+    sed -n '/"setting": "expandable/,$p' wasteful.json >wasteful.advice
+    run expandable env PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True \
+        "$python" "$scenarios/squeezed.py" growing_images &&
+        near "11 the allocator's model" "$(number wasteful.advice peak_reserved)" "$(cat expandable.out)" 2
+    run sizes env CUDA_INJECTION64_PATH="$kit/libtracer.so" \
+        "$python" "$scenarios/models.py" resnet 128,256,1120 || return 0
+    "$kit/analyzer" fit --json --sizes 128,256 --predict 1120 128.db 256.db >fit.json
+    near "11 fit, on ResNet-50" "$(number fit.json peak_allocated)" \
+        "$(sed -n '$s/.*"peak_allocated": \([0-9]*\).*/\1/p' sizes.out)" 2
+}
+
 check_torch_scenarios() {
-    finds iou-leaky growing retained saved "$python" "$scenarios/iou_meter.py" leaky
+    finds iou-leaky growing retained saved env VRAMTRACE_HOLDERS=1 "$python" "$scenarios/iou_meter.py" leaky
+    expect "the holder" "$(grep -c '"holder": "meter.sum ' iou-leaky.json)" 1
     finds iou-fixed stable "" "" "$python" "$scenarios/iou_meter.py" fixed
     finds tiny-leak growing retained block "$python" "$scenarios/faulty.py" tiny_beside_churn
     finds nvtx growing retained marked_by_nvtx "$python" "$scenarios/faulty.py" marked_by_nvtx
@@ -61,6 +102,8 @@ check_torch_scenarios() {
             expect "$name: $key, by memory_stats" "$(figure "$name.json" $key)" "$(figure "$name.out" $key)"
         done
     done
+    check_ledger
+    check_predictions
 }
 
 # probe NAME COMMAND...

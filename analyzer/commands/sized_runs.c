@@ -1,0 +1,86 @@
+#include "analyzer/commands/sized_runs.h"
+
+#include <getopt.h>
+
+#include "analyzer/support/containers.h"
+
+#define LARGEST_SIZE 1e12
+
+static bool take_size(const char *text, const char **end, double *size) {
+    *size = strtod(text, (char **)end);
+    return *size > 1 / LARGEST_SIZE && *size < LARGEST_SIZE;
+}
+
+static bool take_sizes(const char *text, double **sizes, struct error *error) {
+    for (const char *at = text; *at; at += strspn(at, ", ")) {
+        double size;
+        if (!take_size(at, &at, &size) || !strchr(", ", *at))
+            return fail(error,
+                        "--sizes needs a number above 0 for each run, such as 128,256, not \"%s\"",
+                        text);
+        FOR_EACH (earlier, *sizes)
+            if (*earlier == size)
+                return fail(error, "--sizes has %g twice. Each run needs another size", size);
+        arrput(*sizes, size);
+    }
+    return true;
+}
+
+static bool take_option(int option, char **argv, struct sized_runs *runs, struct error *error) {
+    const char *end;
+    switch (option) {
+    case 'j':
+        return runs->as_json = true;
+    case 's':
+        return take_sizes(optarg, &runs->question.sizes, error);
+    case 'p':
+        return (take_size(optarg, &end, &runs->question.size) && !*end) ||
+               fail(error, "--predict needs one number above 0, not \"%s\"", optarg);
+    case 'l':
+        return take_bytes("--limit", &runs->question.limit, error) &&
+               (runs->question.limit || fail(error, "--limit needs a size above 0"));
+    default:
+        return refuse_option(option, argv, error);
+    }
+}
+
+static bool check_counts(const struct fit_question *question, int count, bool is_split,
+                         const char *example, struct error *error) {
+    bool is_plain = is_split && !question->sizes && isnan(question->size);
+    if (is_split && (!question->limit || (is_plain && count != 1)))
+        return fail(error, "name one trace and a card's memory: %s", example);
+    if (is_plain)
+        return true;
+    if (is_split && isnan(question->size))
+        return fail(error, "with --sizes, say which size to cut for: --predict SIZE");
+    if (count < 2)
+        return fail(error, "name two runs or more, at different sizes: %s", example);
+    return arrlen(question->sizes) == count ||
+           fail(error, "there are %d runs and %td sizes. Give --sizes one for each", count,
+                arrlen(question->sizes));
+}
+
+bool sized_runs_read(struct sized_runs *runs, int argc, char **argv, bool is_split,
+                     const char *example, struct error *error) {
+    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'},
+                                            {"sizes", required_argument, NULL, 's'},
+                                            {"predict", required_argument, NULL, 'p'},
+                                            {"limit", required_argument, NULL, 'l'},
+                                            {0}};
+    *runs = (struct sized_runs){.question.size = NAN};
+    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;)
+        if (!take_option(option, argv, runs, error))
+            return false;
+    bool is_read = check_counts(&runs->question, argc - optind, is_split, example, error);
+    for (int i = optind; i < argc && is_read; i++)
+        is_read = read_argument(argv[i], (struct wishes){.has_history = true},
+                                arraddnptr(runs->question.recordings, 1), error);
+    return is_read;
+}
+
+void sized_runs_deinit(struct sized_runs *runs) {
+    FOR_EACH (recording, runs->question.recordings)
+        recording_deinit(recording);
+    arrfree(runs->question.recordings);
+    arrfree(runs->question.sizes);
+}
