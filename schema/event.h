@@ -100,7 +100,8 @@ _Static_assert(FIELD_LIMIT <= 32, "a set of fields has 32 bits");
     X(READING, /* of NVML, while no call that takes or frees memory was under way */ \
       HAS(DEVICE) | HAS(CHARGE) | HAS(BYTES) | HAS(OWN_BYTES) | HAS(RESERVED_BYTES) | \
           HAS(FREE_BYTES)) \
-    X(LOOK, 0) /* at the job's Python objects; the next three say what it found */ \
+    X(LOOK, \
+      HAS(COUNT)) /* at Python's objects, which gives the next three; 1 if it was cut short */ \
     X(LAYER, /* an nn.Module: its parent as source; a count of 1 if it is only a list of others */ \
       HAS(INSTANCE) | HAS(SOURCE) | HAS(NAME) | HAS(COUNT)) \
     X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \

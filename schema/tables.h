@@ -24,7 +24,6 @@
 #define RUN_UTC_OFFSET "utc_offset_seconds" // of the job's time zone
 #define RUN_COMPILES "compiles"             // present when compiles could be seen
 #define RUN_ALLOCATOR "allocator"           // PyTorch's settings, where there are any
-#define RUN_HOLDERS "holders"               // present when they were looked for
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file

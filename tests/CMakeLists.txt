@@ -15,8 +15,8 @@ endfunction()
 add_executable(unit_tests
     support/scratch.c support/story.c
     unit/books_test.c unit/chunk_test.c unit/cubin_test.c unit/diagnoses_test.c unit/log_test.c
-    unit/ledger_test.c unit/pool_growth_test.c unit/predict_test.c unit/queue_test.c
-    unit/recompile_test.c unit/text_test.c
+    unit/ledger_test.c unit/nonsense_test.c unit/pool_growth_test.c unit/predict_test.c
+    unit/queue_test.c unit/recompile_test.c unit/text_test.c
     unit/trace_file_test.c unit/tracer_files_test.c unit/trend_test.c)
 target_link_libraries(unit_tests PRIVATE analyzer_parts tracer_parts ${CRITERION_LIBRARY})
 foreach(architecture 75 90 120)

@@ -8,10 +8,11 @@ void holders_deinit(struct holders *holders) {
     arrfree(holders->most_sought);
 }
 
-void holders_begin_look(struct holders *holders, const struct makers *makers, uint64_t step) {
+void holders_begin_look(struct holders *holders, const struct makers *makers, uint64_t step,
+                        bool is_cut_short) {
     holders->looks++;
     holders->step = step;
-    for (size_t id = 0; id < hmlenu(makers->all); id++) {
+    for (size_t id = 0; id < hmlenu(makers->all) && !is_cut_short; id++) {
         if (id == arrlenu(holders->most_sought))
             arrput(holders->most_sought, 0);
         holders->most_sought[id] = MAX(holders->most_sought[id], makers->all[id].level);

@@ -35,14 +35,15 @@ struct autograd_graph {
 struct holders {
     struct holder *all; // stb_ds maps
     struct autograd_graph *graphs;
-    uint64_t *most_sought; // by maker: the most that it had at any look
+    uint64_t *most_sought; // by maker: the most that it had at any look that was finished
     uint64_t looks;
     uint64_t step;
 };
 
 void holders_deinit(struct holders *holders);
 
-void holders_begin_look(struct holders *holders, const struct makers *makers, uint64_t step);
+void holders_begin_look(struct holders *holders, const struct makers *makers, uint64_t step,
+                        bool is_cut_short);
 void holders_add_block(struct holders *holders, const struct event *event, uint32_t maker,
                        uint64_t bytes);
 void holders_add_graph(struct holders *holders, const struct event *event);

@@ -24,7 +24,7 @@ void play_look(struct player *player, const struct event *event) {
     if (!player->takes_inventories)
         return;
     if (event->kind == EVENT_LOOK)
-        holders_begin_look(&replay->holders, &replay->makers, player->steps.steps);
+        holders_begin_look(&replay->holders, &replay->makers, player->steps.steps, event->count);
     else if (event->kind == EVENT_LAYER)
         layers_add(&replay->layers, event);
     else if (event->kind == EVENT_TENSOR)

@@ -45,6 +45,11 @@ Test(holder, is_the_graph_that_grows_where_saved_tensors_cannot_be_read) {
     assert_contains(text_at(root, "findings.0.holder"), "total → autograd graph of ");
 }
 
+Test(holder, is_found_for_a_leak_that_starts_late) {
+    json_t *root = report_of_run("", with_torch("faulty.py in_the_final_evaluation"), NULL);
+    assert_contains(text_at(root, "findings.0.holder"), "trainer.scores[…] → autograd graph");
+}
+
 Test(holder, is_found_in_cupy) {
     json_t *root = report_of_run("", with_framework("cupy", "cupy_cases.py leaks"), NULL);
     cr_assert_str_eq(text_at(root, "findings.0.holder"), "history[…]");

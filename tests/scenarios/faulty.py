@@ -90,9 +90,8 @@ def fft_plans(trainer):
 
 def solve():
     torch.ones(1, device="cuda")
-    ctypes.CDLL(None).cublasCreate_v2(
-        ctypes.byref(ctypes.c_void_p())
-    )  # mark: handle_for_each_thread
+    handle = ctypes.byref(ctypes.c_void_p())
+    ctypes.CDLL(None).cublasCreate_v2(handle)  # mark: handle_for_each_thread
 
 
 def handle_for_each_thread(trainer):

@@ -29,6 +29,7 @@ static _Atomic bool is_pending;
 #define SET(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
 static _Atomic int64_t level;
 static _Atomic int64_t blocks;
+static _Atomic int64_t many_blocks;
 static _Atomic int64_t lowest;
 static _Atomic int64_t lowest_before;
 static _Atomic uint64_t changes;
@@ -73,6 +74,11 @@ void looks_follow(int64_t change) {
     SET(changes, count);
     if (now < GET(lowest))
         SET(lowest, now);
+    // A leak that starts late may be over before a whole stretch has seen it.
+    if (GET(blocks) >= GET(many_blocks)) {
+        SET(many_blocks, GET(blocks) + MAX(GET(blocks) / STRETCH_PART, SHORTEST_STRETCH));
+        is_due = true;
+    }
     if (count >= GET(stretch_end)) {
         if (GET(lowest) > GET(lowest_before))
             is_due = true;

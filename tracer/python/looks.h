@@ -1,5 +1,5 @@
 // When the helper looks at the job's objects. A function's variables are gone by the exit, so it
-// looks while the job runs: ever more seldom, and only if what outlives the steps has risen.
+// looks while the job runs: ever more seldom, and only while the job's memory is rising.
 #pragma once
 
 #include <stdint.h>

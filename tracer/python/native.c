@@ -1,7 +1,6 @@
 #include "tracer/python/native.h"
 
 #include "schema/basics.h"
-#include "schema/tables.h"
 #include "schema/variables.h"
 #include "tracer/python/heap_walk.h"
 #include "tracer/python/helper.h"
@@ -143,11 +142,9 @@ METHOD(live_blocks) {
 }
 
 METHOD(begin_look) {
-    int has_holders;
-    PARSE("p", &has_holders);
-    if (has_holders)
-        record_run_value(RUN_HOLDERS, "1");
-    record_event(&(struct event){.kind = EVENT_LOOK});
+    int is_cut_short;
+    PARSE("p", &is_cut_short);
+    record_event(&(struct event){.kind = EVENT_LOOK, .count = (uint64_t)is_cut_short});
     return NONE;
 }
 

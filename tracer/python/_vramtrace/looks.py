@@ -119,11 +119,13 @@ class _Look:
         indices = {id(self._found[i][0]): i for i in self._indices(self._torch.nn.Module)}
         found = [self._found[index][0] for index in indices.values()]
         optimizers = [self._found[i][0] for i in self._indices(self._torch.optim.Optimizer)]
-        found = layers.record_tree(self._torch, found, lambda layer: self._name_layer(indices[id(layer)]))
+        found = layers.record_tree(
+            self._torch, found, lambda layer: self._name_layer(indices[id(layer)])
+        )
         return layers.find_roles(self._tensors, found, optimizers)
 
     def record(self) -> None:
-        native.begin_look(native.wants_holders())
+        native.begin_look(time.monotonic() >= self._deadline)
         roles, ties = self._find_roles()
         words = {
             path: (guest.encode(path.text), guest.encode(path.scope), path.hold)
