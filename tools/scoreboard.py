@@ -97,7 +97,7 @@ def report_on(row: Row, seed: int, python: Path | None) -> Any:
 def fault_in(row: Row, report: Any) -> str:
     if not report:
         return "no trace"
-    first = report["findings"][0] if report["findings"] else {"kind": "", "sites": []}
+    first: Any = report["findings"][0] if report["findings"] else {"kind": "", "sites": []}
     if first["kind"] != row.kind or row.verdict not in ("", report["verdict"]):
         return f"{report['verdict']}, {first['kind'] or 'no finding'}"
     sources = [site["source"] or "" for site in first["sites"]]
@@ -144,10 +144,8 @@ def main() -> int:
             fault = each.fault or each.holder_fault
             result = "skipped" if each.fault is None else "WRONG" if fault else "right"
             expected = each.row.kind or "healthy"
-            print(
-                f"{result:8}{expected:15}{each.row.command}, seed {each.seed}{fault and ': '}{fault}",
-                flush=True,
-            )
+            remark = f"seed {each.seed}: {fault}" if fault else f"seed {each.seed}"
+            print(f"{result:8}{expected:15}{each.row.command}, {remark}", flush=True)
             scores += [] if each.fault is None else [each]
     faulty = [each for each in scores if each.row.kind]
     healthy = [each for each in scores if not each.row.kind]

@@ -73,7 +73,7 @@ static void add_growth(struct comparison *comparison, const struct report *repor
 static void add_count(struct count_difference **all, struct index **index, const char *key,
                       struct count_difference fresh, int side, uint64_t count) {
     size_t at = place_in(index, key, arrlenu(*all));
-    if (at == arrlenu(*all))
+    if (at >= arrlenu(*all))
         arrput(*all, fresh);
     (*all)[at].count[side] += (double)count;
 }

@@ -47,10 +47,12 @@ void attribute_to_parameters(struct entry *entries) {
     }
     for (struct entry *entry = entries; classes && entry < entries + arrlen(entries); entry++) {
         struct size_class *class = hmgetp_null(classes, entry->requested_bytes);
+        size_t count = class ? arrlenu(class->parameters) : 0;
         if (entry->role == ROLE_GRADIENT && !match_gradient(class, entry))
             entry->role = entry->lifetime == LIFETIME_STEPS ? ROLE_OTHER : ROLE_TEMPORARY;
-        else if (class && entry->birthplace == BORN_IN_OPTIMIZER && !entry->layer)
-            entry->layer = class->parameters[class->others++ % arrlenu(class->parameters)].layer;
+        else if (count && entry->birthplace == BORN_IN_OPTIMIZER &&
+                 !entry->layer)
+            entry->layer = class->parameters[class->others++ % count].layer;
     }
     for (ptrdiff_t i = 0; i < hmlen(classes); i++)
         arrfree(classes[i].parameters);

@@ -192,7 +192,7 @@ bool fit_answer(struct fit_question question, struct fit *fit, struct error *err
                         .largest_low = NAN,
                         .largest_high = NAN};
     struct model model = {.has_whole_sizes = true};
-    bool is_taken = take_runs(question, &model, fit, error);
+    bool is_taken = take_runs(question, &model, fit, error) && model.runs;
     if (is_taken) {
         model.scaling = scaling_of(model.runs, model.pattern);
         test_laws(&model, fit);

@@ -68,7 +68,7 @@ static void learn_kin(struct lesson *lesson, struct scaling *scaling, const stru
             hmput(by_bytes, bytes, precedent);
         }
         scaling->law_of_entry[kin->entries[rank]] = precedent.law;
-        if (precedent.points > 1)
+        if (precedent.points > 1 && scaling->laws)
             lesson->bytes_by_power[scaling->laws[precedent.law].curves[0].power] += (double)bytes;
     }
     hmfree(by_bytes);
@@ -88,10 +88,11 @@ struct scaling scaling_of(const struct sized_run *runs, size_t pattern) {
     struct scaling scaling = {.schedule = schedule_of(history),
                               .settings = recorded_settings(runs[pattern].stock, history->device),
                               .law_of_entry = zeroed_array(arrlenu(history), sizeof(uint32_t))};
-    struct lesson lesson = {.runs = runs, .pattern = pattern};
+    AUTO_FREE struct kin **kinships = zeroed_array(arrlenu(runs), sizeof *kinships);
+    struct lesson lesson = {.runs = runs, .pattern = pattern, .kinships = kinships};
     FOR_EACH (run, runs) {
         struct schedule schedule = schedule_of(run->stock->inventories.history);
-        arrput(lesson.kinships, kinship_of(run->stock, &schedule));
+        kinships[run - runs] = kinship_of(run->stock, &schedule);
         arrfree(schedule.moves);
     }
     // Once to see how most blocks grow, and again to apply that to those with no match.
@@ -102,9 +103,8 @@ struct scaling scaling_of(const struct sized_run *runs, size_t pattern) {
             lesson.bytes_by_power[power] > lesson.bytes_by_power[usual_power] ? power : usual_power;
     learn(&lesson, &scaling, usual_power);
 
-    FOR_EACH (kinship, lesson.kinships)
-        kinship_destroy(*kinship);
-    arrfree(lesson.kinships);
+    for (size_t run = 0; run < arrlenu(runs); run++)
+        kinship_destroy(kinships[run]);
     arrfree(lesson.points);
     hmfree(lesson.known);
     return scaling;

@@ -196,7 +196,7 @@ static void assign_forward(struct tree *tree, struct stages *stages) {
             stage = STAGE_BOTH_ENDS;
         if (!home && (entry->role == ROLE_PARAMETER || entry->role == ROLE_FROZEN))
             stages->stray_bytes += entry->bytes;
-        arrput(stages->stage_of_entry, stage);
+        stages->stage_of_entry[entry - stages->entries] = stage;
     }
 }
 
@@ -244,8 +244,10 @@ struct stages stages_of(const struct replay *stock, const struct entry *history)
     take_entries(history, stock->inventories.step_ticks, &stages);
     attribute_to_parameters(stages.entries);
     struct tree tree = {.layers = &stock->layers};
-    if ((stages.root = grow_tree(&tree, stages.entries))) {
+    if ((stages.root = grow_tree(&tree, stages.entries)))
         list_stages(&tree, &stages);
+    if (stages.all && stages.entries) {
+        stages.stage_of_entry = zeroed_array(arrlenu(stages.entries), sizeof(uint32_t));
         order_stages(&tree, &stages);
         assign_forward(&tree, &stages);
         assign_backward(&stages);
@@ -260,5 +262,5 @@ struct stages stages_of(const struct replay *stock, const struct entry *history)
 void stages_deinit(struct stages *stages) {
     arrfree(stages->all);
     arrfree(stages->entries);
-    arrfree(stages->stage_of_entry);
+    free(stages->stage_of_entry);
 }

@@ -18,7 +18,7 @@ struct stage {
     uint64_t tied_bytes;
 };
 
-// All are stb_ds arrays.
+// `all` and `entries` are stb_ds arrays.
 struct stages {
     const struct layer *root;
     struct stage *all;     // in the order in which they run

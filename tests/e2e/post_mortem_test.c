@@ -34,8 +34,8 @@ Test(post_mortem, names_the_blocks_that_pin_the_cache_and_the_settings_that_help
     json_t *root = died("--capacity 4GiB", "pinned_segments", "fragmentation");
     assert_finding(root, "fragmentation", "squeezed.py", "pinned_segments", 0);
     cr_assert_gt(number_at(root, "oom.cached"), number_at(root, "oom.requested"));
-    assert_near(number_at(root, "oom.largest_free_piece"), number_at(root, "oom.requested") / 3,
-                0.05);
+    assert_near(number_at(root, "oom.largest_free_piece"),
+                (double)number_at(root, "oom.requested") / 3, 0.05);
     assert_equal(assert_advice_holds(root, "--capacity 4GiB", "pinned_segments"), 2);
 }
 

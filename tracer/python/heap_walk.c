@@ -220,7 +220,7 @@ python_object *heap_walk(struct heap_walk_plan plan) {
     if (walk.space == MAP_FAILED)
         return py.PyErr_NoMemory();
     FOR_EACH_ITEM (fence, plan.fences)
-        if (!find(&walk, fence))
+        if (!*slot_of(&walk, fence))
             add(&walk, fence, FENCE);
     FOR_EACH_ITEM (group, plan.root_groups) {
         FOR_EACH_ITEM (root, group)

@@ -17,7 +17,7 @@
 static const char *const UNSAFE_PLACES[] = {
     "/torch/_dynamo/",     "/torch/_inductor/", "/torch/_functorch/",
     "/torch/fx/",          "/torch/jit/_trace", "/torch/autograd/__init__.py",
-    "/torch/_subclasses/", "<frozen importlib", HELPER_FILE_PREFIX "looks.py",
+    "/torch/_subclasses/", "<frozen importlib", (HELPER_FILE_PREFIX "looks.py"),
 };
 
 static _Atomic bool is_started;

@@ -29,7 +29,7 @@ class Tensors:
         """A fake, distributed or quantized tensor only stands for others."""
         kind = type(value)
         return issubclass(kind, self.type) and (
-            kind.__torch_dispatch__ is self.type.__torch_dispatch__  # type: ignore[attr-defined]
+            kind.__torch_dispatch__ is self.type.__torch_dispatch__
         )
 
     def address(self, value: Any) -> int:

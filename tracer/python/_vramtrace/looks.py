@@ -99,8 +99,8 @@ class _Look:
         for array, path in self._arrays():
             rank = 2 if path.hold & paths.NATIVE else 1 if path.hold & paths.GARBAGE else 0
             ranks[rank].append((array, path))
-        for rank in ranks:
-            for array, path in rank:
+        for arrays in ranks:
+            for array, path in arrays:
                 self._hold(array, path, graphs)
             for value, path in graphs.saved_values():
                 if self._tensors and self._tensors.is_plain(value):
@@ -133,7 +133,8 @@ class _Look:
         }
         for address in {**roles, **self.holders}:
             holder = words[self.holders[address]] if address in self.holders else (b"", b"", 0)
-            native.add_tensor(address, *roles.get(address, (layers.OTHER, 0)), *holder)
+            role, layer = roles.get(address, (layers.OTHER, 0))
+            native.add_tensor(address, role, layer, *holder)
         for address, layer in ties:
             native.add_tensor(address, layers.OTHER, layer, b"", b"", 0)
         for path, count in self._node_counts.items():

@@ -89,7 +89,7 @@ class _Referrer:
         if self._path.text.endswith("lru_cache"):
             return
         if type(owner) is types.FunctionType and value is owner.__closure__:
-            names = zip(value, owner.__code__.co_freevars)
+            names = zip(value or (), owner.__code__.co_freevars)
             self._words = {id(cell): f" → closure → {name}" for cell, name in names}
         elif issubclass(kind, SEQUENCES):
             self._otherwise = ITEM
