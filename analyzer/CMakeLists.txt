@@ -17,10 +17,11 @@ add_library(analyzer_parts STATIC
     render/check.c render/diff.c render/fit.c render/json.c render/json_values.c
     render/ledger_text.c render/page.c render/split.c render/text.c
     replay/books.c replay/causes.c replay/compiles.c replay/failures.c replay/graphs.c
-    replay/holders.c replay/inventory.c replay/layers.c replay/live_set.c replay/makers.c
-    replay/outside.c replay/overhead.c replay/play_compile.c replay/play_look.c replay/play_memory.c
-    replay/play_sample.c replay/pool_sizes.c replay/pool_survey.c replay/replay.c replay/roles.c
-    replay/series.c replay/sites.c replay/step_survey.c replay/steps.c replay/survey.c replay/uses.c
+    replay/holders.c replay/inventory.c replay/layer_survey.c replay/layers.c replay/live_set.c
+    replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c replay/play_look.c
+    replay/play_memory.c replay/play_sample.c replay/pool_sizes.c replay/pool_survey.c
+    replay/replay.c replay/roles.c replay/series.c replay/sites.c replay/step_survey.c
+    replay/steps.c replay/survey.c replay/uses.c
     support/containers.c support/escape.c support/quantities.c support/symbol_names.c support/text.c)
 target_link_libraries(analyzer_parts PUBLIC schema ${JANSSON_ARCHIVE} ${ZLIB_ARCHIVE} ${SUPCXX_ARCHIVE})
 # stb_ds hashes by shifting bytes into an int's sign bit, which GCC and Clang define.

@@ -135,6 +135,16 @@ static bool is_torchs_stream(const struct replay *replay, const struct maker *ma
            makes_torchs_streams(&replay->sites[maker->key.stack]);
 }
 
+// Weights that are being loaded add up, and so do the activations of a first pass.
+static bool is_setting_up(const struct replay *replay, const struct maker *maker) {
+    const struct site *site = &replay->sites[maker->key.shown_stack];
+    if (replay->phase.has_only_layers && maker->key.makes == MAKES_BLOCKS &&
+        (site->in_module || site->in_autograd || site->in_optimizer))
+        return true;
+    return maker->only_loads && !maker->was_abandoned &&
+           replay->phase.marker.source != STEPS_OPTIMIZER;
+}
+
 static void keep_larger(struct aside *aside, const struct replay *replay, struct grower grower) {
     if (grower.amount > aside->grower.amount)
         *aside = (struct aside){replay, grower};
@@ -146,7 +156,7 @@ static void note_total(struct rate *rate, const struct replay *replay, const str
     struct grower total = growth_measure(replay, series);
     if (total.trend.shape == TREND_GROWING &&
         (is_too_high || total.trend.rises * 2 >= replay->makers.windows.count) &&
-        !replay->phase.first_work)
+        !replay->phase.first_work && !replay->phase.has_only_layers)
         *rate = total.rate;
 }
 
@@ -177,8 +187,7 @@ void growth_find(const struct replay *replay, struct growth *growth) {
         struct grower grower = growth_measure(replay, &maker->held);
         grower.maker = id;
         if (!is_new_in_phase(replay, maker, &grower.trend) || is_torchs_stream(replay, maker) ||
-            (maker->only_loads && !maker->was_abandoned &&
-             replay->phase.marker.source != STEPS_OPTIMIZER) ||
+            is_setting_up(replay, maker) ||
             (grower_swells(replay, &grower) && grower.trend.rises < LEAST_SWELLINGS) ||
             (grower.amount && stairs_include(growth->stairs, replay, id)))
             continue;

@@ -84,7 +84,8 @@ static const char *oom_headline(struct report *report) {
         texts, "Out of memory%s: a request for %s failed at %s.",
         report->steps == UNKNOWN
             ? ""
-            : text_format(texts, " after %s steps", as_count((uint64_t)report->steps).text),
+            : text_format(texts, " after %s step%s", as_count((uint64_t)report->steps).text,
+                          report->steps == 1 ? "" : "s"),
         as_bytes((double)report->oom.requested).text, place_label(report->oom.place, texts));
     if (!is_rising(report->growth))
         return text;
@@ -129,7 +130,8 @@ static const char *doubt(const struct evidence *evidence, struct report *report)
                                ? "too few times to call it a leak"
                                : "ever more slowly, like a cache that fills");
     if (growth->steps_judged < STEPS_TO_BE_STABLE &&
-        (replay_has_steps(run) || run->makers.windows.steps < WORK_TO_BE_STABLE))
+        (replay_has_steps(run) || run->phase.has_only_layers ||
+         run->makers.windows.steps < WORK_TO_BE_STABLE))
         return "The run is too short to show a leak. Record at least ten steps.";
     return NULL;
 }

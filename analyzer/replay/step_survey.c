@@ -1,5 +1,6 @@
 #include "analyzer/replay/step_survey.h"
 
+#include "analyzer/replay/layer_survey.h"
 #include "analyzer/support/containers.h"
 
 // Of two nested loops, an outer one that runs this often is the steps and the inner one is layers;
@@ -39,6 +40,7 @@ struct step_survey {
     struct thread_stacks threads;
     struct tally *repeats[COUNT_OF(REPEATING)];
     uint64_t last_keys[COUNT_OF(REPEATING)];
+    struct layer_survey layers;
     uint64_t graphs_made;
     uint64_t work;
 };
@@ -58,6 +60,7 @@ void step_survey_destroy(struct step_survey *survey) {
     for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
         hmfree(survey->repeats[i]);
     step_counter_deinit(&survey->optimizer);
+    layer_survey_deinit(&survey->layers);
     free(survey->nodes);
     free(survey);
 }
@@ -127,6 +130,7 @@ void step_survey_add(struct step_survey *survey, const struct event *event, uint
         add_visit(survey, event, work);
     for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
         add_repeat(survey, i, step_key(REPEATING[i], event), work);
+    layer_survey_add(&survey->layers, event, &survey->sites[event->stack]);
     survey->graphs_made += event->kind == EVENT_COMPILE && event->engine == ENGINE_CUDA_GRAPH;
     survey->work += is_work(event);
 }
@@ -142,7 +146,9 @@ static struct step_choice choose_range(const struct step_survey *survey) {
     }
     if (!best)
         return (struct step_choice){0};
-    return (struct step_choice){{STEPS_RANGE, best->key, true}, best->count, best->last_work};
+    return (struct step_choice){.marker = {STEPS_RANGE, best->key, true},
+                                .steps = best->count,
+                                .last_work = best->last_work};
 }
 
 // One function may hold both the steps and a loop over layers or parameters. Of its lines that are
@@ -177,7 +183,8 @@ static struct step_choice choose_line(struct step_survey *survey) {
     for (uint32_t stack = nodes[0].heaviest_child; stack && nodes[chosen].visits < AMPLE_STEPS;
          stack = nodes[stack].heaviest_child) {
         const struct frame *frame = innermost_frame(trace, stack);
-        if (frame->language != LANGUAGE_PYTHON || (chosen && !frame_is_users(frame)))
+        if (frame->language != LANGUAGE_PYTHON || (chosen && !frame_is_users(frame)) ||
+            (survey->sites[stack].in_module && layer_survey_is_shallow(&survey->layers)))
             break;
         if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits))
             chosen = stack;
@@ -185,9 +192,9 @@ static struct step_choice choose_line(struct step_survey *survey) {
     if (!chosen)
         return (struct step_choice){0};
     chosen = outermost_sibling(survey, chosen);
-    return (struct step_choice){{STEPS_LINE, trace->stacks[chosen].frame, false},
-                                nodes[chosen].visits,
-                                nodes[chosen].last_work};
+    return (struct step_choice){.marker = {STEPS_LINE, trace->stacks[chosen].frame, false},
+                                .steps = nodes[chosen].visits,
+                                .last_work = nodes[chosen].last_work};
 }
 
 static bool is_better_count(uint64_t steps, uint64_t best) {
@@ -207,8 +214,9 @@ static struct step_choice choose_repeat(const struct step_survey *survey, size_t
         if (steps < LEAST_STEPS || tally->regular_work * 3 < survey->work)
             continue;
         if (is_better_count(steps, best.steps))
-            best = (struct step_choice){
-                {REPEATING[index], tally->key, counts_repeats}, steps, tally->last_work};
+            best = (struct step_choice){.marker = {REPEATING[index], tally->key, counts_repeats},
+                                        .steps = steps,
+                                        .last_work = tally->last_work};
     }
     return best;
 }
@@ -216,12 +224,15 @@ static struct step_choice choose_repeat(const struct step_survey *survey, size_t
 struct step_choice step_survey_choose(struct step_survey *survey) {
     struct step_choice choice = choose_range(survey);
     if (!choice.steps && survey->optimizer.steps >= LEAST_STEPS)
-        choice = (struct step_choice){survey->optimizer.marker, survey->optimizer.steps,
-                                      survey->last_optimizer_work};
+        choice = (struct step_choice){.marker = survey->optimizer.marker,
+                                      .steps = survey->optimizer.steps,
+                                      .last_work = survey->last_optimizer_work};
     if (!choice.steps)
         choice = choose_line(survey);
     if (choice.steps)
         return choice;
+    if (layer_survey_is_shallow(&survey->layers) && !survey->graphs_made)
+        return (struct step_choice){.has_only_layers = true};
     // Where graphs come and go, or take turns, one handle is launched in only some of the steps.
     struct step_choice by_graph = choose_repeat(survey, 0);
     if (by_graph.steps && survey->graphs_made < LEAST_STEPS)

@@ -18,7 +18,8 @@ void step_survey_add(struct step_survey *survey, const struct event *event, uint
 struct step_choice {
     struct step_marker marker;
     uint64_t steps;
-    uint64_t last_work; // where the last step starts
+    uint64_t last_work;   // where the last step starts
+    bool has_only_layers; // there are no steps, only a pass or two through a model
 };
 
 struct step_choice step_survey_choose(struct step_survey *survey);

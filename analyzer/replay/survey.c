@@ -90,7 +90,8 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
     *choice = step_survey_choose(pass.steps);
     step_survey_destroy(pass.steps);
     free(pass.first_release);
-    survey->phases[survey->phase_count++] = (struct phase){choice->marker, first_work, UINT64_MAX};
+    survey->phases[survey->phase_count++] =
+        (struct phase){choice->marker, first_work, UINT64_MAX, choice->has_only_layers};
     survey->work = pass.work;
     survey->teardown = pass.teardown;
     return is_read;

@@ -11,6 +11,7 @@ struct phase {
     struct step_marker marker;
     uint64_t first_work;
     uint64_t end_work;
+    bool has_only_layers;
 };
 
 #define MAX_PHASES 2

@@ -63,6 +63,16 @@ Test(post_mortem, does_not_take_a_model_that_is_too_large_for_a_leak) {
                     "100% of what is alive is parameters");
 }
 
+Test(post_mortem, does_not_take_a_loop_over_layers_for_steps_that_leak) {
+    json_t *root = died("--capacity 4GiB", "first_pass_through_many_layers", "peak");
+    assert_contains(text_at(root, "findings.0.evidence"), "is activations");
+}
+
+Test(post_mortem, two_passes_through_many_layers_are_too_few_to_judge) {
+    assert_verdict(report_of("", with_torch("squeezed.py two_passes_through_many_layers")),
+                   "inconclusive", 0);
+}
+
 Test(post_mortem, tells_the_jobs_own_limit_from_a_full_card) {
     assert_contains(text_at(died("", "capped", "peak"), "oom.explanation"),
                     "a limit set in the job");

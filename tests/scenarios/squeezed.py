@@ -85,6 +85,35 @@ def large_batch(trainer):
     trainer.step(warm_up(trainer) // (WIDTH * 4) * 2 // 5)
 
 
+class Deep(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linears = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(varied(48)))
+        self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in self.linears)
+
+    def forward(self, x):
+        for linear, norm in zip(self.linears, self.norms, strict=True):
+            y = norm(x)
+            x = x + linear(y).relu()  # mark: deep
+        return x
+
+
+def train_deep(rows, steps):
+    model = Deep().cuda()
+    optimizer = torch.optim.Adam(model.parameters())
+    for _ in range(steps):
+        model(torch.zeros(rows, WIDTH, device="cuda")).sum().backward()
+        optimizer.step()
+
+
+def first_pass_through_many_layers():
+    train_deep(torch.cuda.mem_get_info()[0] // (WIDTH * 4) // 80, 10)
+
+
+def two_passes_through_many_layers():
+    train_deep(64, 2)
+
+
 def large_model():
     count = torch.cuda.mem_get_info()[0] // (60 * MIB)
     nn.Sequential(*(nn.Linear(4096, 4096, device="cuda") for _ in range(count)))  # mark: weights
@@ -129,6 +158,8 @@ run(
     needs_two_gibibytes,
     capped,
     large_batch,
+    first_pass_through_many_layers,
+    two_passes_through_many_layers,
     large_model,
     checkpoint_on_the_first_device,
     loader_thread_with_no_device,
