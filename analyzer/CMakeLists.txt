@@ -2,16 +2,24 @@
 add_library(analyzer_parts STATIC
     explain.c recording.c report.c
     compare/check.c compare/diff.c
-    diagnoses/accounting.c diagnoses/attribution.c diagnoses/compile_advice.c
+    diagnoses/accounting.c diagnoses/attribution.c diagnoses/card_use.c diagnoses/compile_advice.c
     diagnoses/compile_notes.c diagnoses/diagnoses.c diagnoses/fixed_overhead.c
     diagnoses/fragmentation.c diagnoses/grouping.c diagnoses/growth.c diagnoses/hidden_growth.c
-    diagnoses/holder_evidence.c diagnoses/kernel_evidence.c diagnoses/library_state.c
-    diagnoses/other_process.c diagnoses/peak.c diagnoses/pieces.c diagnoses/places.c
-    diagnoses/pool_growth.c diagnoses/post_mortem.c diagnoses/recompile.c diagnoses/retained.c
-    diagnoses/settings_advice.c diagnoses/stairs.c diagnoses/storms.c diagnoses/summary.c
-    diagnoses/trend.c diagnoses/verdict.c
-    import/input.c import/jax_log.c import/log.c import/log_prefix.c import/log_sink.c
-    import/merge.c import/mindspore_log.c import/text_lines.c import/torch_log.c
+    diagnoses/holder_evidence.c diagnoses/imported.c diagnoses/kernel_evidence.c
+    diagnoses/library_state.c diagnoses/other_process.c diagnoses/peak.c diagnoses/pieces.c
+    diagnoses/places.c diagnoses/pool_growth.c diagnoses/post_mortem.c diagnoses/recompile.c
+    diagnoses/retained.c diagnoses/settings_advice.c diagnoses/stairs.c diagnoses/storms.c
+    diagnoses/summary.c diagnoses/trend.c diagnoses/verdict.c
+    export/database.c export/event_table.c export/folded.c export/perfetto.c export/pickler.c
+    export/rows.c export/snapshot.c
+    import/builder.c import/foreign_database.c import/input.c import/jax_log.c import/log.c
+    import/log_prefix.c import/log_sink.c import/merge.c import/mindspore_log.c import/nsight.c
+    import/nsight_tables.c import/oom_events.c import/oom_reader.c import/oom_wordings.c
+    import/pickle.c import/pickle_values.c import/profile_player.c import/profiler.c
+    import/scratch_file.c import/smi.c import/smi_cells.c import/smi_layout.c import/snapshot.c
+    import/snapshot_parts.c import/snapshot_pool.c import/sorter.c import/stream.c
+    import/text_lines.c import/torch_log.c import/trace_events.c import/unpackers.c
+    import/wall_clock.c
     predict/demand.c predict/fit.c predict/footing.c predict/kinship.c predict/law.c
     predict/pool_model.c predict/scaling.c predict/split.c predict/stages.c predict/trials.c
     render/check.c render/diff.c render/fit.c render/json.c render/json_values.c
@@ -20,15 +28,18 @@ add_library(analyzer_parts STATIC
     replay/holders.c replay/inventory.c replay/layer_survey.c replay/layers.c replay/live_set.c
     replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c replay/play_look.c
     replay/play_memory.c replay/play_sample.c replay/pool_sizes.c replay/pool_survey.c
-    replay/replay.c replay/roles.c replay/series.c replay/sites.c replay/step_survey.c
-    replay/steps.c replay/survey.c replay/uses.c
+    replay/replay.c replay/roles.c replay/segment_map.c replay/series.c replay/sites.c
+    replay/step_survey.c replay/steps.c replay/survey.c replay/uses.c
     support/containers.c support/escape.c support/quantities.c support/symbol_names.c support/text.c)
-target_link_libraries(analyzer_parts PUBLIC schema ${JANSSON_ARCHIVE} ${ZLIB_ARCHIVE} ${SUPCXX_ARCHIVE})
+embed(analyzer_parts TABLES_SQL export/tables.sql)
+target_link_libraries(analyzer_parts PUBLIC schema ${JANSSON_ARCHIVE} ${YAJL_ARCHIVE}
+    ${ZLIB_ARCHIVE} ${SUPCXX_ARCHIVE})
 # stb_ds hashes by shifting bytes into an int's sign bit, which GCC and Clang define.
 set_source_files_properties(support/containers.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift)
 
 add_executable(analyzer
-    main.c commands/check.c commands/commands.c commands/diff.c commands/fit.c commands/job.c
-    commands/python_path.c commands/report.c commands/run.c commands/sized_runs.c commands/split.c)
+    main.c commands/check.c commands/commands.c commands/diff.c commands/export.c commands/fit.c
+    commands/import.c commands/job.c commands/new_file.c commands/python_path.c commands/report.c
+    commands/run.c commands/sized_runs.c commands/split.c commands/sql.c)
 embed(analyzer SITECUSTOMIZE_PY commands/sitecustomize.py)
 target_link_libraries(analyzer PRIVATE analyzer_parts)

@@ -1,6 +1,8 @@
 #include "analyzer/explain.h"
 
+#include "analyzer/diagnoses/card_use.h"
 #include "analyzer/diagnoses/diagnoses.h"
+#include "analyzer/diagnoses/imported.h"
 #include "analyzer/diagnoses/summary.h"
 #include "analyzer/diagnoses/verdict.h"
 #include "analyzer/support/containers.h"
@@ -27,8 +29,13 @@ void explain_recording(const struct recording *recording, struct report *report)
         growth_find(&replays[i], &evidence.growth);
     evidence.hidden = hidden_growth_find(&evidence.growth);
     summarize(replays, survey->phase_count, report);
-    diagnose(&evidence, report);
-    conclude(&evidence, report);
+    if (trace_is_from(recording->trace, SOURCE_SMI)) {
+        card_use_explain(evidence.run, report);
+    } else {
+        diagnose(&evidence, report);
+        conclude(&evidence, report);
+    }
+    imported_trim(evidence.run, report);
     arrfree(evidence.hidden);
     growth_deinit(&evidence.growth);
 }

@@ -6,8 +6,9 @@
 #include "analyzer/support/escape.h"
 #include "schema/basics.h"
 
-static const struct command *const COMMANDS[] = {&COMMAND_REPORT, &COMMAND_RUN,  &COMMAND_FIT,
-                                                 &COMMAND_SPLIT,  &COMMAND_DIFF, &COMMAND_CHECK};
+static const struct command *const COMMANDS[] = {&COMMAND_REPORT, &COMMAND_RUN,    &COMMAND_FIT,
+                                                 &COMMAND_SPLIT,  &COMMAND_DIFF,   &COMMAND_CHECK,
+                                                 &COMMAND_IMPORT, &COMMAND_EXPORT, &COMMAND_SQL};
 
 static void print_usage(FILE *out) {
     fputs("usage: analyzer COMMAND [ARGUMENT]...\n\n", out);

@@ -25,3 +25,8 @@ void recording_deinit(struct recording *recording) {
     free(recording->sites);
     trace_close(recording->trace);
 }
+
+bool recording_has_blocks(const struct recording *recording, struct error *error) {
+    return recording->replays->peak.allocated ||
+           fail(error, "%s has no blocks of device memory in it", recording->path);
+}

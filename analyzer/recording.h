@@ -16,3 +16,6 @@ struct recording {
 bool recording_read(struct recording *recording, struct input input, struct wishes wishes,
                     struct error *error);
 void recording_deinit(struct recording *recording);
+
+// Fails, naming the input, if nothing in it counts as allocated.
+bool recording_has_blocks(const struct recording *recording, struct error *error);

@@ -53,3 +53,11 @@ const char *rate_text(struct rate rate, struct texts *texts) {
     return isnan(rate.per_step) ? text_format(texts, "%s a second", as_bytes(rate.per_second).text)
                                 : text_format(texts, "%s a step", as_bytes(rate.per_step).text);
 }
+
+const char *oom_text(const struct oom *oom, struct texts *texts) {
+    const char *size =
+        oom->requested ? text_format(texts, " for %s", as_bytes((double)oom->requested).text) : "";
+    return oom->place.line || *oom->place.module ? text_format(texts, "a request%s failed at %s",
+                                                               size, place_label(oom->place, texts))
+                                                 : text_format(texts, "a request%s failed", size);
+}

@@ -104,7 +104,7 @@ struct finding {
 
 struct oom {
     uint32_t device;
-    uint64_t requested;
+    uint64_t requested; // 0 if the input does not say
     struct place place;
     int64_t capacity;
     int64_t allocated;
@@ -165,6 +165,7 @@ struct report {
     struct ledger *ledgers; // by device, then moment
 
     const char *path;
+    const char *source; // the kind of file that was imported; NULL for the tracer's own
     const char *command;
     double seconds;
     bool is_simulated;
@@ -183,6 +184,9 @@ const struct ledger *report_ledger(const struct report *report, uint32_t device,
 
 // "train.py:41", or "forward() at train+0x1a2b" where there is no line.
 const char *place_label(struct place place, struct texts *texts);
+
+// "a request for 2.0 GiB failed at train.py:41", without what is not known.
+const char *oom_text(const struct oom *oom, struct texts *texts);
 
 // "1.0 MiB a step", or "a second" where there are no steps.
 const char *rate_text(struct rate rate, struct texts *texts);

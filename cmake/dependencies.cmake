@@ -15,6 +15,7 @@ find_archive(ZSTD_ARCHIVE zstd libzstd-dev)
 find_archive(LZ4_ARCHIVE lz4 liblz4-dev)
 find_archive(ZLIB_ARCHIVE z zlib1g-dev)
 find_archive(JANSSON_ARCHIVE jansson libjansson-dev)
+find_archive(YAJL_ARCHIVE yajl_s libyajl-dev)
 find_archive(BACKTRACE_ARCHIVE backtrace gcc)
 find_archive(SUPCXX_ARCHIVE supc++ g++)
 

@@ -106,7 +106,11 @@ _Static_assert(FIELD_LIMIT <= 32, "a set of fields has 32 bits");
       HAS(INSTANCE) | HAS(SOURCE) | HAS(NAME) | HAS(COUNT)) \
     X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \
       HAS(ADDRESS) | HAS(ROLE) | HAS(INSTANCE) | HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD)) \
-    X(AUTOGRAD_GRAPH, HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD) | HAS(COUNT)) /* of nodes */
+    X(AUTOGRAD_GRAPH, HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD) | HAS(COUNT)) /* of nodes */ \
+    X(PRESENT, /* a block that is older than the recording */ \
+      HAS(STACK) | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | HAS(BYTES) | \
+          HAS(STREAM) | HAS(SPARE_BYTES)) \
+    X(DEVICE_FREE, HAS(DEVICE) | HAS(FREE_BYTES)) /* where the card's size is not known */
 
 enum event_kind {
 #define X(NAME, fields) EVENT_##NAME,

@@ -10,6 +10,9 @@
 // Limits that the writer keeps to and the reader enforces.
 #define TRACE_MAX_DEVICES 64
 #define TRACE_MAX_STACK_DEPTH 1024
+// No size or time in a real run comes near these, and sums of smaller ones do not overflow.
+#define TRACE_MAX_BYTES (1ULL << 48)
+#define TRACE_MAX_NS (1ULL << 62)
 
 // Keys of the `run` table.
 #define RUN_COMMAND "command"
@@ -27,6 +30,24 @@
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file
+#define RUN_SOURCE "source"     // present when this was made from another tool's file
+#define RUN_LACKS "lacks"       // what that file could not give: a set of enum lack, in decimal
+
+#define SOURCE_SNAPSHOT "snapshot"
+#define SOURCE_PROFILER "profiler"
+#define SOURCE_NSIGHT "nsight"
+#define SOURCE_SMI "nvidia-smi"
+#define SOURCE_MESSAGE "message"
+
+enum lack {
+    LACK_HISTORY = 1, // it shows one moment
+    LACK_ALLOCATED = 2,
+    LACK_RESERVED = 4,
+    LACK_KERNELS = 8,
+    LACK_CLOCK = 16,
+    LACK_LOOPS = 32,   // what repeats in it could as well be layers as steps
+    LACK_TEARDOWN = 64 // it ends while the job runs
+};
 
 // How a notice begins that was made in reading a log, not while recording.
 #define LOG_NOTICE_START "The log "

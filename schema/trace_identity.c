@@ -27,6 +27,11 @@ static uint32_t word_at(const uint8_t *header, size_t offset) {
     return be32toh(word);
 }
 
+bool trace_header_is_ours(const void *header, size_t size) {
+    return size >= HEADER_BYTES && memcmp(header, SQLITE_MAGIC, sizeof SQLITE_MAGIC) == 0 &&
+           word_at(header, APPLICATION_ID_OFFSET) == TRACE_APPLICATION_ID;
+}
+
 bool trace_has_journal(const char *path) {
     char journal[PATH_MAX + 16];
     snprintf(journal, sizeof journal, "%s-journal", path);

@@ -1,10 +1,15 @@
 // Tells a trace from any other file by its first bytes, before SQLite parses any of it.
 #pragma once
 
+#include <stddef.h>
+
 #include "schema/error.h"
 
 // On failure, says what the file is instead.
 bool trace_check_identity(const char *path, struct error *error);
+
+// Whether a file that begins with these bytes is a trace.
+bool trace_header_is_ours(const void *header, size_t size);
 
 // Whether this is a regular file that has content, and does not begin as a database does.
 bool trace_is_other_file(const char *path);

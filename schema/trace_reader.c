@@ -12,9 +12,6 @@
 #define obstack_chunk_free free
 
 #define BUSY_TIMEOUT_MS 10000
-// No size or time in a real run comes near this, and sums of smaller ones do not overflow.
-#define MAX_BYTES (1ULL << 48)
-#define MAX_NS (1ULL << 62)
 
 struct setting {
     const char *key;
@@ -84,7 +81,7 @@ static bool load_notice(struct trace *trace, sqlite3_stmt *row) {
 }
 
 static bool load_device(struct trace *trace, sqlite3_stmt *row) {
-    if (number_at(row, 0) >= TRACE_MAX_DEVICES || number_at(row, 3) > MAX_BYTES)
+    if (number_at(row, 0) >= TRACE_MAX_DEVICES || number_at(row, 3) > TRACE_MAX_BYTES)
         return false;
     trace->devices[number_at(row, 0)] =
         (struct device){text_at(trace, row, 1), text_at(trace, row, 2), number_at(row, 3)};
@@ -255,6 +252,26 @@ const char *trace_run_key(const struct trace *trace, size_t index) {
     return index < trace->file->run_count ? trace->file->run[index].key : NULL;
 }
 
+bool trace_save(const struct trace *trace, const char *path, struct error *error) {
+    sqlite3 *copy;
+    int result = sqlite3_open(path, &copy);
+    sqlite3_backup *backup =
+        result ? NULL : sqlite3_backup_init(copy, "main", trace->file->database, "main");
+    result = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
+    sqlite3_backup_finish(backup);
+    sqlite3_close(copy);
+    return result == SQLITE_DONE ||
+           fail(error, "cannot write %s: %s", path, sqlite3_errstr(result));
+}
+
+bool trace_lacks(const struct trace *trace, unsigned lacks) {
+    return strtoul(trace_run_value(trace, RUN_LACKS) ?: "0", NULL, 10) & lacks;
+}
+
+bool trace_is_from(const struct trace *trace, const char *source) {
+    return strcmp(trace_run_value(trace, RUN_SOURCE) ?: "", source) == 0;
+}
+
 uint64_t trace_pid(const struct trace *trace) {
     return strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
 }
@@ -263,13 +280,13 @@ static bool is_sound(const struct trace *trace, const struct event *event) {
     // A request can be absurd, and that is why it failed.
     bool any_size = event->kind == EVENT_FAILURE || event->kind == EVENT_PROCESS_SAMPLE;
     return event->stack < trace->stack_count && event->name < trace->string_count &&
-           event->device < TRACE_MAX_DEVICES && event->time_ns <= MAX_NS &&
-           (any_size || event->bytes <= MAX_BYTES) && event->reserved_bytes <= MAX_BYTES &&
-           event->free_bytes <= MAX_BYTES && event->count <= MAX_BYTES &&
-           event->signature < trace->string_count && event->reason < trace->string_count &&
-           event->host_bytes <= MAX_BYTES && event->duration_ns <= MAX_NS &&
-           event->spare_bytes <= event->bytes &&
-           (event->own_bytes <= MAX_BYTES || event->own_bytes == BYTES_UNKNOWN);
+           event->device < TRACE_MAX_DEVICES && event->time_ns <= TRACE_MAX_NS &&
+           (any_size || event->bytes <= TRACE_MAX_BYTES) &&
+           event->reserved_bytes <= TRACE_MAX_BYTES && event->free_bytes <= TRACE_MAX_BYTES &&
+           event->count <= TRACE_MAX_BYTES && event->signature < trace->string_count &&
+           event->reason < trace->string_count && event->host_bytes <= TRACE_MAX_BYTES &&
+           event->duration_ns <= TRACE_MAX_NS && event->spare_bytes <= event->bytes &&
+           (event->own_bytes <= TRACE_MAX_BYTES || event->own_bytes == BYTES_UNKNOWN);
 }
 
 struct trace_cursor {

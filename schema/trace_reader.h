@@ -32,11 +32,19 @@ struct trace_losses {
 struct trace *trace_open(const char *path, struct error *error);
 void trace_close(struct trace *trace);
 
+// Writes a copy of it into `path`, which is new or empty.
+bool trace_save(const struct trace *trace, const char *path, struct error *error);
+
 // The value of a RUN_ key, or NULL.
 const char *trace_run_value(const struct trace *trace, const char *key);
 
 // Each key in turn, then NULL.
 const char *trace_run_key(const struct trace *trace, size_t index);
+
+// Whether the file that it was made from could not give one of these: a set of enum lack.
+bool trace_lacks(const struct trace *trace, unsigned lacks);
+// `source` is a SOURCE_ value.
+bool trace_is_from(const struct trace *trace, const char *source);
 
 // 0 if it was not recorded. It is also the id of the main thread.
 uint64_t trace_pid(const struct trace *trace);

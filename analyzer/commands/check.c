@@ -86,7 +86,7 @@ const struct command COMMAND_CHECK = {
     "check",
     "fail if a run grew, ran out of memory, kept compiling or passed a limit",
     "usage: analyzer check [OPTION]... INPUT...\n"
-    "An input is a trace, a folder of traces, or a compile log. The exit status is 1 if one "
+    "An input is anything that analyzer report reads. The exit status is 1 if one "
     "fails.\n\n"
     "  --max-growth BYTES   allow this much a step (0), or with no steps, a second\n"
     "  --max-peak BYTES     allow this much to be allocated at once\n"

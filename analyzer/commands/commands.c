@@ -62,11 +62,16 @@ bool add_inputs(char *argument, char ***paths, struct texts *texts, struct error
     return true;
 }
 
-bool read_argument(char *path, struct wishes wishes, struct recording *recording,
-                   struct error *error) {
+struct input input_of_argument(char *path) {
     struct input input = {.trace = !is_folder(path) && input_is_log(path) ? NULL : path};
     if (!input.trace)
         arrput(input.logs, path);
+    return input;
+}
+
+bool read_argument(char *path, struct wishes wishes, struct recording *recording,
+                   struct error *error) {
+    struct input input = input_of_argument(path);
     bool is_read = recording_read(recording, input, wishes, error);
     arrfree(input.logs);
     return is_read;

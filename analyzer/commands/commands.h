@@ -19,6 +19,9 @@ extern const struct command COMMAND_FIT;
 extern const struct command COMMAND_SPLIT;
 extern const struct command COMMAND_DIFF;
 extern const struct command COMMAND_CHECK;
+extern const struct command COMMAND_IMPORT;
+extern const struct command COMMAND_EXPORT;
+extern const struct command COMMAND_SQL;
 
 // Words the complaint about what getopt_long has just returned, and returns false.
 bool refuse_option(int option, char **argv, struct error *error);
@@ -31,7 +34,9 @@ bool is_folder(const char *path);
 // Adds a file to an stb_ds array, or the traces in a folder.
 bool add_inputs(char *argument, char ***paths, struct texts *texts, struct error *error);
 
-// One trace or log. The caller deinitializes the recording whether or not this succeeds.
+// One recording or log. The caller frees `logs`.
+struct input input_of_argument(char *path);
+// One recording or log. The caller deinitializes the recording whether or not this succeeds.
 bool read_argument(char *path, struct wishes wishes, struct recording *recording,
                    struct error *error);
 

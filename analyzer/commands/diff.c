@@ -34,7 +34,7 @@ const struct command COMMAND_DIFF = {
     "diff",
     "say what differs between a run and its control, by line, kernel and compile",
     "usage: analyzer diff [--json] A B\n"
-    "Each is a trace or a compile log.\n\n"
+    "Each is any file that analyzer report reads.\n\n"
     "  --json   print the answer as JSON\n\n"
     "example: " EXAMPLE "\n",
     run_diff,

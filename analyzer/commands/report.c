@@ -56,8 +56,11 @@ const struct command COMMAND_REPORT = {
     "report",
     "say what grows in a trace, from which line, and what to change",
     "usage: analyzer report [--json] [--at MOMENT]... INPUT...\n"
-    "An input is a trace, a folder of traces, or a compile log of MindSpore, PyTorch or JAX.\n"
-    "Each trace gets its own report. Logs are laid beside it, or reported on by themselves.\n\n"
+    "An input is a trace or a folder of them; a PyTorch snapshot or profile, an Nsight Systems\n"
+    "export or an nvidia-smi log; or a job's log, with compiles or an out-of-memory message in "
+    "it.\n"
+    "It may be packed, and - is standard input. Each recording gets its own report. A job's logs\n"
+    "are laid beside it, or reported on by themselves.\n\n"
     "  --json        print the report of one trace as JSON\n"
     "  --at MOMENT   also give the ledger at a time (2.5s, 10min) or as a step begins (step:40)\n\n"
     "example: analyzer report trace.db train.log\n",

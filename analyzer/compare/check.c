@@ -24,9 +24,7 @@ static struct gate failure_gate(struct report *report) {
     if (!report->has_oom)
         return (struct gate){"failure", RESULT_PASS, NAN, NAN, "no allocation failed for good"};
     return (struct gate){"failure", RESULT_FAIL, (double)report->oom.requested, NAN,
-                         FORMAT("a request for %s failed at %s",
-                                as_bytes((double)report->oom.requested).text,
-                                place_label(report->oom.place, &report->texts))};
+                         oom_text(&report->oom, &report->texts)};
 }
 
 static struct gate growth_gate(struct report *report, double limit) {
@@ -51,6 +49,8 @@ static struct gate growth_gate(struct report *report, double limit) {
 
 static struct gate peak_gate(struct report *report, double limit) {
     double peak = (double)report->memory.peak_allocated;
+    if (report->memory.peak_allocated == UNKNOWN)
+        return (struct gate){"peak", RESULT_UNKNOWN, NAN, limit, "the peak was not recorded"};
     return (struct gate){
         "peak", peak <= limit ? RESULT_PASS : RESULT_FAIL, peak, limit,
         FORMAT("%s allocated; the limit is %s", as_bytes(peak).text, as_bytes(limit).text)};

@@ -172,6 +172,8 @@ void accounting_add_ledgers(const struct replay *stock, const struct failure *fa
                 (moment == MOMENT_FAILURE && (!failure || failure->device != device->id)))
                 continue;
             struct ledger ledger = make_ledger(stock, device->id, inventory, &report->texts);
+            if (moment == MOMENT_FAILURE && inventory->outside.knows_free)
+                ledger.lines[LINE_FREE] = (double)inventory->outside.free_bytes;
             ledger.moment = NAMES[MIN(moment, MOMENT_WISHED)];
             ledger.title = moment < MOMENT_WISHED
                                ? ledger.moment

@@ -2,6 +2,7 @@
 #include "analyzer/diagnoses/pieces.h"
 #include "analyzer/diagnoses/post_mortem.h"
 #include "analyzer/diagnoses/settings_advice.h"
+#include "analyzer/predict/trials.h"
 #include "analyzer/support/containers.h"
 
 #define LEAST_RETRIES 3
@@ -24,7 +25,8 @@ static void add(const struct evidence *evidence, struct finding finding, struct 
     const char *advice = settings_advice_add(evidence, &finding, report);
     if (!advice) {
         finding.confidence = "medium";
-        bool is_torchs = evidence->run->devices[finding.device].peak_in_torch_segments;
+        bool is_torchs = evidence->run->devices[finding.device].peak_in_torch_segments &&
+                         !recorded_settings(evidence->run, finding.device).is_expandable;
         advice = is_torchs ? "try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True; this run could "
                              "not be replayed to test that"
                            : NULL;

@@ -139,7 +139,7 @@ static bool is_torchs_stream(const struct replay *replay, const struct maker *ma
 static bool is_setting_up(const struct replay *replay, const struct maker *maker) {
     const struct site *site = &replay->sites[maker->key.shown_stack];
     if (replay->phase.has_only_layers && maker->key.makes == MAKES_BLOCKS &&
-        (site->in_module || site->in_autograd || site->in_optimizer))
+        (site->in_module || site->in_autograd || site->in_optimizer || !site->has_python))
         return true;
     return maker->only_loads && !maker->was_abandoned &&
            replay->phase.marker.source != STEPS_OPTIMIZER;

@@ -88,7 +88,9 @@ static struct survivors add_survivors(const struct group *group) {
 
 bool kernel_evidence_add(const struct group *group, struct finding *finding, struct texts *texts) {
     struct survivors survivors = add_survivors(group);
-    if (!trace_run_value(group->replay->trace, RUN_DRIVER_CALLS) || !survivors.blocks)
+    // No other tool records what a kernel was given.
+    if (!trace_run_value(group->replay->trace, RUN_DRIVER_CALLS) ||
+        trace_run_value(group->replay->trace, RUN_SOURCE) || !survivors.blocks)
         return false;
     struct weighted *writers = rank_kernels(group, true, texts);
     struct weighted *last_users = rank_kernels(group, false, texts);

@@ -50,6 +50,20 @@ static struct finding live_at(const struct replay *stock, enum moment moment, ui
     return finding;
 }
 
+// A leak and a large step end in the same message; so do compiles, which then get the blame.
+static void explain_moment(struct finding finding, struct report *report) {
+    finding.summary = "The job needs more than it can have, through a leak or one large step";
+    finding.confidence = "medium";
+    finding.fix = "if it failed in its first steps, use a smaller batch or model. If it ran for a "
+                  "while first, something grows: record it to see what";
+    bool has_storm = false;
+    FOR_EACH (other, report->findings)
+        has_storm |= other->recompile.is_coming;
+    finding.is_cause = !has_storm;
+    finding.bytes = has_storm || !finding.bytes ? UNKNOWN : finding.bytes;
+    arrput(report->findings, finding);
+}
+
 static void explain_failure(const struct evidence *evidence, struct report *report) {
     const struct oom *oom = &report->oom;
     struct texts *texts = &report->texts;
@@ -62,8 +76,22 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
     finding.evidence =
         text_format(texts, "%s alive, and %s more asked for", as_bytes((double)oom->allocated).text,
                     as_bytes((double)oom->requested).text);
+    bool is_outsize = oom->requested > (uint64_t)oom->allocated;
+    if (trace_lacks(evidence->stock->trace, LACK_ALLOCATED) || !oom->requested) {
+        finding.evidence = oom_text(oom, texts);
+        is_outsize = oom->capacity != UNKNOWN && oom->requested > (uint64_t)oom->capacity;
+    }
+    if (trace_is_from(evidence->stock->trace, SOURCE_MESSAGE)) {
+        arrfree(finding.shares);
+        arrput(finding.shares, share_at(evidence->stock, stack, texts));
+        finding.site_label = "asked at";
+        if (!is_outsize) {
+            explain_moment(finding, report);
+            return;
+        }
+    }
     add_fix(report_ledger(report, oom->device, "failure"), &finding, texts);
-    if (oom->requested > (uint64_t)oom->allocated)
+    if (is_outsize)
         finding.fix = "the request is larger than all that was alive. Check its shape, or work "
                       "through the data in pieces";
     const char *advice = oom->lacking <= 0 ? settings_advice_add(evidence, &finding, report) : NULL;

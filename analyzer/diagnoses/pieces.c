@@ -1,16 +1,9 @@
 #include "analyzer/diagnoses/pieces.h"
 
+#include "analyzer/replay/segment_map.h"
 #include "analyzer/support/containers.h"
 
 #define LEAST_SHARE_OF_LARGEST 0.01
-
-static bool is_segment_entry(const struct entry *entry) {
-    return entry->account == ACCOUNT_SEGMENT || entry->account == ACCOUNT_OTHER_SEGMENT;
-}
-
-static int by_address(const void *a, const void *b) {
-    return ORDER(((const struct entry *)a)->address, ((const struct entry *)b)->address);
-}
 
 static void add_piece(struct pieces *pieces, uint64_t from, uint64_t to) {
     if (to <= from)
@@ -51,39 +44,18 @@ static void add_segment(struct pieces *pieces, struct contribution **parts,
 struct pieces pieces_of(const struct replay *stock, const struct inventory *inventory,
                         struct texts *texts) {
     struct contribution *parts = NULL;
-    struct entry *segments = NULL;
-    struct entry *blocks = NULL;
-    FOR_EACH (entry, inventory->entries) {
-        if (is_segment_entry(entry) && entry->address)
-            arrput(segments, *entry);
-        else if (entry->account == ACCOUNT_POOL || entry->account == ACCOUNT_OTHER_POOL)
-            arrput(blocks, *entry);
-    }
-    SORT(segments, by_address);
-    SORT(blocks, by_address);
+    struct segment_map map = segment_map_of(inventory);
     struct pieces pieces = {0};
     // A pool that is only sampled would look empty.
-    size_t segment_count = inventory->books.bytes[ACCOUNT_SAMPLED] ? 0 : arrlenu(segments);
-    for (size_t next = 0, first = 0; next < segment_count;) {
-        // An expandable segment is a row of mapped pages.
-        struct entry segment = segments[next++];
-        while (segment.origin == ORIGIN_VIRTUAL && next < segment_count &&
-               segments[next].address == segment.address + segment.bytes)
-            segment.bytes += segments[next++].bytes;
-        while (first < arrlenu(blocks) && blocks[first].address < segment.address)
-            first++;
-        size_t end = first;
-        while (end < arrlenu(blocks) && blocks[end].address - segment.address < segment.bytes)
-            end++;
-        add_segment(&pieces, &parts, stock, &segment, blocks ? blocks + first : NULL, end - first);
-        first = end;
-    }
+    if (!inventory->books.bytes[ACCOUNT_SAMPLED])
+        FOR_EACH (segment, map.segments)
+            add_segment(&pieces, &parts, stock, &segment->whole,
+                        map.blocks ? map.blocks + segment->first : NULL, segment->count);
     pieces.shares = shares_of(stock, parts, false, texts);
     while (pieces.shares && (double)arrlast(pieces.shares).bytes <
                                 LEAST_SHARE_OF_LARGEST * (double)pieces.shares->bytes)
         (void)arrpop(pieces.shares);
     arrfree(parts);
-    arrfree(segments);
-    arrfree(blocks);
+    segment_map_deinit(&map);
     return pieces;
 }

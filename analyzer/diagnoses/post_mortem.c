@@ -60,12 +60,18 @@ static const char *about_the_cache(const struct replay *stock, const struct oom 
 
 static const char *explain(const struct replay *stock, const struct oom *oom,
                            const struct pieces *pieces, struct texts *texts) {
+    if (!oom->requested)
+        return "the input does not say how much was needed.";
     const char *text = text_format(texts, "%s was needed in one piece", BYTES(oom->requested));
     if (oom->free != UNKNOWN)
         text = text_format(texts, "%s, and the card had %s free", text, BYTES(oom->free));
     text = text_format(texts, "%s.%s", text, about_the_cache(stock, oom, pieces, texts));
     if (is_capped(stock, oom))
-        return text_format(texts, "%s So a limit set in the job refused it, not the card.", text);
+        return text_format(
+            texts, "%s So a limit set in the job refused it, not the card%s.", text,
+            trace_is_from(stock->trace, SOURCE_MESSAGE)
+                ? "; or the host's memory ran out, or another process let go just then"
+                : "");
     if (oom->lacking > 0 && oom->cached && oom->free != UNKNOWN)
         return text_format(texts,
                            "%s With none of that wasted %s would still be lacking, so no "
@@ -101,7 +107,8 @@ void post_mortem_add(const struct replay *stock, const struct failure *failure,
     struct pieces pieces = pieces_of(stock, at_failure(stock, oom), &report->texts);
     oom->largest_piece = pieces.count ? (int64_t)pieces.largest_bytes : UNKNOWN;
     oom->explanation = explain(stock, oom, &pieces, &report->texts);
-    if (oom->lacking <= 0 && (double)oom->cached >= FRAGMENTED_SHARE * (double)capacity)
+    if (oom->lacking <= 0 &&
+        (double)oom->cached >= FRAGMENTED_SHARE * (double)MAX(capacity, reserved))
         oom->pins = pieces.shares;
     else
         arrfree(pieces.shares);
@@ -120,10 +127,14 @@ struct blame post_mortem_blame(const struct replay *stock, const struct report *
     if (!report->has_oom)
         return (struct blame){CULPRIT_NONE, 0};
     double grown = grown_bytes(report, oom->device);
-    if (oom->capacity == UNKNOWN || is_capped(stock, oom))
-        return (struct blame){grown >= (double)oom->requested ? CULPRIT_GROWTH : CULPRIT_PEAK,
-                              grown};
-    double capacity = (double)oom->capacity;
+    // With no size for the card, the part of it that is known stands in.
+    double capacity = oom->capacity != UNKNOWN ? (double)oom->capacity
+                      : oom->free != UNKNOWN   ? (double)(oom->allocated + oom->cached + oom->free)
+                                               : 0;
+    if (!capacity || !oom->requested || trace_lacks(stock->trace, LACK_ALLOCATED) ||
+        is_capped(stock, oom))
+        return (struct blame){
+            grown > 0 && grown >= (double)oom->requested ? CULPRIT_GROWTH : CULPRIT_PEAK, grown};
     double lacking = (double)oom->lacking;
     if (grown >= lacking && grown >= GUILTY_GROWTH_SHARE * capacity)
         return (struct blame){CULPRIT_GROWTH, grown};

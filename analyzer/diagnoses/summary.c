@@ -37,16 +37,18 @@ static bool has_compiles(const struct replay *run) {
 static void add_totals(const struct replay *run, struct report *report) {
     const struct event_counts *counts = &run->counts;
     bool has_calls = trace_run_value(run->trace, RUN_DRIVER_CALLS);
-    bool has_memory = has_calls || counts->allocations || run->has_pool_samples;
+    bool is_imported = trace_run_value(run->trace, RUN_SOURCE);
+    bool has_memory = has_calls || counts->allocations || run->has_pool_samples || is_imported;
+    bool has_kernels = is_imported ? !trace_lacks(run->trace, LACK_KERNELS) : has_calls;
     report->events = (typeof(report->events)){
         .allocations = known_if(has_memory, counts->allocations),
         .frees = known_if(has_memory, counts->frees),
-        .kernels = known_if(has_calls, counts->kernels),
-        .kernel_times = known_if(has_calls, counts->kernel_times),
-        .copies = known_if(has_calls, counts->copies),
-        .memsets = known_if(has_calls, counts->memsets),
+        .kernels = known_if(has_kernels, counts->kernels),
+        .kernel_times = known_if(has_kernels, counts->kernel_times),
+        .copies = known_if(has_kernels, counts->copies),
+        .memsets = known_if(has_kernels, counts->memsets),
         .ranges = (int64_t)counts->ranges,
-        .graph_launches = known_if(has_calls, counts->graph_launches),
+        .graph_launches = known_if(has_kernels, counts->graph_launches),
         .graph_updates = known_if(has_calls && has_compiles(run), counts->graph_updates),
         .dropped = (int64_t)(counts->dropped + counts->times_dropped + run->losses.damaged_events),
         .retries = known_if(has_calls, run->failures.retries),
@@ -99,7 +101,9 @@ static void add_notices(const struct replay *run, struct report *report) {
     const struct trace_losses *losses = &run->losses;
     for (size_t i = 0; i < run->trace->notice_count; i++)
         NOTICE(report, "%s%s.",
-               starts_with(run->trace->notices[i], LOG_NOTICE_START) ? "" : "While recording: ",
+               report->source || starts_with(run->trace->notices[i], LOG_NOTICE_START)
+                   ? ""
+                   : "While recording: ",
                run->trace->notices[i]);
     if (run->has_pool_samples)
         NOTICE(report, "The framework's pool was sampled, so the true peak of what is allocated "
@@ -136,6 +140,8 @@ void summarize(const struct replay *replays, size_t count, struct report *report
     const struct replay *run = &replays[count - 1];
     const struct trace *trace = run->trace;
     report->command = text_format(&report->texts, "%s", trace_run_value(trace, RUN_COMMAND) ?: "");
+    if (trace_run_value(trace, RUN_SOURCE))
+        report->source = text_format(&report->texts, "%s", trace_run_value(trace, RUN_SOURCE));
     report->seconds = (double)run->duration_ns / NS_PER_SECOND;
     report->is_simulated = trace_run_value(trace, RUN_SIMULATED);
     report->is_finished = trace_run_value(trace, RUN_FINISHED);

@@ -1,6 +1,7 @@
 #include "analyzer/diagnoses/verdict.h"
 
 #include "analyzer/diagnoses/compile_notes.h"
+#include "analyzer/diagnoses/imported.h"
 #include "analyzer/diagnoses/places.h"
 #include "analyzer/support/containers.h"
 
@@ -80,13 +81,13 @@ static const char *growing_headline(struct report *report) {
 
 static const char *oom_headline(struct report *report) {
     struct texts *texts = &report->texts;
-    const char *text = text_format(
-        texts, "Out of memory%s: a request for %s failed at %s.",
-        report->steps == UNKNOWN
-            ? ""
-            : text_format(texts, " after %s step%s", as_count((uint64_t)report->steps).text,
-                          report->steps == 1 ? "" : "s"),
-        as_bytes((double)report->oom.requested).text, place_label(report->oom.place, texts));
+    const char *text =
+        text_format(texts, "Out of memory%s: %s.",
+                    report->steps == UNKNOWN ? ""
+                                             : text_format(texts, " after %s step%s",
+                                                           as_count((uint64_t)report->steps).text,
+                                                           report->steps == 1 ? "" : "s"),
+                    oom_text(&report->oom, texts));
     if (!is_rising(report->growth))
         return text;
     return text_format(texts, "%s Memory grew %s.", text, rate_text(report->growth, texts));
@@ -103,6 +104,8 @@ static const char *doubt(const struct evidence *evidence, struct report *report)
     const struct growth *growth = &evidence->growth;
     if (trace_run_value(run->trace, RUN_LOG))
         return "A log has no memory in it. To see what the job keeps, record it with analyzer run.";
+    if (trace_run_value(run->trace, RUN_SOURCE) && imported_doubt(run, report))
+        return imported_doubt(run, report);
     if (report->memory.peak_reserved <= 0)
         return report->events.allocations && run->trace->notice_count
                    ? "No allocation could be recorded; see the notes."

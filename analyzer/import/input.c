@@ -1,13 +1,14 @@
 #include "analyzer/import/input.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/import/importers.h"
 #include "analyzer/import/log.h"
 #include "analyzer/import/merge.h"
+#include "analyzer/import/scratch_file.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/text.h"
 #include "schema/trace_identity.h"
@@ -15,11 +16,42 @@
 // For a log with no year and no trace beside it. It has a 29th of February.
 #define ANY_YEAR 2024
 
+static const struct importer *const IMPORTERS[] = {&SNAPSHOT_IMPORTER, &NSIGHT_IMPORTER,
+                                                   &PROFILER_IMPORTER, &SMI_IMPORTER};
+
+static bool holds_trace(const struct stream *stream) {
+    size_t size;
+    const char *head = stream_head(stream, &size);
+    return trace_header_is_ours(head, size);
+}
+
+static const struct importer *importer_of(const struct stream *stream) {
+    for (size_t i = 0; i < COUNT_OF(IMPORTERS) && !holds_trace(stream); i++)
+        if (IMPORTERS[i]->recognizes(stream))
+            return IMPORTERS[i];
+    return NULL;
+}
+
+static bool holds_recording(const struct stream *stream) {
+    return importer_of(stream) || holds_trace(stream);
+}
+
+// Anything else would lose what is read from it.
+static struct stream *peek(const char *path) {
+    struct stat status;
+    bool is_file = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return is_file ? stream_open(path, &(struct error){0}) : NULL;
+}
+
 bool input_is_log(const char *path) {
     struct stat status;
     bool is_empty = stat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size;
-    return strcmp(path, "-") == 0 || trace_is_other_file(path) ||
-           (is_empty && !ends_with(path, ".db"));
+    if (strcmp(path, "-") == 0 || (is_empty && !ends_with(path, ".db")))
+        return true;
+    struct stream *stream = peek(path);
+    bool is_recording = stream && holds_recording(stream);
+    stream_close(stream, &(struct error){0});
+    return !is_recording && trace_is_other_file(path);
 }
 
 struct scratch {
@@ -28,11 +60,9 @@ struct scratch {
 };
 
 static bool scratch_create(struct scratch *scratch, struct error *error) {
-    const char *folder = getenv("TMPDIR") ?: "/tmp";
-    snprintf(scratch->path, sizeof scratch->path, "%s/vramtrace-XXXXXX", *folder ? folder : "/tmp");
-    int file = mkstemp(scratch->path);
+    int file = scratch_file_create(scratch->path, error);
     if (file < 0)
-        return fail(error, "cannot create %s: %s. Set TMPDIR", scratch->path, strerror(errno));
+        return false;
     close(file);
     if (!(scratch->writer = trace_writer_create(scratch->path, error)))
         unlink(scratch->path);
@@ -50,29 +80,81 @@ static struct trace *scratch_finish(struct scratch *scratch, bool is_written, st
     return trace;
 }
 
+// These three close the stream.
+static struct trace *unpack_trace(struct stream *stream, const char *path, struct error *error) {
+    char copy[PATH_MAX];
+    bool is_copied = scratch_file_copy(stream, copy, error);
+    struct error damage;
+    bool is_whole =
+        stream_close(stream, &damage) || fail(error, "cannot read %s: %s", path, damage.message);
+    struct trace *trace = is_copied && is_whole ? trace_open(copy, error) : NULL;
+    if (is_copied)
+        unlink(copy);
+    return trace;
+}
+
+static struct trace *import(struct stream *stream, const char *path, struct error *error) {
+    const struct importer *importer = importer_of(stream);
+    struct scratch scratch;
+    struct error damage;
+    if (!scratch_create(&scratch, error)) {
+        stream_close(stream, &damage);
+        return NULL;
+    }
+    struct builder builder = {.writer = scratch.writer, .path = path};
+    bool is_read = importer->read(stream, &builder, error);
+    bool is_whole = stream_close(stream, &damage);
+    if (!is_whole && is_read)
+        builder_notice(&builder, "The file was read only up to some damage: %s", damage.message);
+    else if (!is_whole)
+        fail(error, "cannot read %s: %s", path, damage.message);
+    builder_finish(&builder, importer->source);
+    return scratch_finish(&scratch, is_read, error);
+}
+
+static struct trace *read_recording(struct stream *stream, const char *path, struct error *error) {
+    return holds_trace(stream) ? unpack_trace(stream, path, error) : import(stream, path, error);
+}
+
+static struct trace *open_recording(const char *path, struct error *error) {
+    struct stream *stream = peek(path);
+    if (stream && (importer_of(stream) || (holds_trace(stream) && stream_is_packed(stream))))
+        return read_recording(stream, path, error);
+    stream_close(stream, &(struct error){0});
+    return trace_open(path, error);
+}
+
 static int year_of(const struct trace *recorded) {
     struct tm date;
     time_t seconds = recorded ? merge_local_start_ns(recorded) / (int64_t)NS_PER_SECOND : 0;
     return recorded && gmtime_r(&seconds, &date) ? date.tm_year + 1900 : ANY_YEAR;
 }
 
-static struct trace *read_logs(char **logs, int year, struct log_sink *sink, struct error *error) {
+// `first` is the first log, open already; it is closed here.
+static struct trace *read_logs(char **logs, struct stream *first, int year, struct log_sink *sink,
+                               struct error *error) {
     struct scratch scratch;
-    if (!scratch_create(&scratch, error))
+    if (!scratch_create(&scratch, error)) {
+        stream_close(first, &(struct error){0});
         return NULL;
+    }
     sink->writer = scratch.writer;
     bool is_read = true;
-    FOR_EACH (log, logs)
-        is_read = is_read && log_read(sink, *log, year, error);
+    for (ptrdiff_t i = 0; i < arrlen(logs) && is_read; i++) {
+        struct stream *stream = i ? stream_open(logs[i], error) : first;
+        is_read = stream && log_read(sink, stream, logs[i], year, error);
+    }
     return scratch_finish(&scratch, is_read, error);
 }
 
-struct trace *input_open(struct input input, struct error *error) {
-    struct trace *recorded = input.trace ? trace_open(input.trace, error) : NULL;
-    if (!input.logs || (input.trace && !recorded))
-        return recorded;
+static struct trace *add_logs(const struct trace *recorded, char **logs, struct error *error) {
+    struct stream *first = stream_open(logs[0], error);
+    if (!first)
+        return NULL;
+    if (!recorded && arrlen(logs) == 1 && holds_recording(first))
+        return read_recording(first, logs[0], error);
     struct log_sink sink = {0};
-    struct trace *logged = read_logs(input.logs, year_of(recorded), &sink, error);
+    struct trace *logged = read_logs(logs, first, year_of(recorded), &sink, error);
     struct scratch scratch;
     struct trace *merged = NULL;
     if (logged && scratch_create(&scratch, error))
@@ -80,6 +162,14 @@ struct trace *input_open(struct input input, struct error *error) {
                                 merge_logs(&sink, logged, recorded, scratch.writer, error), error);
     log_sink_deinit(&sink);
     trace_close(logged);
+    return merged;
+}
+
+struct trace *input_open(struct input input, struct error *error) {
+    struct trace *recorded = input.trace ? open_recording(input.trace, error) : NULL;
+    if (!input.logs || (input.trace && !recorded))
+        return recorded;
+    struct trace *merged = add_logs(recorded, input.logs, error);
     trace_close(recorded);
     return merged;
 }

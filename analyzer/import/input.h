@@ -1,4 +1,5 @@
-// What a report is made from: a trace, logs, or both.
+// What a report is made from: a recording, logs, or both. A recording is a trace or another tool's
+// file.
 #pragma once
 
 #include "schema/trace_reader.h"
@@ -8,8 +9,10 @@ struct input {
     char **logs;       // an stb_ds array
 };
 
-// By its content: a file that can be read and is not SQLite's. An empty one goes by its name.
+// By its content: a file that can be read and is no recording. An empty one goes by its name, and
+// standard input counts as a log until it is read.
 bool input_is_log(const char *path);
 
-// With logs, the result is a trace made for the purpose, whose file is already removed.
+// Of anything but a plain trace, the result is a trace made for the purpose, whose file is already
+// removed.
 struct trace *input_open(struct input input, struct error *error);

@@ -73,6 +73,7 @@ static void read_message(struct reading *reading, const char *text, bool is_cut)
 // Threads that write at once can leave several of MindSpore's messages on one line.
 static void read_line(struct reading *reading, struct text_line line) {
     log_clean(line.text);
+    oom_reader_add_line(&reading->sink->failure, line.text);
     char *first = (char *)find_words(line.text, "[INFO] ");
     char *text = line.text;
     for (char *next = first; next && (next = (char *)find_words(next + 1, "[INFO] "));
@@ -92,27 +93,35 @@ static void finish_pending(struct log_sink *sink) {
     log_flush_other_lines(sink);
 }
 
-bool log_read(struct log_sink *sink, const char *path, int year, struct error *error) {
-    struct text_lines *lines = text_lines_open(path, error);
-    if (!lines)
+bool log_read(struct log_sink *sink, struct stream *stream, const char *path, int year,
+              struct error *error) {
+    struct text_lines *lines = text_lines_open(stream, path, error);
+    struct error damage;
+    if (!lines) {
+        stream_close(stream, &damage);
         return false;
+    }
+    uint64_t failures_before = sink->failure.count;
     struct reading reading = {.sink = sink, .calendar = {.year = year}};
     for (struct text_line line; !sink->has_failed && text_lines_next(lines, &line);)
         read_line(&reading, line);
     finish_pending(sink);
     sink->file++;
-    struct error damage;
-    bool is_whole = text_lines_close(lines, &damage);
-    if (!reading.has_compiles && !reading.has_times)
+    text_lines_close(lines);
+    bool is_whole = stream_close(stream, &damage);
+    oom_reader_flush(&sink->failure);
+    bool has_failure = sink->failure.count > failures_before;
+    if (!reading.has_compiles && !reading.has_times && !has_failure)
         return is_whole ? fail(error,
-                               "%s is not a vramtrace trace, and has no lines about compiles. For "
-                               "a log that has, run the job with " SETTINGS,
+                               "%s is not a vramtrace trace, nor a recording that can be imported, "
+                               "and has no out-of-memory message and no lines about compiles. For "
+                               "a log that has those, run the job with " SETTINGS,
                                path)
                         : fail(error, "cannot read %s: %s", path, damage.message);
     if (!is_whole)
         ADD_LOG_NOTICE(sink->writer, "%s was read only up to some damage: %s", path,
                        damage.message);
-    if (!reading.has_compiles)
+    if (!reading.has_compiles && !has_failure)
         ADD_LOG_NOTICE(sink->writer,
                        "%s has no lines about compiles. To get them, run the job with %s", path,
                        reading.is_mindspores

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "analyzer/import/log_sink.h"
+#include "analyzer/import/stream.h"
 
 // `year` is for times that have none. Notices about the file go to the sink's trace.
-bool log_read(struct log_sink *sink, const char *path, int year, struct error *error);
+// Closes the stream.
+bool log_read(struct log_sink *sink, struct stream *stream, const char *path, int year,
+              struct error *error);

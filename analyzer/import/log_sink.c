@@ -18,6 +18,7 @@ void log_sink_deinit(struct log_sink *sink) {
     for (ptrdiff_t i = 0; i < hmlen(sink->processes); i++)
         arrfree(sink->processes[i].seen);
     hmfree(sink->processes);
+    oom_reader_deinit(&sink->failure);
     shfree(sink->strings);
     shfree(sink->stacks);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/import/log_prefix.h"
+#include "analyzer/import/oom_reader.h"
 #include "schema/trace_writer.h"
 
 #define MAX_LOG_PROCESSES 4096
@@ -43,6 +44,7 @@ struct log_sink {
     uint64_t events;
     struct text_row *strings;
     struct text_row *stacks;
+    struct oom_reader failure;
     bool has_failed; // to write; the writer knows why
 };
 

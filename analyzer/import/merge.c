@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "analyzer/import/oom_events.h"
 #include "analyzer/replay/progress.h"
 #include "analyzer/support/containers.h"
 
@@ -109,7 +110,8 @@ static void copy_rows(const struct trace *trace, struct trace_writer *out, uint3
 
 static void copy_tables(struct merge *merge, const struct trace *logged) {
     const struct trace *recorded = merge->recorded;
-    trace_writer_set_run(merge->out, RUN_COMPILES, "1");
+    if (merge->sink->processes || !merge->sink->failure.count)
+        trace_writer_set_run(merge->out, RUN_COMPILES, "1");
     if (!recorded) {
         trace_writer_set_run(merge->out, RUN_LOG, "1");
         trace_writer_set_run(merge->out, RUN_FINISHED, "1");
@@ -208,5 +210,13 @@ bool merge_logs(const struct log_sink *sink, const struct trace *logged,
     for (enum engine engine = 0; engine < ENGINE_LIMIT; engine++)
         choose_process(&merge, engine);
     copy_tables(&merge, logged);
-    return copy_events(&merge, logged, error) && trace_writer_commit(out, error);
+    if (!copy_events(&merge, logged, error))
+        return false;
+    if (sink->failure.count && !recorded)
+        oom_events_write(&sink->failure, out,
+                         merge.start_ns ? time_in_result(&merge, sink->end_ns) : 0);
+    else if (sink->failure.count)
+        ADD_LOG_NOTICE(out, "has an out-of-memory message, which was left out. To read it, report "
+                            "on the log by itself");
+    return trace_writer_commit(out, error);
 }

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <unistd.h>
-#include <zlib.h>
 
 #include "analyzer/support/containers.h"
 #include "analyzer/support/escape.h"
@@ -14,7 +12,7 @@
 #define SNIFFED_BYTES 512
 
 struct text_lines {
-    gzFile file;
+    struct stream *stream;
     iconv_t from_utf16; // NULL for any other text
     char raw[READ_BYTES];
     size_t raw_size; // read, but not yet converted
@@ -25,10 +23,11 @@ struct text_lines {
 };
 
 static void read_raw(struct text_lines *lines) {
-    int size =
-        gzread(lines->file, lines->raw + lines->raw_size, (unsigned)(READ_BYTES - lines->raw_size));
-    lines->is_drained = size <= 0;
-    lines->raw_size += (size_t)MAX(size, 0);
+    size_t size = lines->stream ? stream_read(lines->stream, lines->raw + lines->raw_size,
+                                              READ_BYTES - lines->raw_size)
+                                : 0;
+    lines->is_drained = !size;
+    lines->raw_size += size;
 }
 
 static void convert(struct text_lines *lines) {
@@ -89,19 +88,17 @@ static bool choose_encoding(struct text_lines *lines, const char *path, struct e
     return true;
 }
 
-struct text_lines *text_lines_open(const char *path, struct error *error) {
-    gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "r") : gzopen(path, "re");
-    if (!file) {
-        fail(error, "cannot read %s: %s", path, strerror(errno));
-        return NULL;
-    }
+// With no stream, only the bytes that are given are read.
+static struct text_lines *create(struct stream *stream, const char *bytes, size_t size,
+                                 const char *path, struct error *error) {
     struct text_lines *lines = zeroed_array(1, sizeof *lines);
-    lines->file = file;
+    lines->stream = stream;
     lines->at = lines->end = lines->buffer;
-    gzbuffer(file, READ_BYTES / 4);
+    lines->raw_size = MIN(size, READ_BYTES);
+    memcpy(lines->raw, bytes, lines->raw_size);
     read_raw(lines);
     if (!choose_encoding(lines, path, error)) {
-        text_lines_close(lines, &(struct error){0});
+        text_lines_close(lines);
         return NULL;
     }
     refill(lines);
@@ -110,17 +107,20 @@ struct text_lines *text_lines_open(const char *path, struct error *error) {
     return lines;
 }
 
-bool text_lines_close(struct text_lines *lines, struct error *error) {
-    int code;
-    const char *message = gzerror(lines->file, &code);
-    // zlib puts the path first.
-    const char *colon = strrchr(message, ':');
-    bool is_whole = code == Z_OK || fail(error, "%s", colon ? colon + 2 : message);
-    gzclose(lines->file);
-    if (lines->from_utf16)
+struct text_lines *text_lines_open(struct stream *stream, const char *path, struct error *error) {
+    return create(stream, "", 0, path, error);
+}
+
+struct text_lines *text_lines_of_head(const struct stream *stream) {
+    size_t size;
+    const char *head = stream_head(stream, &size);
+    return create(NULL, head, size, "", &(struct error){0});
+}
+
+void text_lines_close(struct text_lines *lines) {
+    if (lines && lines->from_utf16)
         iconv_close(lines->from_utf16);
     free(lines);
-    return is_whole;
 }
 
 bool text_lines_next(struct text_lines *lines, struct text_line *line) {

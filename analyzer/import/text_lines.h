@@ -1,20 +1,21 @@
-// The lines of a text file as people save them: plain or gzip, UTF-8 or UTF-16, with any line ends.
+// The lines of a text file as people save them: UTF-8 or UTF-16, with any line ends.
 // Memory does not depend on the file's size.
 #pragma once
 
 #include <stddef.h>
 
-#include "schema/error.h"
+#include "analyzer/import/stream.h"
 
 // The rest of a longer line comes as further lines.
 #define MAX_LINE_BYTES (256 << 10)
 
 struct text_lines;
 
-// "-" is standard input.
-struct text_lines *text_lines_open(const char *path, struct error *error);
-// False if the file could not be read to its end.
-bool text_lines_close(struct text_lines *lines, struct error *error);
+// `path` is for the error. The stream stays the caller's.
+struct text_lines *text_lines_open(struct stream *stream, const char *path, struct error *error);
+// Those in a stream's head, which is not read by this. NULL if they cannot be converted.
+struct text_lines *text_lines_of_head(const struct stream *stream);
+void text_lines_close(struct text_lines *lines);
 
 struct text_line {
     char *text; // may be changed; ends in a NUL, and lasts until the next call

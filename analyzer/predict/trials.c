@@ -52,7 +52,7 @@ static void request(struct pass *pass, const struct event *event) {
         pool_model_empty_cache(pass->models[i]);
     pass->has_given_back = pass->is_retrying = false;
 
-    bool is_needed = event->kind == EVENT_ALLOC || pass->index == pass->last_index;
+    bool is_needed = event->kind != EVENT_FAILURE || pass->index == pass->last_index;
     struct twins twins = {.key = event->address};
     release(pass, twins.key);
     for (size_t i = 0; i < MODELS; i++) {
@@ -71,16 +71,16 @@ static void visit(void *context, const struct event *event) {
     if (++pass->index > pass->last_index)
         return;
     bool is_ours = event->device == pass->device;
+    bool is_birth = event->kind == EVENT_ALLOC || event->kind == EVENT_PRESENT;
     if (event->kind == EVENT_FREE && event->origin == ORIGIN_POOL)
         release(pass, event->address);
     else if (event->kind == EVENT_FREE)
         pass->has_given_back |= hmdel(pass->segments, event->address) && !pass->is_retrying;
-    else if (event->kind == EVENT_ALLOC && event->segment == SEGMENT_TORCH && is_ours)
+    else if (is_birth && event->segment == SEGMENT_TORCH && is_ours)
         hmputs(pass->segments, (struct segment){event->address});
     else if (event->kind == EVENT_FAILURE && event->segment && is_ours)
         pass->is_retrying = true;
-    else if ((event->kind == EVENT_ALLOC || event->kind == EVENT_FAILURE) &&
-             event->origin == ORIGIN_POOL && is_ours)
+    else if ((is_birth || event->kind == EVENT_FAILURE) && event->origin == ORIGIN_POOL && is_ours)
         request(pass, event);
 }
 

@@ -88,15 +88,16 @@ static json_t *devices(const struct report *report) {
 }
 
 static json_t *oom(const struct oom *value) {
-    return OBJECT({"device", number_value(value->device)},
-                  {"requested", number_value((int64_t)MIN(value->requested, INT64_MAX))},
-                  {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
-                  {"allocated", number_value(value->allocated)},
-                  {"cached", number_value(value->cached)},
-                  {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
-                  {"largest_free_piece", number_value(value->largest_piece)},
-                  {"pins", sites_value(value->pins)}, {"cause", text_value(value->cause)},
-                  {"explanation", text_value(value->explanation)});
+    return OBJECT(
+        {"device", number_value(value->device)},
+        {"requested",
+         number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
+        {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
+        {"allocated", number_value(value->allocated)}, {"cached", number_value(value->cached)},
+        {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
+        {"largest_free_piece", number_value(value->largest_piece)},
+        {"pins", sites_value(value->pins)}, {"cause", text_value(value->cause)},
+        {"explanation", text_value(value->explanation)});
 }
 
 static json_t *with_figures(json_t *object, const struct ledger_name *names, const double *bytes,
@@ -144,7 +145,7 @@ json_t *report_value(const struct report *report) {
     json_t *run = OBJECT(
         {"trace", text_value(report->path)}, {"command", text_value(report->command)},
         {"seconds", real_value(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
-        {"finished", json_boolean(report->is_finished)});
+        {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)});
     return OBJECT({"verdict", text_value(verdict_name(report->verdict))},
                   {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
                   {"step_source", text_value(report->step_source)}, {"events", events},

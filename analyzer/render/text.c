@@ -77,7 +77,8 @@ static void print_finding(struct page *page, const struct report *report, size_t
 
 static void print_oom(struct page *page, const struct report *report) {
     const struct oom *oom = &report->oom;
-    page_row(page, "failed at", page_place(page, oom->place), false);
+    if (oom->place.line || *oom->place.module)
+        page_row(page, "failed at", page_place(page, oom->place), false);
     page_row(page, "because", oom->explanation, true);
     if (oom->pins && !(oom->cause && strcmp(oom->cause, "fragmentation") == 0))
         print_shares(page, "pinned by", oom->pins);
@@ -99,8 +100,26 @@ static void print_compiles(struct page *page, const struct report *report) {
     page_print(page, "Compiles ", text, true);
 }
 
+static const char *memory_text(struct page *page, const struct report *report) {
+    typeof(report->memory) memory = report->memory;
+    const char *reserved = FORMAT("%s", BYTES(memory.peak_reserved));
+    if (memory.peak_allocated != UNKNOWN)
+        return FORMAT("allocated %s at the peak, %s at the end%s", BYTES(memory.peak_allocated),
+                      BYTES(memory.final_allocated),
+                      memory.peak_reserved == UNKNOWN
+                          ? ""
+                          : FORMAT("; reserved %s and %s", reserved, BYTES(memory.final_reserved)));
+    if (memory.peak_reserved != UNKNOWN)
+        return FORMAT("reserved %s at the peak, %s at the end", reserved,
+                      BYTES(memory.final_reserved));
+    return memory.final_host == UNKNOWN
+               ? NULL
+               : FORMAT("%s on the host at the end", BYTES(memory.final_host));
+}
+
 static void print_run(struct page *page, const struct report *report) {
-    const char *text = FORMAT("%.2f s", report->seconds);
+    const char *text =
+        isnan(report->seconds) ? "an unknown time" : FORMAT("%.2f s", report->seconds);
     if (report->steps != UNKNOWN)
         text = FORMAT("%s steps (by %s) in %s", as_count((uint64_t)report->steps).text,
                       report->step_source, text);
@@ -109,17 +128,11 @@ static void print_run(struct page *page, const struct report *report) {
     if (report->events.kernels != UNKNOWN)
         text = FORMAT("%s, %s", text, counted(page, report->events.kernels, "kernel"));
     fputc('\n', page->out);
-    page_print(page, "Run      ", text, true);
-    if (report->memory.peak_allocated != UNKNOWN)
-        page_print(
-            page, "Memory   ",
-            FORMAT("allocated %s at the peak, %s at the end; reserved %s and %s",
-                   BYTES(report->memory.peak_allocated), BYTES(report->memory.final_allocated),
-                   BYTES(report->memory.peak_reserved), BYTES(report->memory.final_reserved)),
-            true);
-    else if (report->memory.final_host != UNKNOWN)
-        page_print(page, "Memory   ",
-                   FORMAT("%s on the host at the end", BYTES(report->memory.final_host)), true);
+    if (!isnan(report->seconds) || report->events.allocations != UNKNOWN)
+        page_print(page, "Run      ", text, true);
+    const char *memory = memory_text(page, report);
+    if (memory)
+        page_print(page, "Memory   ", memory, true);
     print_compiles(page, report);
     page_notes(page, "Note     ", report->notices, report->is_simulated);
 }

@@ -21,9 +21,21 @@ struct wished_moment {
     uint64_t time_ns;
 };
 
+// Is told what happens, up to the teardown. Either function may be NULL.
+struct replay;
+struct observer {
+    void *context;
+    // After the event has been played.
+    void (*on_event)(void *context, const struct replay *replay, struct books *books,
+                     const struct event *event);
+    void (*on_block)(void *context, const struct replay *replay, const struct block *block,
+                     bool is_birth, uint64_t time_ns);
+};
+
 struct wishes {
     const struct wished_moment *moments; // an stb_ds array
     bool has_history;
+    const struct observer *observer;
 };
 
 // A block that has died.

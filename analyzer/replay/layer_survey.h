@@ -9,6 +9,12 @@ struct layer_survey {
     uint64_t last_key;
     uint64_t visits;
     uint64_t repeated_places;
+
+    // Where layers have no instances, passes are counted by the stack of each one's first block.
+    struct layer_place *openings;
+    uint32_t opening; // 0 between passes
+    uint64_t passes;
+    uint64_t most_repeats;
 };
 
 void layer_survey_add(struct layer_survey *survey, const struct event *event,

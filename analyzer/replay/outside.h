@@ -19,6 +19,9 @@ struct outside {
     // What NVML lists for the others: in the first sample, and in the latest.
     uint64_t first_listed_bytes;
     uint64_t listed_bytes;
+    // Where a failure says only how much was free.
+    bool knows_free;
+    uint64_t free_bytes;
 };
 
 void outside_apply(struct outside *outside, const struct event *event, uint64_t reserved_bytes,

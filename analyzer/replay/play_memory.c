@@ -73,6 +73,9 @@ static void take_stock(struct player *player, struct block *block, bool is_birth
 static void on_block(void *context, struct block *block, bool is_birth) {
     struct player *player = context;
     struct replay *replay = player->replay;
+    const struct observer *observer = replay->inventories.wishes.observer;
+    if (observer && observer->on_block && !player->is_torn_down)
+        observer->on_block(observer->context, replay, block, is_birth, player->time_ns);
     take_stock(player, block, is_birth);
     if (!is_birth && player->is_torn_down)
         note_block_at_end(replay, block);
@@ -203,8 +206,21 @@ static void allocate(struct player *player, struct event event, uint32_t stack) 
     books_apply(&player->books, &event, site, block);
 }
 
+// It is no work of the job's, and its stack says nothing of where the job is.
+static void add_older_block(struct player *player, struct event event) {
+    uint64_t allocations = player->replay->counts.allocations;
+    event.kind = EVENT_ALLOC;
+    allocate(player, event, (uint32_t)event.stack);
+    player->replay->counts.allocations = allocations;
+    update_totals(player, event.time_ns);
+}
+
 void play_memory(struct player *player, const struct event *event) {
     struct replay *replay = player->replay;
+    if (event->kind == EVENT_PRESENT) {
+        add_older_block(player, *event);
+        return;
+    }
     uint32_t stack = borrow_stack(player, event);
     follow_failures(player, event, stack);
     roles_follow(&player->roles, event, &replay->sites[event->stack]);
@@ -217,7 +233,7 @@ void play_memory(struct player *player, const struct event *event) {
     if (event->kind == EVENT_OBJECT_CREATE || event->kind == EVENT_OBJECT_DESTROY)
         follow_object(player, event, stack);
     if (event->kind == EVENT_DEVICE_SAMPLE || event->kind == EVENT_PROCESS_SAMPLE ||
-        event->kind == EVENT_READING)
+        event->kind == EVENT_READING || event->kind == EVENT_DEVICE_FREE)
         play_sample(player, event);
     else if (event->kind != EVENT_LAUNCH)
         update_totals(player, event->time_ns);

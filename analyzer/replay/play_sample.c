@@ -22,6 +22,11 @@ void play_sample(struct player *player, const struct event *event) {
         play_reading(player, event);
         return;
     }
+    if (event->kind == EVENT_DEVICE_FREE) {
+        device->outside.knows_free = true;
+        device->outside.free_bytes = event->free_bytes;
+        return;
+    }
     if ((device->had_context || device->overhead.is_read) && player->has_driver_calls &&
         !device->live_contexts)
         return;

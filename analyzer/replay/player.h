@@ -26,6 +26,7 @@ struct player {
     struct object *objects;
     uint64_t own_pid;
     uint64_t index;
+    uint64_t time_ns;
     uint64_t work;
     bool has_driver_calls;
     bool takes_inventories;

@@ -65,8 +65,7 @@ static void count(struct event_counts *counts, const struct event *event) {
     counts->times_dropped += event->kind == EVENT_TIMES_LOST ? event->count : 0;
 }
 
-static void visit(void *context, const struct event *event) {
-    struct player *player = context;
+static void play(struct player *player, const struct event *event) {
     struct replay *replay = player->replay;
     count(&replay->counts, event);
     follow_phase(player, event);
@@ -88,6 +87,17 @@ static void visit(void *context, const struct event *event) {
     replay->duration_ns = MAX(replay->duration_ns, event->time_ns);
     replay->last_host_bytes = event->host_bytes ?: replay->last_host_bytes;
     replay->work = player->work;
+}
+
+static void visit(void *context, const struct event *event) {
+    struct player *player = context;
+    const struct observer *observer = player->replay->inventories.wishes.observer;
+    player->time_ns = event->time_ns;
+    play(player, event);
+    // Kernel times come late.
+    if (observer && observer->on_event &&
+        (!player->is_torn_down || event->kind == EVENT_KERNEL_TIME))
+        observer->on_event(observer->context, player->replay, &player->books, event);
 }
 
 bool replay_phase(struct replay *replay, const struct trace *trace, const struct site *sites,

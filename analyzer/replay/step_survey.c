@@ -227,6 +227,8 @@ struct step_choice step_survey_choose(struct step_survey *survey) {
         choice = (struct step_choice){.marker = survey->optimizer.marker,
                                       .steps = survey->optimizer.steps,
                                       .last_work = survey->last_optimizer_work};
+    if (!choice.steps && trace_lacks(survey->trace, LACK_LOOPS))
+        return (struct step_choice){.has_only_layers = true};
     if (!choice.steps)
         choice = choose_line(survey);
     if (choice.steps)

@@ -62,7 +62,7 @@ static void visit(void *context, const struct event *event) {
     if (pass->has_ended)
         return;
     follow_teardown(pass, event);
-    if (pass->work >= pass->first_work)
+    if (pass->work >= pass->first_work && event->kind != EVENT_PRESENT)
         step_survey_add(pass->steps, event, pass->work);
     pass->work += is_work(event);
     pass->index++;
@@ -93,7 +93,7 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
     survey->phases[survey->phase_count++] =
         (struct phase){choice->marker, first_work, UINT64_MAX, choice->has_only_layers};
     survey->work = pass.work;
-    survey->teardown = pass.teardown;
+    survey->teardown = trace_lacks(trace, LACK_TEARDOWN) ? NO_TEARDOWN : pass.teardown;
     return is_read;
 }
 

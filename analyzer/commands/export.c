@@ -1,0 +1,95 @@
+#include <getopt.h>
+#include <unistd.h>
+
+#include "analyzer/commands/commands.h"
+#include "analyzer/commands/new_file.h"
+#include "analyzer/export/exports.h"
+#include "analyzer/support/containers.h"
+#include "analyzer/support/text.h"
+
+#define EXAMPLE "analyzer export trace.db --format perfetto -o trace.json"
+#define FORMAT_NAMES "perfetto, snapshot, folded, csv or sqlite"
+
+static const struct format {
+    const char *name;
+    const char *other_name;
+    const char *ending;
+    bool (*write)(struct input input, FILE *out, struct error *error); // NULL for SQLite
+    bool is_text;
+} FORMATS[] = {
+    {"perfetto", "chrome", ".json", export_perfetto, true},
+    {"snapshot", "pickle", ".pickle", export_snapshot, false},
+    {"folded", "flamegraph", ".folded", export_folded, true},
+    {"csv", "csv", ".csv", export_csv, true},
+    {"sqlite", "sqlite3", ".sqlite", NULL, false},
+};
+
+struct options {
+    const char *name;
+    const char *path;
+};
+
+static bool take_options(int argc, char **argv, struct options *options, struct error *error) {
+    static const struct option OPTIONS[] = {
+        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'}, {0}};
+    for (int option; (option = getopt_long(argc, argv, ":f:o:", OPTIONS, NULL)) != -1;) {
+        if (option != 'f' && option != 'o')
+            return refuse_option(option, argv, error);
+        *(option == 'f' ? &options->name : &options->path) = optarg;
+    }
+    options->path = options->path && strcmp(options->path, "-") != 0 ? options->path : NULL;
+    return argc - optind == 1 || fail(error, "name one input: " EXAMPLE);
+}
+
+static const struct format *choose_format(struct options options, struct error *error) {
+    for (const struct format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++)
+        if (options.name
+                ? !strcmp(options.name, format->name) || !strcmp(options.name, format->other_name)
+                : options.path && ends_with(options.path, format->ending))
+            return format;
+    if (options.name)
+        fail(error, "--format needs " FORMAT_NAMES ", not \"%s\"", options.name);
+    else
+        fail(error, "say which --format: " FORMAT_NAMES);
+    return NULL;
+}
+
+static bool write_out(const struct format *format, struct input input, const char *path,
+                      struct error *error) {
+    if (!path && (!format->write || (!format->is_text && isatty(STDOUT_FILENO))))
+        return fail(error, "the %s format is not text. Name a file with -o", format->name);
+    if (!path)
+        return format->write(input, stdout, error);
+    FILE *file = new_file_create(path, error);
+    return file && new_file_close(file, path,
+                                  format->write ? format->write(input, file, error)
+                                                : export_sqlite(input, path, error),
+                                  error);
+}
+
+static int run_export(int argc, char **argv, struct error *error) {
+    struct options options = {0};
+    const struct format *format =
+        take_options(argc, argv, &options, error) ? choose_format(options, error) : NULL;
+    if (!format)
+        return EXIT_UNUSABLE;
+    struct input input = input_of_argument(argv[optind]);
+    bool is_written = write_out(format, input, options.path, error);
+    arrfree(input.logs);
+    return is_written ? EXIT_DONE : EXIT_UNUSABLE;
+}
+
+const struct command COMMAND_EXPORT = {
+    "export",
+    "write a run for Perfetto, PyTorch's viewer, a flame graph, a spreadsheet or SQLite",
+    "usage: analyzer export [--format FORMAT] [-o FILE] INPUT\n\n"
+    "  --format FORMAT   one of these; without it, the ending of FILE decides\n"
+    "      perfetto (.json)     memory, kernels, ranges and compiles, for ui.perfetto.dev\n"
+    "      snapshot (.pickle)   for pytorch.org/memory_viz\n"
+    "      folded (.folded)     the bytes of each stack at the peak, for a flame graph\n"
+    "      csv (.csv)           a row for each event\n"
+    "      sqlite (.sqlite)     the tables of analyzer sql, as plain ones\n"
+    "  -o FILE           a new file, in place of standard output\n\n"
+    "example: " EXAMPLE "\n",
+    run_export,
+};

@@ -1,0 +1,208 @@
+#include "analyzer/diagnoses/card_use.h"
+
+#include "analyzer/diagnoses/trend.h"
+#include "analyzer/support/containers.h"
+
+// A job is on the card while its use is above this share of the way from the least to the most.
+#define BUSY_SHARE 0.02
+#define IDLE_BYTES (64 * MIB)
+// Fewer than this, or a shorter time, cannot tell a leak from a start.
+#define LEAST_SAMPLES 30
+#define LEAST_SECONDS 120
+#define SAMPLES_PER_WINDOW 4
+#define WINDOWS 32
+// A pool settles by a few segments, and a desktop by a few MiB.
+#define LEAST_STEADY_RISES 6
+#define LEAST_GROWTH_SHARE 0.02
+#define FULL_SHARE 0.97
+
+struct sample {
+    uint64_t time_ns;
+    uint64_t bytes;
+};
+
+struct cards {
+    struct sample *samples[TRACE_MAX_DEVICES];
+    uint64_t total;
+    uint64_t peak_total;
+};
+
+struct judgement {
+    enum verdict verdict;
+    const char *text;
+    double bytes_per_second;
+    double seconds_until_full;
+};
+
+static void visit(void *context, const struct event *event) {
+    struct cards *cards = context;
+    if (event->kind != EVENT_DEVICE_SAMPLE)
+        return;
+    struct sample **samples = &cards->samples[event->device];
+    cards->total += event->bytes - (*samples ? arrlast(*samples).bytes : 0);
+    cards->peak_total = MAX(cards->peak_total, cards->total);
+    arrput(*samples, ((struct sample){event->time_ns, event->bytes}));
+}
+
+static struct sample highest(const struct sample *samples, size_t count) {
+    struct sample high = samples[0];
+    for (size_t i = 1; i < count; i++)
+        high = samples[i].bytes > high.bytes ? samples[i] : high;
+    return high;
+}
+
+// A log often starts before the job and ends after it. Takes the longest stretch in which the card
+// was busy, less the samples at its end in which the job was letting go.
+static const struct sample *find_job(const struct sample *samples, size_t *count) {
+    uint64_t least = UINT64_MAX;
+    FOR_EACH (sample, samples)
+        least = MIN(least, sample->bytes);
+    uint64_t most = highest(samples, arrlenu(samples)).bytes;
+    double idle = least > most / 4 ? 0 : (double)least + BUSY_SHARE * (double)(most - least);
+    const struct sample *job = samples;
+    *count = 0;
+    for (size_t i = 0, length = 0; i < arrlenu(samples); i++) {
+        length = (double)samples[i].bytes > fmax(idle, IDLE_BYTES) ? length + 1 : 0;
+        job = length > *count ? samples + i + 1 - length : job;
+        *count = MAX(*count, length);
+    }
+    for (int i = 0; i < 3 && *count > 1 && job[*count - 1].bytes < most / 2; i++)
+        --*count;
+    return job;
+}
+
+static struct judgement judge_growth(const struct sample *job, size_t count, struct trend trend,
+                                     size_t windows, int64_t capacity, bool has_ended,
+                                     struct texts *texts) {
+    double seconds = (double)(job[trend.last_window * count / windows].time_ns -
+                              job[trend.from_window * count / windows].time_ns) /
+                     NS_PER_SECOND;
+    struct judgement result = {VERDICT_GROWING, "",
+                               seconds > 0 ? (double)trend.gain / seconds : NAN, NAN};
+    uint64_t peak = highest(job, count).bytes;
+    result.text = text_format(texts, "from %s to %s", as_bytes((double)trend.baseline).text,
+                              as_bytes((double)peak).text);
+    if (seconds > 0)
+        result.text = text_format(texts, "%s a minute, %s",
+                                  as_bytes(60 * result.bytes_per_second).text, result.text);
+    result.text = text_format(texts, "grows %s.", result.text);
+    if (capacity != UNKNOWN && (double)peak >= FULL_SHARE * (double)capacity) {
+        result.text =
+            text_format(texts, "%s The card %s full.", result.text, has_ended ? "was" : "is");
+    } else if (capacity != UNKNOWN && seconds > 0) {
+        result.seconds_until_full = ((double)capacity - (double)peak) / result.bytes_per_second;
+        result.text = text_format(texts, "%s At that rate the card is full in %s.", result.text,
+                                  as_duration(result.seconds_until_full).text);
+    }
+    return result;
+}
+
+static struct judgement judge(const struct sample *samples, int64_t capacity, bool has_clock,
+                              struct texts *texts) {
+    size_t count;
+    const struct sample *job = find_job(samples, &count);
+    struct judgement result = {VERDICT_INCONCLUSIVE, "shows no job on the card.", NAN, NAN};
+    if (!count)
+        return result;
+    result.text = "was logged too briefly to show a leak. Log several minutes of the job.";
+    if (count < LEAST_SAMPLES ||
+        (has_clock && job[count - 1].time_ns - job->time_ns < LEAST_SECONDS * NS_PER_SECOND))
+        return result;
+    size_t windows = MIN(WINDOWS, count / SAMPLES_PER_WINDOW);
+    uint64_t floors[WINDOWS];
+    memset(floors, 0xff, sizeof floors);
+    for (size_t i = 0; i < count; i++)
+        floors[i * windows / count] = MIN(floors[i * windows / count], job[i].bytes);
+    // The first window has the start in it.
+    floors[0] = floors[1];
+    struct trend trend = trend_of(floors, (uint32_t)windows, false);
+    bool is_large = (double)(trend.top - trend.baseline) >= LEAST_GROWTH_SHARE * (double)trend.top;
+    bool has_ended = job + count < samples + arrlen(samples);
+    if (trend.shape == TREND_GROWING && is_large &&
+        trend.rises >= MIN(LEAST_STEADY_RISES, windows - 2))
+        return judge_growth(job, count, trend, windows, capacity, has_ended, texts);
+    result.text = "has risen, but too seldom or ever more slowly. Log for longer.";
+    if (trend.shape >= TREND_UNCLEAR && is_large)
+        return result;
+    result.verdict = VERDICT_STABLE;
+    result.text = text_format(texts, "is stable, with a peak of %s.",
+                              as_bytes((double)highest(job, count).bytes).text);
+    return result;
+}
+
+static void add_ledger(struct report *report, const struct device_summary *device,
+                       const char *moment, struct sample sample) {
+    struct ledger ledger = {.device = device->id,
+                            .moment = moment,
+                            .title = moment,
+                            .seconds = (double)sample.time_ns / NS_PER_SECOND,
+                            .step = UNKNOWN};
+    for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
+        ledger.lines[line] = NAN;
+    ledger.lines[LINE_USED] = ledger.lines[LINE_UNEXPLAINED] = (double)sample.bytes;
+    if (device->capacity != UNKNOWN) {
+        ledger.lines[LINE_TOTAL] = (double)device->capacity;
+        ledger.lines[LINE_FREE] = fmax(0, (double)device->capacity - (double)sample.bytes);
+    }
+    arrput(report->ledgers, ledger);
+}
+
+static void add_ledgers(struct report *report, const struct device_summary *device,
+                        const struct sample *samples, const struct ledger *replayed) {
+    add_ledger(report, device, "peak", highest(samples, arrlenu(samples)));
+    add_ledger(report, device, "end", arrlast(samples));
+    FOR_EACH (wished, replayed) {
+        if (wished->device != device->id || strcmp(wished->moment, "at") != 0)
+            continue;
+        struct sample last = samples[0];
+        FOR_EACH (sample, samples)
+            last = (double)sample->time_ns <= wished->seconds * NS_PER_SECOND ? *sample : last;
+        add_ledger(report, device, "at", last);
+        arrlast(report->ledgers).title = wished->title;
+    }
+}
+
+// Growth anywhere is the news; then the busiest card's verdict.
+static bool outranks(struct judgement a, int64_t a_peak, struct judgement b, int64_t b_peak) {
+    return ORDER(a.verdict == VERDICT_GROWING, b.verdict == VERDICT_GROWING) > 0 ||
+           ((a.verdict == VERDICT_GROWING) == (b.verdict == VERDICT_GROWING) && a_peak > b_peak);
+}
+
+void card_use_explain(const struct replay *run, struct report *report) {
+    struct cards cards = {0};
+    struct trace_losses losses;
+    trace_scan(run->trace, visit, &cards, &losses, &(struct error){0});
+    struct ledger *replayed = report->ledgers;
+    report->ledgers = NULL;
+    struct judgement worst = {VERDICT_INCONCLUSIVE, "was not logged.", NAN, NAN};
+    struct device_summary chosen = {.peak_reserved = UNKNOWN};
+    FOR_EACH (device, report->devices) {
+        const struct sample *samples = cards.samples[device->id];
+        if (!samples)
+            continue;
+        device->peak_reserved = (int64_t)highest(samples, arrlenu(samples)).bytes;
+        device->outside = UNKNOWN;
+        add_ledgers(report, device, samples, replayed);
+        struct judgement own =
+            judge(samples, device->capacity, !trace_lacks(run->trace, LACK_CLOCK), &report->texts);
+        if (outranks(own, device->peak_reserved, worst, chosen.peak_reserved)) {
+            worst = own;
+            chosen = *device;
+        }
+    }
+    report->verdict = worst.verdict;
+    report->headline =
+        text_format(&report->texts, "%sThe use of GPU %u %s",
+                    worst.verdict == VERDICT_INCONCLUSIVE ? "Not enough evidence. " : "", chosen.id,
+                    worst.text);
+    report->growth = (struct rate){NAN, worst.bytes_per_second};
+    report->steps_until_full = NAN;
+    report->seconds_until_full = worst.seconds_until_full;
+    report->memory.peak_reserved = (int64_t)cards.peak_total;
+    report->memory.final_reserved = (int64_t)cards.total;
+    FOR_EACH (ledger, replayed)
+        arrfree(ledger->layers);
+    arrfree(replayed);
+    for (size_t i = 0; i < TRACE_MAX_DEVICES; i++)
+        arrfree(cards.samples[i]);
+}

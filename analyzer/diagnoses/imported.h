@@ -1,0 +1,10 @@
+// What a report must not claim when it was made from another tool's file.
+#pragma once
+
+#include "analyzer/diagnoses/diagnoses.h"
+
+// Why that file cannot show that memory is stable; NULL if it can.
+const char *imported_doubt(const struct replay *run, struct report *report);
+
+// Takes out the figures that the file could not give. The last thing done to a report.
+void imported_trim(const struct replay *run, struct report *report);

@@ -1,0 +1,30 @@
+-- What `analyzer sql` offers beside the virtual table `events`.
+
+CREATE TABLE run (key TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE notices (text TEXT);
+CREATE TABLE devices (id INTEGER PRIMARY KEY, name TEXT, total_bytes INTEGER);
+
+-- A call tree: each row is a frame, called from the row `parent`.
+CREATE TABLE stacks (
+    id INTEGER PRIMARY KEY, parent INTEGER, module TEXT, function TEXT, file TEXT, line INTEGER,
+    source TEXT,
+    site INTEGER -- the row of the innermost frame that is the user's own
+);
+
+CREATE VIEW sites AS
+    SELECT stacks.id AS stack, own.file, own.line, own.function, own.source
+    FROM stacks JOIN stacks AS own ON own.id = stacks.site;
+
+-- Blocks that the program asked for, without the segments that a pool takes for them.
+CREATE VIEW allocations AS
+    SELECT id, time_ns, device, address, bytes, origin, stream, stack, file, line, function
+    FROM events LEFT JOIN sites USING (stack)
+    WHERE kind = 'alloc' AND NOT segment;
+
+CREATE VIEW kernels AS
+    SELECT id, start_ns, duration_ns, device, stream, name FROM events WHERE kind = 'kernel_time';
+
+CREATE VIEW compiles AS
+    SELECT id, time_ns, duration_ns, engine, name, signature, reason, stack, file, line, function
+    FROM events LEFT JOIN sites USING (stack)
+    WHERE kind = 'compile';
