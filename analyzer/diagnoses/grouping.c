@@ -61,7 +61,7 @@ static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
     uint32_t other_entry = sites[key_of(grouping, b).stack].library_entry;
     if (entry && other_entry)
         return strcmp(trace->frames[entry].module, trace->frames[other_entry].module) == 0;
-    return sites[common_stack(trace, sites, first, second)].in_module;
+    return sites[common_stack(trace, sites, first, second)].module_entry;
 }
 
 struct flow_search {

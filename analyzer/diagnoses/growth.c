@@ -137,9 +137,7 @@ static bool is_torchs_stream(const struct replay *replay, const struct maker *ma
 
 // Weights that are being loaded add up, and so do the activations of a first pass.
 static bool is_setting_up(const struct replay *replay, const struct maker *maker) {
-    const struct site *site = &replay->sites[maker->key.shown_stack];
-    if (replay->phase.has_only_layers && maker->key.makes == MAKES_BLOCKS &&
-        (site->in_module || site->in_autograd || site->in_optimizer || !site->has_python))
+    if (replay->phase.has_only_layers && maker->key.makes == MAKES_BLOCKS)
         return true;
     return maker->only_loads && !maker->was_abandoned &&
            replay->phase.marker.source != STEPS_OPTIMIZER;

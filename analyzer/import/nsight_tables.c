@@ -33,13 +33,22 @@ const char *nsight_string(struct nsight *nsight, uint64_t id) {
     return hmget(nsight->strings, id) ?: "";
 }
 
+static char *without_parameters(const char *symbol) {
+    const char *close = strrchr(symbol, ')');
+    int depth = 0;
+    for (const char *at = close; at && at > symbol && !strchr(close, ':'); at--)
+        if (!(depth += (*at == ')') - (*at == '(')))
+            return strndup(symbol, (size_t)(at - symbol));
+    return strdup(symbol);
+}
+
 void nsight_load_chains(struct nsight *nsight) {
     if (!foreign_has(&nsight->database, "CUDA_CALLCHAINS", "stackDepth"))
         return;
     FOR_EACH_ROW (row, &nsight->database,
                   "SELECT id, module, symbol FROM CUDA_CALLCHAINS ORDER BY id, stackDepth DESC") {
         uint64_t id = row_number(row, 0);
-        const char *symbol = nsight_string(nsight, row_number(row, 2));
+        AUTO_FREE char *symbol = without_parameters(nsight_string(nsight, row_number(row, 2)));
         // A symbol that was not resolved is its address.
         uint32_t frame =
             builder_native_frame(nsight->builder, nsight_string(nsight, row_number(row, 1)),

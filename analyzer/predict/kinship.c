@@ -48,6 +48,9 @@ struct kin *kinship_of(const struct replay *stock, const struct schedule *schedu
         if (!move->is_free) {
             birth_tick = move->tick;
             *key = hash_with(stacks[stock->makers.all[entry->maker].key.stack], entry->device);
+            // Blocks from before the recording are in no order, and most are weights.
+            if (entry->birthplace == BORN_BEFORE)
+                *key = hash_with(*key, entry->requested_bytes);
             if (is_backward || entry->birthplace == BORN_IN_LAYER)
                 *key = hash_with(*key, is_backward ? landmark : hash_layer(stock, entry->layer));
         } else if (is_backward) {

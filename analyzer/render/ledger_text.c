@@ -65,7 +65,7 @@ static void print_table(struct page *page, const struct device_summary *device,
     fputc('\n', page->out);
     page_print(page, "",
                FORMAT(LABEL "%s",
-                      FORMAT("GPU %u, %s", device->id, *device->name ? device->name : "unnamed"),
+                      FORMAT("GPU %u%s%s", device->id, *device->name ? ", " : "", device->name),
                       titles),
                false);
     for (enum ledger_line line = 0; line < LINE_LIMIT; line++) {

@@ -126,7 +126,8 @@ static void print_run(struct page *page, const struct report *report) {
     if (report->events.allocations != UNKNOWN)
         text = FORMAT("%s; %s", text, counted(page, report->events.allocations, "allocation"));
     if (report->events.kernels != UNKNOWN)
-        text = FORMAT("%s, %s", text, counted(page, report->events.kernels, "kernel"));
+        text = FORMAT("%s%c %s", text, report->events.allocations == UNKNOWN ? ';' : ',',
+                      counted(page, report->events.kernels, "kernel"));
     fputc('\n', page->out);
     if (!isnan(report->seconds) || report->events.allocations != UNKNOWN)
         page_print(page, "Run      ", text, true);

@@ -223,7 +223,7 @@ static void check_totals(struct books *books, const struct event *event) {
 void books_apply(struct books *books, const struct event *event, const struct site *site,
                  struct block block) {
     books->device_count = MAX(books->device_count, event->device + 1);
-    if (event->kind == EVENT_ALLOC)
+    if (event->kind == EVENT_ALLOC || event->kind == EVENT_PRESENT)
         allocate(books, event, site, block);
     else if (event->kind == EVENT_FREE)
         free_block(books, event);

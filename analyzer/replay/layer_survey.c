@@ -12,37 +12,53 @@ struct layer_place {
     uint64_t visits;
 };
 
-// A recording may begin inside a loop over layers, so once there is a second pass, what repeated in
-// the first is forgotten.
+// A line that calls a model, on one device.
+struct model_call {
+    uint64_t key;
+    uint64_t arrivals;
+    uint64_t passes;
+    uint64_t blocks;
+};
+
+// A pass begins when the job arrives in the model, or makes the pass's first block again. A
+// recording may begin among the layers, so a second arrival cancels the repeats before it.
 static void follow_passes(struct layer_survey *survey, const struct event *event,
                           const struct site *site) {
-    if (!site->in_module)
-        survey->opening = 0;
-    if (event->kind != EVENT_ALLOC || event->segment || !site->in_module)
+    // A free does not say which device it is on.
+    if (event->kind == EVENT_FREE && !site->module_entry)
+        survey->passes[survey->last_device].entry = 0;
+    if (event->kind != EVENT_ALLOC || event->segment)
         return;
-    bool is_repeat = event->stack == survey->opening && event->stack != survey->last_key;
-    survey->last_key = event->stack;
-    if (survey->opening && !is_repeat)
+    struct open_pass *pass = &survey->passes[event->device];
+    survey->last_device = event->device;
+    bool arrives = pass->entry != site->module_entry;
+    bool repeats = event->stack == pass->first_stack && event->stack != pass->last_stack;
+    *pass =
+        (struct open_pass){site->module_entry, arrives ? (uint32_t)event->stack : pass->first_stack,
+                           (uint32_t)event->stack};
+    if (!site->module_entry)
         return;
-    if (!survey->opening && ++survey->passes == 2)
-        survey->most_repeats = survey->openings[0].visits = 1;
-    survey->opening = (uint32_t)event->stack;
-    if (hmgeti(survey->openings, event->stack) < 0)
-        hmputs(survey->openings, (struct layer_place){.key = event->stack});
-    uint64_t repeats = ++hmgetp(survey->openings, event->stack)->visits;
-    survey->most_repeats = MAX(survey->most_repeats, repeats);
+    uint64_t key = event->device << 32 | site->module_entry;
+    if (hmgeti(survey->calls, key) < 0)
+        hmputs(survey->calls, (struct model_call){.key = key});
+    struct model_call *call = hmgetp(survey->calls, key);
+    survey->blocks_in_repeated_calls -= call->passes >= LEAST_STEPS ? call->blocks : 0;
+    call->arrivals += arrives;
+    call->passes = arrives && call->arrivals == 2 ? 2 : call->passes + (arrives || repeats);
+    call->blocks++;
+    survey->blocks_in_calls++;
+    survey->blocks_in_repeated_calls += call->passes >= LEAST_STEPS ? call->blocks : 0;
 }
 
 void layer_survey_add(struct layer_survey *survey, const struct event *event,
                       const struct site *site) {
-    if (!site->has_python || site->in_loading || survey->visits >= MAX_VISITS)
+    if (!site->has_python || site->in_loading ||
+        MAX(survey->visits, survey->blocks_in_calls) >= MAX_VISITS)
         return;
     if (!survey->visits && !event->instance)
         follow_passes(survey, event, site);
-    if (event->kind != EVENT_ALLOC || !event->instance)
-        return;
     uint64_t key = hash_with(hash_with(0, event->stack), event->instance);
-    if (key == survey->last_key)
+    if (event->kind != EVENT_ALLOC || !event->instance || key == survey->last_key)
         return;
     survey->last_key = key;
     survey->visits++;
@@ -53,7 +69,7 @@ void layer_survey_add(struct layer_survey *survey, const struct event *event,
 
 void layer_survey_deinit(struct layer_survey *survey) {
     hmfree(survey->places);
-    hmfree(survey->openings);
+    hmfree(survey->calls);
 }
 
 // A shared layer, or a line in a loop over layers, is visited often in one pass; but not more often
@@ -61,7 +77,8 @@ void layer_survey_deinit(struct layer_survey *survey) {
 bool layer_survey_is_shallow(const struct layer_survey *survey) {
     uint64_t places = hmlenu(survey->places);
     if (!places)
-        return survey->passes && survey->most_repeats < LEAST_STEPS;
+        return survey->blocks_in_repeated_calls * 2 < survey->blocks_in_calls &&
+               survey->blocks_in_calls < MAX_VISITS;
     return places >= LEAST_STEPS && survey->repeated_places * 2 < places &&
            survey->visits < MIN(MAX_VISITS, places * LEAST_STEPS * 2);
 }

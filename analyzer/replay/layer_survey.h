@@ -4,17 +4,23 @@
 
 #include "analyzer/replay/sites.h"
 
+// The pointers are stb_ds maps.
 struct layer_survey {
-    struct layer_place *places; // an stb_ds map
+    struct layer_place *places;
     uint64_t last_key;
     uint64_t visits;
     uint64_t repeated_places;
 
-    // Where layers have no instances, passes are counted by the stack of each one's first block.
-    struct layer_place *openings;
-    uint32_t opening; // 0 between passes
-    uint64_t passes;
-    uint64_t most_repeats;
+    // Where layers have no instances, each line's calls of a model are counted instead.
+    struct model_call *calls;
+    struct open_pass {
+        uint32_t entry; // 0 between passes
+        uint32_t first_stack;
+        uint32_t last_stack;
+    } passes[TRACE_MAX_DEVICES];
+    uint64_t last_device;
+    uint64_t blocks_in_calls;
+    uint64_t blocks_in_repeated_calls;
 };
 
 void layer_survey_add(struct layer_survey *survey, const struct event *event,

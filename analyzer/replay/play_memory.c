@@ -29,7 +29,7 @@ static uint32_t find_maker(struct player *player, const struct event *event, uin
         .stack = (uint32_t)event->stack,
         .shown_stack = stack,
         .device = (uint8_t)event->device,
-        .makes = event->kind == EVENT_ALLOC ? MAKES_BLOCKS : (uint8_t)event->object,
+        .makes = event->kind != EVENT_OBJECT_CREATE ? MAKES_BLOCKS : (uint8_t)event->object,
         .origin = (uint8_t)event->origin,
     };
     // A leak through a graph that is compiled anew each step would otherwise have a maker a block.
@@ -199,9 +199,9 @@ static void allocate(struct player *player, struct event event, uint32_t stack) 
         .upbringing = roles_birth(&player->roles, &event, &replay->sites[event.stack]),
     };
     const struct site *site = &replay->sites[event.stack];
-    replay->has_tensors |= block.upbringing.birthplace != BORN_ELSEWHERE;
+    replay->has_tensors |= block.upbringing.birthplace > BORN_BEFORE;
     replay->has_optimizer |= site->in_optimizer;
-    player->has_called_layer |= site->in_module && !site->in_loading;
+    player->has_called_layer |= site->module_entry && !site->in_loading;
     replay->makers.all[block.maker].only_loads = site->in_loading && !player->has_called_layer;
     books_apply(&player->books, &event, site, block);
 }
@@ -209,7 +209,6 @@ static void allocate(struct player *player, struct event event, uint32_t stack) 
 // It is no work of the job's, and its stack says nothing of where the job is.
 static void add_older_block(struct player *player, struct event event) {
     uint64_t allocations = player->replay->counts.allocations;
-    event.kind = EVENT_ALLOC;
     allocate(player, event, (uint32_t)event.stack);
     player->replay->counts.allocations = allocations;
     update_totals(player, event.time_ns);

@@ -36,6 +36,8 @@ static enum birthplace birthplace_of(const struct roles *roles, const struct eve
                                      const struct site *site) {
     if (!is_tensor(event))
         return BORN_ELSEWHERE;
+    if (event->kind == EVENT_PRESENT && !site->has_python)
+        return BORN_BEFORE;
     // Checkpointing runs layers again in the backward pass.
     if (is_on_backward_thread(roles, event) && !event->instance)
         return BORN_IN_BACKWARD;
@@ -43,7 +45,7 @@ static enum birthplace birthplace_of(const struct roles *roles, const struct eve
         return BORN_IN_LOADING;
     if (site->in_optimizer && !site->in_autograd)
         return BORN_IN_OPTIMIZER;
-    return site->in_module ? BORN_IN_LAYER : site->has_python ? BORN_IN_SCRIPT : BORN_ELSEWHERE;
+    return site->module_entry ? BORN_IN_LAYER : site->has_python ? BORN_IN_SCRIPT : BORN_ELSEWHERE;
 }
 
 struct upbringing roles_birth(const struct roles *roles, const struct event *event,

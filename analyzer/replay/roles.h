@@ -8,6 +8,7 @@
 
 enum birthplace {
     BORN_ELSEWHERE, // not a tensor
+    BORN_BEFORE,    // the recording began, and nothing says where
     BORN_IN_LOADING,
     BORN_IN_LAYER,
     BORN_IN_SCRIPT,

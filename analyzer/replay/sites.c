@@ -128,7 +128,8 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
     site.has_python |= is_python;
     site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     bool is_modules = ends_with(frame->file, "torch/nn/modules/module.py");
-    site.in_module |= is_modules;
+    if (is_modules && !site.module_entry)
+        site.module_entry = stack;
     site.in_loading |=
         contains(frame->file, "torch/nn/modules/") &&
         (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);

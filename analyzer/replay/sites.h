@@ -15,10 +15,11 @@ struct site {
     uint32_t optimizer_caller;
     // Where code that torch.compile generated is entered, if it is: each compile's is new.
     uint32_t generated_entry;
+    // Where the outermost torch.nn.Module is entered, if one is.
+    uint32_t module_entry;
     uint16_t depth;
     bool has_python;
     bool in_autograd;     // inside backward() or grad()
-    bool in_module;       // inside a call of a torch.nn.Module
     bool in_loading;      // inside Module.to(), or the constructor of one of PyTorch's layers
     bool in_optimizer;    // inside an optimizer's own code, not a closure that it calls
     bool in_graph_trees;  // inside torch.compile's "reduce-overhead" mode

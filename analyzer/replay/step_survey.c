@@ -42,6 +42,7 @@ struct step_survey {
     uint64_t last_keys[COUNT_OF(REPEATING)];
     struct layer_survey layers;
     uint64_t graphs_made;
+    uint64_t script_work; // from Python, outside any layer or optimizer
     uint64_t work;
 };
 
@@ -130,7 +131,10 @@ void step_survey_add(struct step_survey *survey, const struct event *event, uint
         add_visit(survey, event, work);
     for (size_t i = 0; i < COUNT_OF(REPEATING); i++)
         add_repeat(survey, i, step_key(REPEATING[i], event), work);
-    layer_survey_add(&survey->layers, event, &survey->sites[event->stack]);
+    const struct site *site = &survey->sites[event->stack];
+    layer_survey_add(&survey->layers, event, site);
+    survey->script_work +=
+        is_work(event) && site->has_python && !site->module_entry && !site->optimizer_caller;
     survey->graphs_made += event->kind == EVENT_COMPILE && event->engine == ENGINE_CUDA_GRAPH;
     survey->work += is_work(event);
 }
@@ -184,7 +188,8 @@ static struct step_choice choose_line(struct step_survey *survey) {
          stack = nodes[stack].heaviest_child) {
         const struct frame *frame = innermost_frame(trace, stack);
         if (frame->language != LANGUAGE_PYTHON || (chosen && !frame_is_users(frame)) ||
-            (survey->sites[stack].in_module && layer_survey_is_shallow(&survey->layers)))
+            (survey->sites[stack].module_entry && layer_survey_is_shallow(&survey->layers)) ||
+            survey->sites[stack].optimizer_caller)
             break;
         if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits))
             chosen = stack;
@@ -233,7 +238,8 @@ struct step_choice step_survey_choose(struct step_survey *survey) {
         choice = choose_line(survey);
     if (choice.steps)
         return choice;
-    if (layer_survey_is_shallow(&survey->layers) && !survey->graphs_made)
+    if ((layer_survey_is_shallow(&survey->layers) || survey->optimizer.steps) &&
+        !survey->graphs_made && survey->script_work * 2 < survey->work)
         return (struct step_choice){.has_only_layers = true};
     // Where graphs come and go, or take turns, one handle is launched in only some of the steps.
     struct step_choice by_graph = choose_repeat(survey, 0);

@@ -113,11 +113,15 @@ void assert_verdict(json_t *root, const char *verdict, size_t findings) {
               "not %s with %zu findings: %s", verdict, findings, dump(root));
 }
 
-void assert_finding(json_t *root, const char *kind, const char *scenario, const char *mark,
-                    int64_t bytes_per_step) {
+void assert_site(json_t *root, const char *kind, const char *scenario, const char *mark) {
     cr_assert_str_eq(text_at(root, "findings.0.kind"), kind);
     cr_assert_str_eq(basename(text_at(root, "findings.0.site.file")), scenario);
     assert_equal(number_at(root, "findings.0.site.line"), marked_line(scenario, mark));
+}
+
+void assert_finding(json_t *root, const char *kind, const char *scenario, const char *mark,
+                    int64_t bytes_per_step) {
+    assert_site(root, kind, scenario, mark);
     assert_contains(text_at(root, "findings.0.site.source"), mark);
     if (bytes_per_step)
         assert_equal(number_at(root, "findings.0.bytes_per_step"), bytes_per_step);

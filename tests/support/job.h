@@ -46,7 +46,9 @@ const char *dump(json_t *value);
 int marked_line(const char *scenario, const char *mark);
 
 void assert_verdict(json_t *report, const char *verdict, size_t findings);
-// That the first finding is of this kind, from this marked line, at this rate.
+// That the first finding is of this kind, from this marked line.
+void assert_site(json_t *report, const char *kind, const char *scenario, const char *mark);
+// The same, with the line's text, at this rate.
 void assert_finding(json_t *report, const char *kind, const char *scenario, const char *mark,
                     int64_t bytes_per_step);
 // That the first finding is a recompile from this marked line, with this count and cause.
