@@ -35,6 +35,7 @@ void explain_recording(const struct recording *recording, struct report *report)
         diagnose(&evidence, report);
         conclude(&evidence, report);
     }
+    imported_add_largest(evidence.stock, report);
     imported_trim(evidence.run, report);
     arrfree(evidence.hidden);
     growth_deinit(&evidence.growth);

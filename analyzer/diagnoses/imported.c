@@ -1,7 +1,10 @@
 #include "analyzer/diagnoses/imported.h"
 
 #include "analyzer/diagnoses/growth.h"
+#include "analyzer/diagnoses/places.h"
 #include "analyzer/support/containers.h"
+
+#define LARGEST_SHOWN 3
 
 static const char *one_moment(const struct replay *run, struct texts *texts) {
     const char *text = text_format(texts, "This shows one moment: %s allocated, of %s reserved.",
@@ -24,6 +27,33 @@ const char *imported_doubt(const struct replay *run, struct report *report) {
         return "With no Python stacks and no marked steps, a leak cannot be told from the layers "
                "of one pass. Record ten steps or more, and mark each.";
     return NULL;
+}
+
+void imported_add_largest(const struct replay *stock, struct report *report) {
+    if (!report->source || report->verdict != VERDICT_INCONCLUSIVE)
+        return;
+    struct contribution *parts = NULL;
+    FOR_EACH (device, report->devices) {
+        const struct inventory *end = inventory_at(&stock->inventories, device->id, MOMENT_END);
+        for (ptrdiff_t i = 0; end && i < arrlen(end->entries); i++) {
+            const struct maker *maker = &stock->makers.all[end->entries[i].maker];
+            if (counts_as_allocated(end->entries[i].account) &&
+                stock->sites[maker->key.stack].has_python)
+                arrput(parts,
+                       ((struct contribution){maker, (int64_t)end->entries[i].bytes, {NAN, NAN}}));
+        }
+    }
+    struct texts *texts = &report->texts;
+    struct share *shares = shares_of(stock, parts, false, texts);
+    const char *text = "The lines with most alive at the end:";
+    for (ptrdiff_t i = 0; i < MIN(arrlen(shares), LARGEST_SHOWN); i++)
+        text = text_format(texts, "%s%s %s from %s", text, i ? "," : "",
+                           as_bytes((double)shares[i].bytes).text,
+                           place_label(shares[i].place, texts));
+    if (shares)
+        arrins(report->notices, 0, text_format(texts, "%s.", text));
+    arrfree(shares);
+    arrfree(parts);
 }
 
 static void trim_ledger(const struct trace *trace, struct ledger *ledger) {

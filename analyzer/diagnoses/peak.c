@@ -7,6 +7,11 @@
 // A job that lived is this close to dying.
 #define NEARLY_FULL_SHARE 0.9
 
+// If this share of it is older than a history of so few steps, it may have leaked before then.
+#define OLDER_SHARE 0.25
+#define FEW_STEPS 6
+#define LEAK_OR_STEP "The job needs more than it can have, through a leak or one large step"
+
 static const char *const FIXES[PART_LIMIT] = {
     [PART_PARAMETERS] = "keep the weights in 16 bits or fewer, or spread them over several cards",
     [PART_GRADIENTS] = "freeze the layers that need no training, or shard the gradients",
@@ -52,7 +57,7 @@ static struct finding live_at(const struct replay *stock, enum moment moment, ui
 
 // A leak and a large step end in the same message; so do compiles, which then get the blame.
 static void explain_moment(struct finding finding, struct report *report) {
-    finding.summary = "The job needs more than it can have, through a leak or one large step";
+    finding.summary = LEAK_OR_STEP;
     finding.confidence = "medium";
     finding.fix = "if it failed in its first steps, use a smaller batch or model. If it ran for a "
                   "while first, something grows: record it to see what";
@@ -100,6 +105,16 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
     // With few steps before the failure, a fast leak looks the same.
     if (report->steps == UNKNOWN && oom->requested < (uint64_t)oom->allocated)
         finding.confidence = "medium";
+    if (!is_outsize && report->steps < FEW_STEPS &&
+        (double)evidence->stock->older_bytes > OLDER_SHARE * (double)oom->allocated) {
+        finding.summary = LEAK_OR_STEP;
+        finding.confidence = "medium";
+        finding.fix =
+            text_format(texts,
+                        "much of this is older than the recording. If those lines do not make "
+                        "weights or optimizer state, they leak. Otherwise %s",
+                        finding.fix);
+    }
     arrput(report->findings, finding);
 }
 

@@ -49,14 +49,21 @@ static void gather(struct oom_reader *reader, const char *line) {
         oom_reader_flush(reader);
 }
 
+static char *trimmed_copy(const char *text) {
+    text += strspn(text, " ");
+    size_t size = strnlen(text, LONGEST_SOURCE);
+    while (size && isspace((unsigned char)text[size - 1]))
+        size--;
+    return strndup(text, size);
+}
+
 // `File "train.py", line 12, in main`, and perhaps its source on the next line.
 static void follow_traceback(struct oom_reader *reader, const char *line) {
     const char *file = find_words(line, "File \"");
     const char *number = file ? strstr(file, "\", line ") : NULL;
     const char *indent = reader->awaits_source && !file ? strstr(line, "    ") : NULL;
     if (indent)
-        arrlast(reader->pending_traceback).source =
-            strndup(indent + strspn(indent, " "), LONGEST_SOURCE);
+        arrlast(reader->pending_traceback).source = trimmed_copy(indent);
     reader->awaits_source = false;
     if (!file && find_words(line, "Traceback (most"))
         clear(&reader->pending_traceback);
@@ -64,7 +71,7 @@ static void follow_traceback(struct oom_reader *reader, const char *line) {
         return;
     const char *function = strstr(number, ", in ");
     struct traceback_line frame = {strndup(file + 6, MIN((size_t)(number - file - 6), PATH_MAX)),
-                                   strndup(function ? function + 5 : "", LONGEST_SOURCE), NULL,
+                                   trimmed_copy(function ? function + 5 : ""), NULL,
                                    (uint32_t)strtoul(number + strlen("\", line "), NULL, 10)};
     arrput(reader->pending_traceback, frame);
     reader->awaits_source = true;

@@ -83,8 +83,11 @@ static void read_row(struct reading *reading, struct text_line line) {
     double used = layout->columns[COLUMN_USED] != NO_COLUMN
                       ? bytes_in(reading, COLUMN_USED)
                       : total - bytes_in(reading, COLUMN_FREE);
-    const char *text = cell(reading, COLUMN_USED);
-    if (*line.text == '#' || (isnan(used) && *text != '[' && *text != '-' && !strstr(text, "N/A")))
+    // Headings and titles have no cell that begins with a digit.
+    bool is_row = false;
+    for (size_t i = 0; i < reading->cells.count; i++)
+        is_row |= isdigit((unsigned char)*reading->cells.items[i]);
+    if (*line.text == '#' || !is_row)
         return;
     // A last line with no end may have lost cells, or digits.
     size_t last_size = strlen(reading->cells.items[reading->cells.count - 1]);
@@ -95,6 +98,10 @@ static void read_row(struct reading *reading, struct text_line line) {
     reading->last_size = last_size;
     if (reading->is_cut)
         return;
+    if (reading->cells.count < layout->cell_count) {
+        reading->blank_rows++;
+        return;
+    }
     char when[128];
     snprintf(when, sizeof when, "%s %s", cell(reading, COLUMN_DATE), cell(reading, COLUMN_TIME));
     uint64_t before_ns = reading->clock.elapsed_ns;
@@ -148,7 +155,7 @@ static void explain_limits(const struct reading *reading) {
     if (reading->is_cut)
         builder_notice(builder, "The log is cut short, and its last line was left out");
     if (reading->blank_rows)
-        builder_notice(builder, "%s row%s had no figure for memory",
+        builder_notice(builder, "%s row%s had no figure for memory, or too few cells",
                        as_count(reading->blank_rows).text, plural(reading->blank_rows));
     if (layout->is_guessed)
         builder_notice(builder, "With no heading, column %d is taken to be the memory in use",

@@ -23,6 +23,11 @@ static char *trimmed(char *text, char *end) {
     return text + strspn(text, " \"'");
 }
 
+static bool is_decimal_comma(const char *comma) {
+    size_t digits = strspn(comma + 1, "0123456789");
+    return is_digit(comma[-1]) && digits && digits <= 3 && strchr(" ,", comma[1 + digits]);
+}
+
 // nvidia-smi puts a space after each comma, so there a comma between digits is a decimal one.
 void cells_split(struct cells *cells, const char *line, char delimiter) {
     snprintf(cells->text, sizeof cells->text, "%s", line + (*line == '#'));
@@ -32,8 +37,8 @@ void cells_split(struct cells *cells, const char *line, char delimiter) {
     for (char *start = cells->text, *at = start; cells->count < MAX_CELLS; at++) {
         is_quoted ^= *at == '"';
         bool is_last = !*at;
-        if (!is_last && (*at != delimiter || is_quoted ||
-                         (has_spaces && at > start && is_digit(at[-1]) && is_digit(at[1]))))
+        if (!is_last &&
+            (*at != delimiter || is_quoted || (has_spaces && at > start && is_decimal_comma(at))))
             continue;
         const char *cell = trimmed(start, at);
         if (*cell || delimiter != ' ')

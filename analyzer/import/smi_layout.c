@@ -202,7 +202,7 @@ static void survey_line(struct survey *survey, struct smi_layout *layout, const 
         return;
     // A table with a heading of its own is no headless log.
     survey->has_heading |= !survey->rows && survey->lines <= LINES_BEFORE_HEADING &&
-                           is_heading(&survey->cells) && survey->cells.count > 1;
+                           is_heading(&survey->cells) && *cell_at(&survey->cells, 1);
     survey_row(survey, layout, line);
 }
 
@@ -220,7 +220,7 @@ struct smi_layout smi_layout_of(const struct stream *stream) {
     if (survey->table_sizes && (survey->table_lines + 2) * 10 >= survey->lines * 9)
         layout.form = FORM_TABLE;
     else if (!survey->has_heading && survey->rows * 2 > survey->lines &&
-             (survey->rows + 2) * 10 >= survey->lines * 9)
+             (survey->rows + 4) * 10 >= survey->lines * 9)
         guess_columns(survey, &layout);
     return layout;
 }

@@ -211,6 +211,7 @@ static void add_older_block(struct player *player, struct event event) {
     uint64_t allocations = player->replay->counts.allocations;
     allocate(player, event, (uint32_t)event.stack);
     player->replay->counts.allocations = allocations;
+    player->replay->older_bytes += event.segment ? 0 : event.bytes;
     update_totals(player, event.time_ns);
 }
 

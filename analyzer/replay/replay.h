@@ -76,6 +76,7 @@ struct replay {
     struct compiles compiles;
     struct large_block *large_blocks;
     uint64_t work;
+    uint64_t older_bytes; // allocated before the recording began
     uint64_t last_host_bytes;
     bool has_pool_samples;
     bool has_tensors; // of PyTorch's, whose roles can be told

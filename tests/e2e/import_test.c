@@ -51,6 +51,7 @@ Test(import, the_oldest_snapshots_have_only_segments) {
     assert_equal(number_at(root, "memory.final_allocated"), 40 * MIB);
     assert_equal(number_at(root, "memory.final_reserved"), 44 * MIB);
     cr_assert(json_is_null(at(root, "memory.peak_allocated")));
+    assert_contains(text_at(root, "notices.0"), "40.0 MiB from train.py:7");
     assert_contains(output_of(ANALYZER "export --format folded f"), "(train.py:7) 41943040");
 }
 
@@ -91,6 +92,14 @@ Test(import, a_history_that_has_wrapped_with_expandable_segments_and_a_private_p
     assert_site(root, "retained", "recorded_twice.py", "kept");
     assert_figures(root, figures);
     cr_assert_lt(number_at(root, "steps"), 40);
+}
+
+Test(import, a_history_too_short_to_show_a_leak_does_not_rule_one_out) {
+    output_of(format("\"$BUILD/simgpu\" --capacity 4GiB -- %s",
+                     with_torch("recorded_twice.py dies_after_wrapping")));
+    json_t *root = report_on("snapshot.pickle");
+    assert_site(root, "peak", "recorded_twice.py", "older");
+    assert_contains(text_at(root, "findings.0.summary"), "a leak or one large step");
 }
 
 Test(import, todays_profile_gives_pytorchs_figures_and_the_function) {

@@ -46,10 +46,21 @@ def wrapped_history(trainer):
     torch.cuda.memory._dump_snapshot("snapshot.pickle")
 
 
+def dies_after_wrapping(trainer):
+    torch.cuda.memory._record_memory_history(stacks="python", max_entries=150)
+    kept = []
+    try:
+        while True:
+            trainer.step()
+            kept.append(torch.ones(1 << 24, device="cuda"))  # mark: older
+    except torch.OutOfMemoryError:
+        torch.cuda.memory._dump_snapshot("snapshot.pickle")
+
+
 def profile(trainer):
     with profiler.profile(profile_memory=True, with_stack=True) as recording:
         train(trainer, recording.step)
     recording.export_chrome_trace("profile.json")
 
 
-run(history, wrapped_history, profile)
+run(history, wrapped_history, dies_after_wrapping, profile)
