@@ -22,24 +22,42 @@ add_library(analyzer_parts STATIC
     import/wall_clock.c
     predict/demand.c predict/fit.c predict/footing.c predict/kinship.c predict/law.c
     predict/pool_model.c predict/scaling.c predict/split.c predict/stages.c predict/trials.c
-    render/check.c render/diff.c render/fit.c render/json.c render/json_values.c
-    render/ledger_text.c render/page.c render/split.c render/text.c
+    ranks/gather.c ranks/merge_ranks.c ranks/rank_names.c ranks/report_reader.c
+    ranks/summary_file.c
+    render/check.c render/diff.c render/fit.c render/html.c render/json.c render/json_values.c
+    render/ledger_text.c render/markdown.c render/page.c render/page_data.c render/ranks_text.c
+    render/split.c render/status.c render/text.c render/timeline_svg.c render/timeline_text.c
     replay/books.c replay/causes.c replay/compiles.c replay/failures.c replay/graphs.c
     replay/holders.c replay/inventory.c replay/layer_survey.c replay/layers.c replay/live_set.c
     replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c replay/play_look.c
     replay/play_memory.c replay/play_sample.c replay/pool_sizes.c replay/pool_survey.c
     replay/replay.c replay/roles.c replay/segment_map.c replay/series.c replay/sites.c
     replay/step_survey.c replay/steps.c replay/survey.c replay/uses.c
-    support/containers.c support/escape.c support/quantities.c support/symbol_names.c support/text.c)
+    support/containers.c support/escape.c support/meter.c support/quantities.c support/spelling.c
+    support/symbol_names.c support/text.c
+    timeline/columns.c timeline/graph_table.c timeline/line_table.c timeline/scenes.c
+    timeline/timeline.c)
 embed(analyzer_parts TABLES_SQL export/tables.sql)
+file(GLOB page_files CONFIGURE_DEPENDS render/page/*)
+foreach(file ${page_files})
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER PAGE_${name} symbol)
+    embed(analyzer_parts ${symbol} ${file})
+endforeach()
+embed(analyzer_parts D3_SCRIPT ${VRAMTRACE_D3})
+embed(analyzer_parts D3_LICENCE ${VRAMTRACE_D3_LICENCE})
 target_link_libraries(analyzer_parts PUBLIC schema ${JANSSON_ARCHIVE} ${YAJL_ARCHIVE}
     ${ZLIB_ARCHIVE} ${SUPCXX_ARCHIVE})
 # stb_ds shifts bytes into an int's sign bit, and runs past a last array; GCC and Clang define both.
-set_source_files_properties(support/containers.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift,bounds)
+set_source_files_properties(support/containers.c
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift,bounds)
 
 add_executable(analyzer
-    main.c commands/check.c commands/commands.c commands/diff.c commands/export.c commands/fit.c
-    commands/import.c commands/job.c commands/new_file.c commands/python_path.c commands/report.c
-    commands/run.c commands/sized_runs.c commands/split.c commands/sql.c)
+    main.c commands/arguments.c commands/check.c commands/commands.c commands/diff.c
+    commands/export.c commands/fit.c commands/help.c commands/import.c commands/job.c
+    commands/manual.c commands/new_file.c commands/options.c commands/python_path.c
+    commands/report.c commands/reports.c commands/run.c commands/sized_runs.c commands/split.c
+    commands/sql.c commands/summarize.c commands/terminal.c commands/timeline.c commands/watch.c)
 embed(analyzer SITECUSTOMIZE_PY commands/sitecustomize.py)
+embed(analyzer COMPLETION_BASH commands/completion.bash)
 target_link_libraries(analyzer PRIVATE analyzer_parts)

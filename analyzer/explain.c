@@ -59,14 +59,20 @@ static bool check_moments(const struct replay *replay, struct error *error) {
     return true;
 }
 
+bool explain_and_keep(struct input input, const struct wished_moment *moments,
+                      struct recording *recording, struct report *report, struct error *error) {
+    *report = (struct report){0};
+    bool is_read = recording_read(recording, input, (struct wishes){.moments = moments}, error) &&
+                   check_moments(recording->replays, error);
+    if (is_read)
+        explain_recording(recording, report);
+    return is_read;
+}
+
 bool explain(struct input input, const struct wished_moment *moments, struct report *report,
              struct error *error) {
-    *report = (struct report){0};
     struct recording recording;
-    bool is_read = recording_read(&recording, input, (struct wishes){.moments = moments}, error) &&
-                   check_moments(recording.replays, error);
-    if (is_read)
-        explain_recording(&recording, report);
+    bool is_read = explain_and_keep(input, moments, &recording, report, error);
     recording_deinit(&recording);
     return is_read;
 }

@@ -10,6 +10,7 @@ void report_deinit(struct report *report) {
         arrfree(finding->holders);
         arrfree(finding->settings);
         arrfree(finding->kernels);
+        arrfree(finding->ranks);
     }
     FOR_EACH (ledger, report->ledgers)
         arrfree(ledger->layers);
@@ -18,6 +19,7 @@ void report_deinit(struct report *report) {
     arrfree(report->findings);
     arrfree(report->notices);
     arrfree(report->devices);
+    arrfree(report->ranks);
     arrfree(report->compiles.engines);
     texts_deinit(&report->texts);
 }
@@ -36,6 +38,11 @@ const struct ledger *report_ledger(const struct report *report, uint32_t device,
         if (ledger->device == device && strcmp(ledger->moment, moment) == 0)
             return ledger;
     return NULL;
+}
+
+bool is_same_place(struct place a, struct place b) {
+    return a.line == b.line && a.offset == b.offset && strcmp(a.file, b.file) == 0 &&
+           strcmp(a.function, b.function) == 0;
 }
 
 const char *place_label(struct place place, struct texts *texts) {
@@ -57,7 +64,7 @@ const char *rate_text(struct rate rate, struct texts *texts) {
 const char *oom_text(const struct oom *oom, struct texts *texts) {
     const char *size =
         oom->requested ? text_format(texts, " for %s", as_bytes((double)oom->requested).text) : "";
-    return oom->place.line || *oom->place.module ? text_format(texts, "a request%s failed at %s",
+    return place_is_known(oom->place) ? text_format(texts, "a request%s failed at %s",
                                                                size, place_label(oom->place, texts))
                                                  : text_format(texts, "a request%s failed", size);
 }

@@ -100,6 +100,8 @@ struct finding {
     struct setting_outcome *settings; // the run's own first
     const char **kernels;
     const char *kernel_evidence; // NULL if launches were not recorded
+    size_t *ranks;               // in a merged report: those that have it
+    const char *ranks_text;
 };
 
 struct oom {
@@ -133,6 +135,31 @@ struct engine_summary {
     double seconds;
 };
 
+// One process of a merged report.
+struct rank {
+    const char *name;
+    int64_t number;
+    bool is_numbered; // its number is its own, and is its name
+    const char *path;
+    const char *host;
+    enum verdict verdict;
+    const char *headline;
+    int64_t steps;
+    int64_t peak_allocated;
+    struct rate growth;
+    const char *difference; // from the others; NULL if there is none
+};
+
+// X(group, name): whole numbers of the report, under their keys in JSON.
+#define REPORT_EVENTS(X) \
+    X(events, allocations) X(events, frees) X(events, kernels) X(events, kernel_times) \
+    X(events, copies) X(events, memsets) X(events, ranges) X(events, graph_launches) \
+    X(events, graph_updates) X(events, dropped) X(events, retries)
+#define REPORT_MEMORY(X) \
+    X(memory, peak_allocated) X(memory, final_allocated) X(memory, peak_reserved) \
+    X(memory, final_reserved) X(memory, peak_framework_library) X(memory, peak_pinned) \
+    X(memory, final_host)
+
 // Arrays are stb_ds's, and all text belongs to `texts`.
 struct report {
     enum verdict verdict;
@@ -148,14 +175,14 @@ struct report {
 
     int64_t steps;
     const char *step_source; // NULL with no steps
+#define X(group, name) int64_t name;
     struct {
-        int64_t allocations, frees, kernels, kernel_times, copies, memsets, ranges, graph_launches,
-            graph_updates, dropped, retries;
+        REPORT_EVENTS(X)
     } events;
     struct {
-        int64_t peak_allocated, final_allocated, peak_reserved, final_reserved;
-        int64_t peak_framework_library, peak_pinned, final_host;
+        REPORT_MEMORY(X)
     } memory;
+#undef X
     struct {
         int64_t count, graph_ids;
         double seconds;
@@ -167,6 +194,10 @@ struct report {
     const char *path;
     const char *source; // the kind of file that was imported; NULL for the tracer's own
     const char *command;
+    const char *host;
+    int64_t rank;
+    struct rank *ranks; // only in a merged report
+    size_t shown_rank;  // whose run, ledgers and failure it has
     double seconds;
     bool is_simulated;
     bool is_finished;
@@ -181,6 +212,12 @@ const char *verdict_name(enum verdict verdict);
 // NULL if that moment never came on the device.
 const struct ledger *report_ledger(const struct report *report, uint32_t device,
                                    const char *moment);
+
+static inline bool place_is_known(struct place place) {
+    return place.line || *place.module;
+}
+
+bool is_same_place(struct place a, struct place b);
 
 // "train.py:41", or "forward() at train+0x1a2b" where there is no line.
 const char *place_label(struct place place, struct texts *texts);

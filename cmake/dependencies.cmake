@@ -19,6 +19,15 @@ find_archive(YAJL_ARCHIVE yajl_s libyajl-dev)
 find_archive(BACKTRACE_ARCHIVE backtrace gcc)
 find_archive(SUPCXX_ARCHIVE supc++ g++)
 
+find_file(VRAMTRACE_D3 d3.min.js PATHS /usr/share/nodejs/d3/dist /usr/lib/nodejs/d3/dist)
+get_filename_component(d3_folder "${VRAMTRACE_D3}" DIRECTORY)
+find_file(VRAMTRACE_D3_LICENCE NAMES LICENSE copyright
+    PATHS ${d3_folder}/.. /usr/share/doc/node-d3 NO_DEFAULT_PATH)
+if(NOT VRAMTRACE_D3 OR NOT VRAMTRACE_D3_LICENCE)
+    message(FATAL_ERROR "D3 5 is missing. Install node-d3, run tools/setup, or give the path of "
+        "its package's dist/d3.min.js: -DVRAMTRACE_D3=...")
+endif()
+
 # Sets VARIABLE to the path that `tools/env NAME` prints, unless the user has set it.
 function(find_environment variable name)
     if(NOT ${variable})

@@ -2,6 +2,7 @@ add_library(schema STATIC
     chunk_decoder.c
     chunk_encoder.c
     error.c
+    file_names.c
     trace_identity.c
     trace_reader.c
     trace_writer.c)

@@ -18,6 +18,7 @@
 #define RUN_COMMAND "command"
 #define RUN_DIRECTORY "directory"
 #define RUN_HOST "host"
+#define RUN_RANK "rank" // present when a launcher gave the process one
 #define RUN_PID "pid"
 #define RUN_NVML_PID "nvml_pid" // the host's, inside a container
 #define RUN_STARTED_UNIX_NS "started_unix_ns"

@@ -337,6 +337,9 @@ static bool open_next_chunk(struct trace_cursor *cursor) {
     sqlite3_stmt *row = cursor->row;
     if (cursor->result != SQLITE_OK)
         return false;
+    const struct trace *trace = cursor->trace;
+    if (trace->on_progress)
+        trace->on_progress((double)cursor->chunk / (double)MAX(trace->file->last_chunk, 1));
     sqlite3_bind_int64(row, 1, cursor->chunk);
     cursor->result = sqlite3_step(row);
     // Only a damaged table can step backwards, and following it would never end.

@@ -18,6 +18,7 @@ struct trace {
     const char **notices;
     size_t notice_count;
     struct device devices[TRACE_MAX_DEVICES]; // with no name where none was recorded
+    void (*on_progress)(double share); // if set, is told how far each cursor has got
     struct trace_file *file;
 };
 

@@ -3,13 +3,13 @@ add_library(tracer_parts OBJECT
     catalog.c failure.c imports.c modules.c monitor.c output.c queue.c recorder.c run_info.c
     session.c warn.c worker.c writer.c
     python/api.c python/heap_walk.c python/helper.c python/looks.c python/native.c
-    sources/activity.c sources/arguments.c sources/callbacks.c sources/compiles.c sources/contexts.c
-    sources/cubin.c sources/cupti_api.c sources/cupti_search.c sources/devices.c sources/doors.c
-    sources/graph_calls.c sources/host_memory.c sources/kernel_layouts.c sources/launch_calls.c
-    sources/library_handles.c sources/measured_calls.c sources/memory_calls.c sources/mindspore.c
-    sources/module_calls.c sources/nvml.c sources/nvrtc.c sources/nvtx.c sources/nvtx_memory.c
-    sources/object_calls.c sources/pools.c sources/readings.c sources/torch_pool.c
-    sources/torch_profiler.c sources/transfer_calls.c
+    sources/activity.c sources/arguments.c sources/callbacks.c sources/compiles.c
+    sources/contexts.c sources/cubin.c sources/cupti_api.c sources/cupti_search.c sources/devices.c
+    sources/doors.c sources/graph_calls.c sources/host_memory.c sources/kernel_layouts.c
+    sources/launch_calls.c sources/library_handles.c sources/measured_calls.c
+    sources/memory_calls.c sources/mindspore.c sources/module_calls.c sources/nvml.c
+    sources/nvrtc.c sources/nvtx.c sources/nvtx_memory.c sources/object_calls.c sources/pools.c
+    sources/readings.c sources/torch_pool.c sources/torch_profiler.c sources/transfer_calls.c
     stacks/python.c stacks/source_line.c stacks/stack.c stacks/symbols.c)
 file(GLOB helper_modules CONFIGURE_DEPENDS python/_vramtrace/[a-z]*.py)
 foreach(module ${helper_modules})

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "schema/tables.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/python/helper.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/activity.h"

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "schema/basics.h"
+#include "schema/file_names.h"
 #include "schema/variables.h"
 #include "tracer/warn.h"
 
@@ -23,32 +24,6 @@ static const char *setting(const char *variable, const char *otherwise) {
     return value && *value ? value : otherwise;
 }
 
-static const char *rank(void) {
-    static const char *const VARIABLES[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
-        if (setting(VARIABLES[i], NULL))
-            return getenv(VARIABLES[i]);
-    return "0";
-}
-
-bool output_expand(const char *pattern, char *path, size_t size) {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    size_t used = 0;
-    path[0] = '\0';
-    for (const char *at = pattern; *at && used < size; at++) {
-        int code = at[0] == '%' && at[1] && strchr("phr%", at[1]) ? *++at : 0;
-        if (code == 'p')
-            used += (size_t)snprintf(path + used, size - used, "%d", getpid());
-        else if (code == 'h' || code == 'r')
-            used += (size_t)snprintf(path + used, size - used, "%s", code == 'h' ? host : rank());
-        else
-            used += (size_t)snprintf(path + used, size - used, "%c", *at);
-    }
-    return used < size;
-}
-
 void output_init(void) {
     const char *pattern = setting(VARIABLE_OUTPUT, DEFAULT_OUTPUT);
     size_t used = 0;
@@ -56,7 +31,7 @@ void output_init(void) {
         used = strlen(wanted);
         wanted[used++] = '/';
     }
-    wanted_fits = output_expand(pattern, wanted + used, sizeof wanted - used);
+    wanted_fits = file_name_expand(pattern, wanted + used, sizeof wanted - used);
     snprintf(fallback, sizeof fallback, "%s/vramtrace-%d.db", setting("TMPDIR", "/tmp"), getpid());
     snprintf(list_path, sizeof list_path, "%s", setting(VARIABLE_LIST, ""));
 }

@@ -10,7 +10,7 @@
 #include <xxhash.h>
 
 #include "schema/tables.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/warn.h"
 
 // About 250,000 events: seconds of a busy job, should the disk stall.

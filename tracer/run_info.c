@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "schema/file_names.h"
 #include "schema/tables.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/recorder.h"
 
 static void record_command(void) {
@@ -32,6 +33,8 @@ void run_info_record(void) {
     if (getcwd(text, sizeof text))
         record_run_value(RUN_DIRECTORY, text);
     record_command();
+    if (launcher_rank())
+        record_run_value(RUN_RANK, launcher_rank());
     record_run_number(RUN_PID, (uint64_t)getpid());
     record_run_number(RUN_STARTED_UNIX_NS, clock_read(CLOCK_REALTIME) - recorder_time(clock_now()));
     struct tm local;

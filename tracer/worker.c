@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "tracer/clock.h"
+#include "schema/clock.h"
 
 static void *enter(void *argument) {
     struct worker *worker = argument;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tracer/catalog.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/output.h"
 #include "tracer/recorder.h"
 #include "tracer/warn.h"

@@ -1,10 +1,9 @@
-#include <getopt.h>
-
+#include "analyzer/commands/arguments.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/render/render.h"
 #include "analyzer/support/containers.h"
 
-#define EXAMPLE "analyzer check --max-peak 20GiB --warmup 10 trace.db"
+#define EXAMPLE "check --max-peak 20GiB --warmup 10 trace.db"
 
 static bool take_limit(bool (*take)(const char *, uint64_t *, struct error *), const char *option,
                        double *limit, struct error *error) {
@@ -14,7 +13,7 @@ static bool take_limit(bool (*take)(const char *, uint64_t *, struct error *), c
     return is_taken;
 }
 
-static bool take_option(int option, char **argv, struct limits *limits, struct error *error) {
+static bool take_option(int option, struct limits *limits, struct error *error) {
     switch (option) {
     case 'g':
         return take_limit(take_bytes, "--max-growth", &limits->growth_bytes, error);
@@ -27,26 +26,19 @@ static bool take_option(int option, char **argv, struct limits *limits, struct e
     case 's':
         return limits->is_strict = true;
     default:
-        return refuse_option(option, argv, error);
+        return false;
     }
 }
 
 static bool take_options(int argc, char **argv, struct limits *limits, bool *as_json,
                          struct error *error) {
-    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'},
-                                            {"max-growth", required_argument, NULL, 'g'},
-                                            {"max-peak", required_argument, NULL, 'p'},
-                                            {"max-compiles", required_argument, NULL, 'c'},
-                                            {"warmup", required_argument, NULL, 'w'},
-                                            {"strict", no_argument, NULL, 's'},
-                                            {0}};
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;) {
+    for (int option; (option = option_next(&COMMAND_CHECK, argc, argv, error)) != OPTIONS_END;) {
         if (option == 'j')
             *as_json = true;
-        else if (!take_option(option, argv, limits, error))
+        else if (!take_option(option, limits, error))
             return false;
     }
-    return optind < argc || fail(error, "name a trace: " EXAMPLE);
+    return optind < argc || fail(error, "name a trace: analyzer " EXAMPLE);
 }
 
 static int check_one(char *path, struct limits limits, bool as_json, struct error *error) {
@@ -83,17 +75,17 @@ static int run_check(int argc, char **argv, struct error *error) {
 }
 
 const struct command COMMAND_CHECK = {
-    "check",
-    "fail if a run grew, ran out of memory, kept compiling or passed a limit",
-    "usage: analyzer check [OPTION]... INPUT...\n"
-    "An input is anything that analyzer report reads. The exit status is 1 if one "
-    "fails.\n\n"
-    "  --max-growth BYTES   allow this much a step (0), or with no steps, a second\n"
-    "  --max-peak BYTES     allow this much to be allocated at once\n"
-    "  --max-compiles N     allow this many compiles after warm-up (0, if --warmup is given)\n"
-    "  --warmup STEPS       where warm-up ends (a fifth of the steps)\n"
-    "  --strict             fail too if the run is too short, or lacks too much, to be judged\n"
-    "  --json               print the answer for one input as JSON\n\n"
-    "example: " EXAMPLE "\n",
-    run_check,
+    .name = "check",
+    .purpose = "fail if a run grew, ran out of memory, kept compiling or passed a limit",
+    .usages = LINES("[OPTION]... INPUT..."),
+    .about = LINES("An input is anything that analyzer report reads. The exit status is 1 if one fails."),
+    .options = OPTIONS(
+        {.name = "max-growth", .key = 'g', .value = "BYTES", .help = "allow this much a step (0), or with no steps, a second"},
+        {.name = "max-peak", .key = 'p', .value = "BYTES", .help = "allow this much to be allocated at once"},
+        {.name = "max-compiles", .key = 'c', .value = "N", .help = "allow this many compiles after warm-up (0, if --warmup is given)"},
+        {.name = "warmup", .key = 'w', .value = "STEPS", .help = "where warm-up ends (a fifth of the steps)"},
+        {.name = "strict", .key = 's', .help = "fail too if the run is too short, or lacks too much, to be judged"},
+        JSON_OPTION),
+    .examples = LINES(EXAMPLE),
+    .run = run_check,
 };

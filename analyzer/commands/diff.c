@@ -1,16 +1,14 @@
-#include <getopt.h>
-
+#include "analyzer/commands/arguments.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/render/render.h"
 
-#define EXAMPLE "analyzer diff leaky.db control.db"
+#define EXAMPLE "diff trace.db control.db"
 
 static bool take_options(int argc, char **argv, bool *as_json, struct error *error) {
-    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'}, {0}};
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1; *as_json = true)
-        if (option != 'j')
-            return refuse_option(option, argv, error);
-    return argc - optind == SIDES || fail(error, "name two runs: " EXAMPLE);
+    for (int option; (option = option_next(&COMMAND_DIFF, argc, argv, error)) != OPTIONS_END; *as_json = true)
+        if (option == OPTION_REFUSED)
+            return false;
+    return argc - optind == SIDES || fail(error, "name two runs: analyzer " EXAMPLE);
 }
 
 static int run_diff(int argc, char **argv, struct error *error) {
@@ -31,11 +29,11 @@ static int run_diff(int argc, char **argv, struct error *error) {
 }
 
 const struct command COMMAND_DIFF = {
-    "diff",
-    "say what differs between a run and its control, by line, kernel and compile",
-    "usage: analyzer diff [--json] A B\n"
-    "Each is any file that analyzer report reads.\n\n"
-    "  --json   print the answer as JSON\n\n"
-    "example: " EXAMPLE "\n",
-    run_diff,
+    .name = "diff",
+    .purpose = "say what differs between a run and its control, by line, kernel and compile",
+    .usages = LINES("[--json] A B"),
+    .about = LINES("Each is any file that analyzer report reads."),
+    .options = OPTIONS(JSON_OPTION),
+    .examples = LINES(EXAMPLE),
+    .run = run_diff,
 };

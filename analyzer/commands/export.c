@@ -1,13 +1,13 @@
-#include <getopt.h>
 #include <unistd.h>
 
+#include "analyzer/commands/arguments.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/new_file.h"
 #include "analyzer/export/exports.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/text.h"
 
-#define EXAMPLE "analyzer export trace.db --format perfetto -o trace.json"
+#define EXAMPLE "export trace.db --format perfetto -o trace.json"
 #define FORMAT_NAMES "perfetto, snapshot, folded, csv or sqlite"
 
 static const struct format {
@@ -30,15 +30,13 @@ struct options {
 };
 
 static bool take_options(int argc, char **argv, struct options *options, struct error *error) {
-    static const struct option OPTIONS[] = {
-        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'}, {0}};
-    for (int option; (option = getopt_long(argc, argv, ":f:o:", OPTIONS, NULL)) != -1;) {
-        if (option != 'f' && option != 'o')
-            return refuse_option(option, argv, error);
+    for (int option; (option = option_next(&COMMAND_EXPORT, argc, argv, error)) != OPTIONS_END;) {
+        if (option == OPTION_REFUSED)
+            return false;
         *(option == 'f' ? &options->name : &options->path) = optarg;
     }
     options->path = options->path && strcmp(options->path, "-") != 0 ? options->path : NULL;
-    return argc - optind == 1 || fail(error, "name one input: " EXAMPLE);
+    return argc - optind == 1 || fail(error, "name one input: analyzer " EXAMPLE);
 }
 
 static const struct format *choose_format(struct options options, struct error *error) {
@@ -80,16 +78,17 @@ static int run_export(int argc, char **argv, struct error *error) {
 }
 
 const struct command COMMAND_EXPORT = {
-    "export",
-    "write a run for Perfetto, PyTorch's viewer, a flame graph, a spreadsheet or SQLite",
-    "usage: analyzer export [--format FORMAT] [-o FILE] INPUT\n\n"
-    "  --format FORMAT   one of these; without it, the ending of FILE decides\n"
-    "      perfetto (.json)     memory, kernels, ranges and compiles, for ui.perfetto.dev\n"
-    "      snapshot (.pickle)   for pytorch.org/memory_viz\n"
-    "      folded (.folded)     the bytes of each stack at the peak, for a flame graph\n"
-    "      csv (.csv)           a row for each event\n"
-    "      sqlite (.sqlite)     the tables of analyzer sql, as plain ones\n"
-    "  -o FILE           a new file, in place of standard output\n\n"
-    "example: " EXAMPLE "\n",
-    run_export,
+    .name = "export",
+    .purpose = "write a run for Perfetto, PyTorch's viewer, a flame graph, a spreadsheet or SQLite",
+    .usages = LINES("[--format FORMAT] [-o FILE] INPUT"),
+    .about = LINES("The formats, each with the ending that stands for it:",
+    "  perfetto (.json)     memory, kernels, ranges and compiles, for ui.perfetto.dev",
+    "  snapshot (.pickle)   for pytorch.org/memory_viz",
+    "  folded (.folded)     the bytes of each stack at the peak, for a flame graph",
+    "  csv (.csv)           a row for each event",
+    "  sqlite (.sqlite)     the tables of analyzer sql, as plain ones"),
+    .options = OPTIONS({.name = "format", .key = 'f', .value = "FORMAT", .help = "without it, the ending of FILE decides", .has_letter = true},
+                       OUTPUT_OPTION("a new file, in place of standard output")),
+    .examples = LINES(EXAMPLE),
+    .run = run_export,
 };

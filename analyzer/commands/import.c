@@ -1,18 +1,16 @@
-#include <getopt.h>
-
+#include "analyzer/commands/arguments.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/new_file.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/escape.h"
 
-#define EXAMPLE "analyzer import snapshot.pickle -o trace.db"
+#define EXAMPLE "import snapshot.pickle -o saved.db"
 
 static bool take_options(int argc, char **argv, const char **path, struct error *error) {
-    static const struct option OPTIONS[] = {{"output", required_argument, NULL, 'o'}, {0}};
-    for (int option; (option = getopt_long(argc, argv, ":o:", OPTIONS, NULL)) != -1; *path = optarg)
-        if (option != 'o')
-            return refuse_option(option, argv, error);
-    return argc - optind == 1 || fail(error, "name one file: " EXAMPLE);
+    for (int option; (option = option_next(&COMMAND_IMPORT, argc, argv, error)) != OPTIONS_END; *path = optarg)
+        if (option == OPTION_REFUSED)
+            return false;
+    return argc - optind == 1 || fail(error, "name one file: analyzer " EXAMPLE);
 }
 
 static bool save(struct input input, const char *path, struct error *error) {
@@ -39,12 +37,11 @@ static int run_import(int argc, char **argv, struct error *error) {
 }
 
 const struct command COMMAND_IMPORT = {
-    "import",
-    "save another tool's recording as a trace",
-    "usage: analyzer import [-o FILE] INPUT\n"
-    "Every command reads these files as they are; a trace is smaller, and quicker to read "
-    "again.\n\n"
-    "  -o FILE   the new trace (trace.db)\n\n"
-    "example: " EXAMPLE "\n",
-    run_import,
+    .name = "import",
+    .purpose = "save another tool's recording as a trace",
+    .usages = LINES("[-o FILE] INPUT"),
+    .about = LINES("Every command reads these files as they are; a trace is smaller, and quicker to read again."),
+    .options = OPTIONS(OUTPUT_OPTION("the new trace (trace.db)")),
+    .examples = LINES(EXAMPLE),
+    .run = run_import,
 };

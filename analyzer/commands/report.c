@@ -1,7 +1,5 @@
-#include <getopt.h>
-
 #include "analyzer/commands/commands.h"
-#include "analyzer/import/input.h"
+#include "analyzer/commands/reports.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/quantities.h"
 #include "analyzer/support/text.h"
@@ -23,46 +21,46 @@ static bool add_moment(const char *text, struct wished_moment **moments, struct 
 
 static bool take_options(int argc, char **argv, struct report_options *options,
                          struct error *error) {
-    static const struct option OPTIONS[] = {
-        {"json", no_argument, NULL, 'j'}, {"at", required_argument, NULL, 'a'}, {0}};
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;) {
-        if (option == 'j')
-            options->as_json = true;
-        else if (option == 'a' ? !add_moment(optarg, &options->moments, error)
-                               : !refuse_option(option, argv, error))
+    for (int option; (option = option_next(&COMMAND_REPORT, argc, argv, error)) != OPTIONS_END;) {
+        enum report_form form = option == 'j' ? FORM_JSON : option == 'm' ? FORM_MARKDOWN : FORM_TEXT;
+        if (form && options->form && form != options->form)
+            return fail(error, "give --json or --markdown, not both");
+        options->form = form ?: options->form;
+        options->html_path = option == 'H' ? optarg : options->html_path;
+        options->markdown_path = option == 'm' ? optarg : options->markdown_path;
+        options->is_each |= option == 'e';
+        if (option == OPTION_REFUSED || (option == 'a' && !add_moment(optarg, &options->moments, error)))
             return false;
     }
-    return optind < argc || fail(error, "name a trace: analyzer report trace.db");
+    return optind < argc ||
+           fail(error, "name a trace: analyzer report %strace.db", options->html_path ? "--html out.html " : "");
 }
 
 static int run_report(int argc, char **argv, struct error *error) {
     struct report_options options = {0};
-    char **paths = NULL;
-    char **logs = NULL;
-    struct texts texts = {0};
-    bool is_done = take_options(argc, argv, &options, error);
-    for (int i = optind; i < argc && is_done; i++)
-        is_done = add_inputs(argv[i], !is_folder(argv[i]) && input_is_log(argv[i]) ? &logs : &paths,
-                             &texts, error);
-    is_done = is_done && print_reports(paths, logs, options, error);
+    struct arguments arguments = {0};
+    bool is_done = take_options(argc, argv, &options, error) &&
+                   arguments_read(&arguments, argv + optind, error) &&
+                   print_reports(&arguments, options, error);
     arrfree(options.moments);
-    arrfree(logs);
-    arrfree(paths);
-    texts_deinit(&texts);
+    arguments_deinit(&arguments);
     return is_done ? EXIT_DONE : EXIT_UNUSABLE;
 }
 
 const struct command COMMAND_REPORT = {
-    "report",
-    "say what grows in a trace, from which line, and what to change",
-    "usage: analyzer report [--json] [--at MOMENT]... INPUT...\n"
-    "An input is a trace or a folder of them; a PyTorch snapshot or profile, an Nsight Systems\n"
-    "export or an nvidia-smi log; or a job's log, with compiles or an out-of-memory message in "
-    "it.\n"
-    "It may be packed, and - is standard input. Each recording gets its own report. A job's logs\n"
-    "are laid beside it, or reported on by themselves.\n\n"
-    "  --json        print the report of one trace as JSON\n"
-    "  --at MOMENT   also give the ledger at a time (2.5s, 10min) or as a step begins (step:40)\n\n"
-    "example: analyzer report trace.db train.log\n",
-    run_report,
+    .name = "report",
+    .purpose = "say what grows in a trace, from which line, and what to change",
+    .usages = LINES("[--json | --markdown] [--html FILE] [--at MOMENT]... [--each] INPUT..."),
+    .about = LINES("An input is a trace; a PyTorch snapshot or profile, an Nsight Systems export or an "
+                   "nvidia-smi log; or a job's log, with compiles or an out-of-memory message in it. It may "
+                   "be packed, and - is standard input. A job's logs are laid beside its trace. A folder, "
+                   "summaries, or the traces of a job's ranks give one report for them all."),
+    .options = OPTIONS(
+        JSON_OPTION,
+        {.name = "markdown", .key = 'm', .value = "FILE", .help = "print it for a bug thread, with a chart", .ending = ".md"},
+        {.name = "html", .key = 'H', .value = "FILE", .help = "also write a page with the timeline, which works offline"},
+        {.name = "at", .key = 'a', .value = "MOMENT", .help = "also give the ledger at a time (2.5s, 10min) or as a step begins (step:40)"},
+        {.name = "each", .key = 'e', .help = "give each trace a report of its own"}),
+    .examples = LINES("report trace.db", "report --html report.html trace.db", "report traces/", "report trace.db train.log"),
+    .run = run_report,
 };

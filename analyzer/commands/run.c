@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <getopt.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,7 +6,9 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/job.h"
 #include "analyzer/commands/python_path.h"
+#include "analyzer/commands/reports.h"
 #include "analyzer/support/containers.h"
+#include "analyzer/support/meter.h"
 #include "schema/variables.h"
 
 static bool inject_tracer(struct error *error) {
@@ -67,8 +68,10 @@ static void report_traces(FILE *list, bool as_json, struct error *error) {
     for (size_t size = 0; getdelim(&path, &size, '\0', list) > 0; path = NULL, size = 0)
         arrput(paths, path);
     free(path);
+    meter_start();
     if (paths)
-        print_reports(paths, NULL, (struct report_options){.as_json = as_json}, error);
+        print_reports(&(struct arguments){.paths = paths},
+                      (struct report_options){.form = as_json ? FORM_JSON : FORM_TEXT}, error);
     else
         fail(error, "the job left no trace: it never used a GPU or compiled a graph, or its driver "
                     "did not load "
@@ -79,16 +82,14 @@ static void report_traces(FILE *list, bool as_json, struct error *error) {
 }
 
 static int run_job(int argc, char **argv, struct error *error) {
-    static const struct option OPTIONS[] = {
-        {"output", required_argument, NULL, 'o'}, {"json", no_argument, NULL, 'j'}, {0}};
     const char *output = NULL;
     bool as_json = false;
-    for (int option; (option = getopt_long(argc, argv, "+:o:", OPTIONS, NULL)) != -1;) {
+    for (int option; (option = option_next(&COMMAND_RUN, argc, argv, error)) != OPTIONS_END;) {
         if (option == 'o')
             output = optarg;
         else if (option == 'j')
             as_json = true;
-        else if (!refuse_option(option, argv, error))
+        else
             return EXIT_UNUSABLE;
     }
     if (optind == argc) {
@@ -111,13 +112,13 @@ static int run_job(int argc, char **argv, struct error *error) {
 }
 
 const struct command COMMAND_RUN = {
-    "run",
-    "record a job, then print its report",
-    "usage: analyzer run [-o FILE] [--json] -- COMMAND...\n"
-    "Signals are passed on to the job, and the exit status is the job's.\n\n"
-    "  -o, --output FILE   where the trace goes (trace.db); %p is the pid, %h the host, %r the "
-    "rank\n"
-    "  --json              print the report as JSON\n\n"
-    "example: analyzer run -o leak.db -- python train.py --epochs 2\n",
-    run_job,
+    .name = "run",
+    .purpose = "record a job, then print its report",
+    .usages = LINES("[-o FILE] [--json] -- COMMAND..."),
+    .about = LINES("Signals are passed on to the job, and the exit status is the job's."),
+    .options = OPTIONS(OUTPUT_OPTION("where the trace goes (trace.db); %p is the pid, %h the host, %r the rank"), JSON_OPTION),
+    .examples = LINES("run -- python train.py",
+                      "run -o rank-%r.db -- torchrun --nproc-per-node 4 train.py"),
+    .run = run_job,
+    .takes_job = true,
 };

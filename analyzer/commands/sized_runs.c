@@ -1,7 +1,6 @@
 #include "analyzer/commands/sized_runs.h"
 
-#include <getopt.h>
-
+#include "analyzer/commands/arguments.h"
 #include "analyzer/support/containers.h"
 
 #define LARGEST_SIZE 1e12
@@ -26,7 +25,7 @@ static bool take_sizes(const char *text, double **sizes, struct error *error) {
     return true;
 }
 
-static bool take_option(int option, char **argv, struct sized_runs *runs, struct error *error) {
+static bool take_option(int option, struct sized_runs *runs, struct error *error) {
     const char *end;
     switch (option) {
     case 'j':
@@ -40,7 +39,7 @@ static bool take_option(int option, char **argv, struct sized_runs *runs, struct
         return take_bytes("--limit", &runs->question.limit, error) &&
                (runs->question.limit || fail(error, "--limit needs a size above 0"));
     default:
-        return refuse_option(option, argv, error);
+        return false;
     }
 }
 
@@ -48,30 +47,26 @@ static bool check_counts(const struct fit_question *question, int count, bool is
                          const char *example, struct error *error) {
     bool is_plain = is_split && !question->sizes && isnan(question->size);
     if (is_split && (!question->limit || (is_plain && count != 1)))
-        return fail(error, "name one trace and a card's memory: %s", example);
+        return fail(error, "name one trace and a card's memory: analyzer %s", example);
     if (is_plain)
         return true;
     if (is_split && isnan(question->size))
         return fail(error, "with --sizes, say which size to cut for: --predict SIZE");
     if (count < 2)
-        return fail(error, "name two runs or more, at different sizes: %s", example);
+        return fail(error, "name two runs or more, at different sizes: analyzer %s", example);
     return arrlen(question->sizes) == count ||
            fail(error, "there are %d runs and %td sizes. Give --sizes one for each", count,
                 arrlen(question->sizes));
 }
 
-bool sized_runs_read(struct sized_runs *runs, int argc, char **argv, bool is_split,
-                     const char *example, struct error *error) {
-    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'},
-                                            {"sizes", required_argument, NULL, 's'},
-                                            {"predict", required_argument, NULL, 'p'},
-                                            {"limit", required_argument, NULL, 'l'},
-                                            {0}};
+bool sized_runs_read(struct sized_runs *runs, const struct command *command, int argc, char **argv,
+                     struct error *error) {
     *runs = (struct sized_runs){.question.size = NAN};
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;)
-        if (!take_option(option, argv, runs, error))
+    for (int option; (option = option_next(command, argc, argv, error)) != OPTIONS_END;)
+        if (!take_option(option, runs, error))
             return false;
-    bool is_read = check_counts(&runs->question, argc - optind, is_split, example, error);
+    bool is_read = check_counts(&runs->question, argc - optind, command == &COMMAND_SPLIT,
+                                *command->examples, error);
     for (int i = optind; i < argc && is_read; i++)
         is_read = read_argument(argv[i], (struct wishes){.has_history = true},
                                 arraddnptr(runs->question.recordings, 1), error);

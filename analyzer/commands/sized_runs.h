@@ -5,6 +5,11 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/predict/fit.h"
 
+#define SIZED_RUNS_OPTIONS(limit_help) \
+    OPTIONS({.name = "sizes", .key = 's', .value = "A,B...", .help = "each run's size, in the order of the traces"}, \
+            {.name = "predict", .key = 'p', .value = "SIZE", .help = "the size to answer for"}, \
+            {.name = "limit", .key = 'l', .value = "BYTES", .help = limit_help}, JSON_OPTION)
+
 struct sized_runs {
     struct fit_question question;
     bool as_json;
@@ -12,6 +17,6 @@ struct sized_runs {
 
 // `split` needs a limit, and may have one run with no size. The caller deinitializes the runs
 // whether or not this succeeds.
-bool sized_runs_read(struct sized_runs *runs, int argc, char **argv, bool is_split,
-                     const char *example, struct error *error);
+bool sized_runs_read(struct sized_runs *runs, const struct command *command, int argc, char **argv,
+                     struct error *error);
 void sized_runs_deinit(struct sized_runs *runs);

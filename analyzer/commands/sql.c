@@ -1,21 +1,18 @@
-#include <getopt.h>
-
+#include "analyzer/commands/arguments.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/export/database.h"
 #include "analyzer/support/containers.h"
 
 #define EXAMPLE \
-    "analyzer sql trace.db 'SELECT file, line, sum(bytes) FROM allocations GROUP BY 1, 2'"
+    "sql trace.db 'SELECT file, line, sum(bytes) FROM allocations GROUP BY 1, 2'"
 
 static bool take_options(int argc, char **argv, enum row_style *style, struct error *error) {
-    static const struct option OPTIONS[] = {
-        {"csv", no_argument, NULL, 'c'}, {"json", no_argument, NULL, 'j'}, {0}};
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;) {
-        if (option != 'c' && option != 'j')
-            return refuse_option(option, argv, error);
+    for (int option; (option = option_next(&COMMAND_SQL, argc, argv, error)) != OPTIONS_END;) {
+        if (option == OPTION_REFUSED)
+            return false;
         *style = option == 'c' ? ROWS_CSV : ROWS_JSON;
     }
-    return argc - optind == 2 || fail(error, "give an input and a query: " EXAMPLE);
+    return argc - optind == 2 || fail(error, "give an input and a query: analyzer " EXAMPLE);
 }
 
 static int run_sql(int argc, char **argv, struct error *error) {
@@ -32,18 +29,19 @@ static int run_sql(int argc, char **argv, struct error *error) {
 }
 
 const struct command COMMAND_SQL = {
-    "sql",
-    "query a run's events with SQLite",
-    "usage: analyzer sql [--csv | --json] INPUT QUERY\n"
-    "The input is never changed. The tables:\n\n"
-    "  events        id, kind, time_ns, and each field that the kind has\n"
-    "  allocations   id, time_ns, device, address, bytes, origin, stream, stack, file, line, "
-    "function\n"
-    "  kernels       id, start_ns, duration_ns, device, stream, name\n"
-    "  compiles      id, time_ns, duration_ns, engine, name, signature, reason, stack, file, line\n"
-    "  sites         stack, file, line, function, source: the user's own line in each stack\n"
-    "  stacks        id, parent, module, function, file, line, source\n"
-    "  devices, run, notices\n\n"
-    "example: " EXAMPLE "\n",
-    run_sql,
+    .name = "sql",
+    .purpose = "query a run's events with SQLite",
+    .usages = LINES("[--csv | --json] INPUT QUERY"),
+    .about = LINES(
+        "The input is never changed. The tables:",
+        "  events        id, kind, time_ns, and each field that the kind has",
+        "  allocations   id, time_ns, device, address, bytes, origin, stream, stack, file, line, function",
+        "  kernels       id, start_ns, duration_ns, device, stream, name",
+        "  compiles      id, time_ns, duration_ns, engine, name, signature, reason, stack, file, line",
+        "  sites         stack, file, line, function, source: the user's own line in each stack",
+        "  stacks        id, parent, module, function, file, line, source",
+        "  devices, run, notices"),
+    .options = OPTIONS({.name = "csv", .key = 'c', .help = "print the rows as CSV"}, JSON_OPTION),
+    .examples = LINES(EXAMPLE),
+    .run = run_sql,
 };

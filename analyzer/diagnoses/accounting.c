@@ -86,15 +86,16 @@ static void add_parts(const struct replay *stock, const struct inventory *invent
     arrfree(tensors);
 }
 
+bool is_librarys_direct_block(const struct replay *replay, enum account account, enum origin origin,
+                              uint32_t maker) {
+    return account == ACCOUNT_DIRECT && origin != ORIGIN_MANAGED &&
+           replay->sites[replay->makers.all[maker].key.stack].library_entry;
+}
+
 static void add_blocks(const struct replay *stock, const struct inventory *inventory,
-                       double *lines) {
+                       double in_libraries, double *lines) {
     const struct device_books *books = &inventory->books;
     double direct = (double)books->bytes[ACCOUNT_DIRECT];
-    double in_libraries = 0;
-    FOR_EACH (entry, inventory->entries)
-        if (entry->account == ACCOUNT_DIRECT && entry->origin != ORIGIN_MANAGED &&
-            stock->sites[stock->makers.all[entry->maker].key.stack].library_entry)
-            in_libraries += (double)entry->bytes;
     lines[LINE_POOL_IN_USE] = (double)device_allocated(books) - direct;
     lines[LINE_POOL_CACHED] = (double)(device_reserved(books) - device_allocated(books));
     if (!trace_run_value(stock->trace, RUN_DRIVER_CALLS))
@@ -133,15 +134,12 @@ static void add_samples(const struct inventory *inventory, const struct device *
         lines[LINE_TOTAL] = (double)device->total_bytes;
 }
 
-static struct ledger make_ledger(const struct replay *stock, uint32_t device,
-                                 const struct inventory *inventory, struct texts *texts) {
-    struct ledger ledger = {.device = device,
-                            .seconds = (double)inventory->time_ns / NS_PER_SECOND,
-                            .step = replay_has_steps(stock) ? (int64_t)inventory->step : UNKNOWN};
-    double *lines = ledger.lines;
+void accounting_lines(const struct replay *stock, uint32_t device,
+                      const struct inventory *inventory, uint64_t library_bytes,
+                      double lines[LINE_LIMIT]) {
     for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
         lines[line] = NAN;
-    add_blocks(stock, inventory, lines);
+    add_blocks(stock, inventory, (double)library_bytes, lines);
     if (inventory->overhead.is_read)
         add_readings(inventory, trace_run_value(stock->trace, RUN_DRIVER_CALLS), lines);
     else
@@ -151,6 +149,18 @@ static struct ledger make_ledger(const struct replay *stock, uint32_t device,
         lines[LINE_UNEXPLAINED] -= isnan(lines[line]) ? 0 : lines[line];
     double free_bytes = lines[LINE_TOTAL] - lines[LINE_USED] - fmax(lines[LINE_DRIVER], 0);
     lines[LINE_FREE] = free_bytes < 0 ? 0 : free_bytes;
+}
+
+static struct ledger make_ledger(const struct replay *stock, uint32_t device,
+                                 const struct inventory *inventory, struct texts *texts) {
+    struct ledger ledger = {.device = device,
+                            .seconds = (double)inventory->time_ns / NS_PER_SECOND,
+                            .step = replay_has_steps(stock) ? (int64_t)inventory->step : UNKNOWN};
+    uint64_t library_bytes = 0;
+    FOR_EACH (entry, inventory->entries)
+        if (is_librarys_direct_block(stock, entry->account, entry->origin, entry->maker))
+            library_bytes += entry->bytes;
+    accounting_lines(stock, device, inventory, library_bytes, ledger.lines);
     add_parts(stock, inventory, &ledger, texts);
     return ledger;
 }

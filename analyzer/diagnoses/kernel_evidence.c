@@ -13,7 +13,7 @@ struct weighted {
     double bytes;
 };
 
-static const char *use_name(const struct trace *trace, uint32_t use, struct texts *texts) {
+const char *use_name(const struct trace *trace, uint32_t use, struct texts *texts) {
     if (use == USE_COPY || use == USE_MEMSET)
         return use == USE_COPY ? "memcpy" : "memset";
     return text_format(texts, "%s", kernel_name(texts, trace->strings[use]));

@@ -10,7 +10,7 @@ static const char *shortened(const struct trace *trace, const char *path, struct
     return text_format(texts, "%s", starts_with(path, "./") ? path + 2 : path);
 }
 
-static struct place place_at(const struct trace *trace, uint32_t stack, struct texts *texts) {
+struct place place_at(const struct trace *trace, uint32_t stack, struct texts *texts) {
     const struct frame *frame = innermost_frame(trace, stack);
     return (struct place){
         .file = shortened(trace, frame->file, texts),

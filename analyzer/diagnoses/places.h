@@ -7,6 +7,9 @@
 // The user's own line in this stack. Files under the job's folder are given relative to it.
 struct place place_of(const struct replay *replay, uint32_t stack, struct texts *texts);
 
+// The stack's innermost frame, whoever's it is.
+struct place place_at(const struct trace *trace, uint32_t stack, struct texts *texts);
+
 // A share of no known size at that line, with its caller where the line is a helper's.
 struct share share_at(const struct replay *replay, uint32_t stack, struct texts *texts);
 

@@ -3,6 +3,7 @@
 #include "analyzer/diagnoses/accounting.h"
 #include "analyzer/diagnoses/post_mortem.h"
 #include "analyzer/support/containers.h"
+#include "analyzer/support/quantities.h"
 
 #define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
 
@@ -142,6 +143,10 @@ void summarize(const struct replay *replays, size_t count, struct report *report
     report->command = text_format(&report->texts, "%s", trace_run_value(trace, RUN_COMMAND) ?: "");
     if (trace_run_value(trace, RUN_SOURCE))
         report->source = text_format(&report->texts, "%s", trace_run_value(trace, RUN_SOURCE));
+    report->host = text_format(&report->texts, "%s", trace_run_value(trace, RUN_HOST) ?: "");
+    uint64_t rank;
+    bool has_rank = parse_count(trace_run_value(trace, RUN_RANK) ?: "", &rank) && rank <= INT32_MAX;
+    report->rank = has_rank ? (int64_t)rank : UNKNOWN;
     report->seconds = (double)run->duration_ns / NS_PER_SECOND;
     report->is_simulated = trace_run_value(trace, RUN_SIMULATED);
     report->is_finished = trace_run_value(trace, RUN_FINISHED);

@@ -10,6 +10,7 @@
 #include "analyzer/import/merge.h"
 #include "analyzer/import/scratch_file.h"
 #include "analyzer/support/containers.h"
+#include "analyzer/support/meter.h"
 #include "analyzer/support/text.h"
 #include "schema/trace_identity.h"
 
@@ -165,11 +166,19 @@ static struct trace *add_logs(const struct trace *recorded, char **logs, struct 
     return merged;
 }
 
-struct trace *input_open(struct input input, struct error *error) {
+static struct trace *open_all(struct input input, struct error *error) {
     struct trace *recorded = input.trace ? open_recording(input.trace, error) : NULL;
     if (!input.logs || (input.trace && !recorded))
         return recorded;
     struct trace *merged = add_logs(recorded, input.logs, error);
     trace_close(recorded);
     return merged;
+}
+
+struct trace *input_open(struct input input, struct error *error) {
+    struct trace *trace = open_all(input, error);
+    meter_clear();
+    if (trace)
+        trace->on_progress = meter_show;
+    return trace;
 }

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/import/unpackers.h"
 #include "analyzer/support/containers.h"
+#include "analyzer/support/meter.h"
 
 // A zip may hold a gzip file, but no more.
 #define MAX_PACKINGS 2
@@ -15,6 +17,7 @@
 
 struct stream {
     int file;              // if there is no `packed`
+    uint64_t file_bytes;   // 0 if that is not known
     struct stream *packed; // what this one unpacks
     struct unpacker *unpacker;
     uint64_t produced;
@@ -32,6 +35,7 @@ static uint64_t bytes_on_disk(const struct stream *stream) {
 }
 
 static size_t read_file(struct stream *stream, char *bytes, size_t size) {
+    meter_show(stream->file_bytes ? (double)stream->produced / (double)stream->file_bytes : -1);
     ssize_t count;
     do
         count = read(stream->file, bytes, size);
@@ -60,6 +64,8 @@ static size_t produce(struct stream *stream, char *bytes, size_t size) {
 static struct stream *create(int file, struct stream *packed) {
     struct stream *stream = zeroed_array(1, sizeof *stream);
     stream->file = file;
+    struct stat status;
+    stream->file_bytes = !packed && fstat(file, &status) == 0 ? (uint64_t)status.st_size : 0;
     stream->packed = packed;
     stream->unpacker = packed ? unpacker_create(packed) : NULL;
     stream->head_size = produce(stream, stream->head, STREAM_HEAD_BYTES);

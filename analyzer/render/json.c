@@ -3,6 +3,8 @@
 #include "analyzer/render/render.h"
 #include "analyzer/support/containers.h"
 
+#define LAYERS_IN_SUMMARY 8
+
 static json_t *recompile(const struct recompile_facts *facts) {
     if (!facts->engine)
         return json_null();
@@ -37,7 +39,7 @@ static json_t *compiles(const struct report *report) {
 static json_t *holder(const struct held_by *held) {
     return OBJECT({"path", text_value(held->path)}, {"scope", text_value(held->scope)},
                   {"bytes", number_value(held->bytes)}, {"blocks", number_value(held->blocks)},
-                  {"step", number_value(held->step)});
+                  {"step", number_value(held->step)}, {"text", text_value(held->text)});
 }
 
 static json_t *setting(const struct setting_outcome *outcome) {
@@ -45,6 +47,20 @@ static json_t *setting(const struct setting_outcome *outcome) {
                   {"peak_reserved", number_value(outcome->peak_reserved)},
                   {"fits", json_boolean(outcome->fits)},
                   {"advised", json_boolean(outcome->is_advised)});
+}
+
+static json_t *rank_label(const struct rank *rank) {
+    return rank->is_numbered ? number_value(rank->number) : text_value(rank->name);
+}
+
+static json_t *rank(const struct rank *value) {
+    return OBJECT({"rank", number_value(value->number)}, {"name", text_value(value->name)},
+                  {"trace", text_value(value->path)}, {"host", text_value(value->host)},
+                  {"verdict", text_value(verdict_name(value->verdict))},
+                  {"summary", text_value(value->headline)}, {"steps", number_value(value->steps)},
+                  {"peak_allocated", number_value(value->peak_allocated)},
+                  {"bytes_per_step", rounded_value(value->growth.per_step)},
+                  {"difference", text_value(value->difference)});
 }
 
 static json_t *findings(const struct report *report) {
@@ -69,7 +85,10 @@ static json_t *findings(const struct report *report) {
                    {"kernel_evidence", text_value(finding->kernel_evidence)},
                    {"share_of_growth", real_value(finding->share_of_growth)},
                    {"compiles", recompile(&finding->recompile)},
-                   {"stairs", stairs(&finding->stairs)}, {"fix", text_value(finding->fix)}));
+                   {"stairs", stairs(&finding->stairs)}, {"fix", text_value(finding->fix)},
+                   {"site_label", text_value(finding->site_label ?: "made at")},
+                   {"ranks", report->ranks ? ARRAY_OF(each, finding->ranks, rank_label(&report->ranks[*each])) : json_null()},
+                   {"ranks_text", text_value(finding->ranks_text)}));
     }
     return array;
 }
@@ -113,31 +132,28 @@ static json_t *layer(const struct layer_total *total) {
         PART_NAMES, total->parts, PART_LIMIT);
 }
 
-static json_t *ledger(const struct ledger *value) {
+static json_t *ledger(const struct ledger *value, bool has_all_layers) {
+    json_t *layers = json_array();
+    FOR_EACH (each, value->layers)
+        if (has_all_layers || (each->is_telling && json_array_size(layers) < LAYERS_IN_SUMMARY))
+            json_array_append_new(layers, layer(each));
     json_t *object = with_figures(
-        OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)},
+        OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)}, {"title", text_value(value->title)},
                {"seconds", real_value(value->seconds)}, {"step", number_value(value->step)}),
         LINE_NAMES, value->lines, LINE_LIMIT);
     json_object_update_new(
         object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
                                                                    value->parts, PART_LIMIT)
                                                     : json_null()},
-                       {"layers", ARRAY_OF(each, value->layers, layer(each))}));
+                       {"layers", layers}));
     return object;
 }
 
-json_t *report_value(const struct report *report) {
-#define FIGURE(group, name) {#name, number_value(report->group.name)}
-    json_t *events =
-        OBJECT(FIGURE(events, allocations), FIGURE(events, frees), FIGURE(events, kernels),
-               FIGURE(events, kernel_times), FIGURE(events, copies), FIGURE(events, memsets),
-               FIGURE(events, ranges), FIGURE(events, graph_launches),
-               FIGURE(events, graph_updates), FIGURE(events, dropped), FIGURE(events, retries));
-    json_t *memory = OBJECT(FIGURE(memory, peak_allocated), FIGURE(memory, final_allocated),
-                            FIGURE(memory, peak_reserved), FIGURE(memory, final_reserved),
-                            FIGURE(memory, peak_framework_library), FIGURE(memory, peak_pinned),
-                            FIGURE(memory, final_host));
-#undef FIGURE
+static json_t *whole_report(const struct report *report, bool has_all_layers) {
+#define X(group, name) {#name, number_value(report->group.name)},
+    json_t *events = object_of((const struct member[]){REPORT_EVENTS(X){0}});
+    json_t *memory = object_of((const struct member[]){REPORT_MEMORY(X){0}});
+#undef X
     json_t *growth = OBJECT({"bytes_per_step", rounded_value(report->growth.per_step)},
                             {"bytes_per_second", rounded_value(report->growth.per_second)},
                             {"steps_until_full", rounded_value(report->steps_until_full)},
@@ -145,7 +161,8 @@ json_t *report_value(const struct report *report) {
     json_t *run = OBJECT(
         {"trace", text_value(report->path)}, {"command", text_value(report->command)},
         {"seconds", real_value(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
-        {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)});
+        {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)},
+        {"host", text_value(report->host)}, {"rank", number_value(report->rank)});
     return OBJECT({"verdict", text_value(verdict_name(report->verdict))},
                   {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
                   {"step_source", text_value(report->step_source)}, {"events", events},
@@ -153,7 +170,16 @@ json_t *report_value(const struct report *report) {
                   {"oom", report->has_oom ? oom(&report->oom) : json_null()},
                   {"findings", findings(report)}, {"devices", devices(report)},
                   {"notices", text_values(report->notices)}, {"run", run},
-                  {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each))});
+                  {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},
+                  {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});
+}
+
+json_t *report_value(const struct report *report) {
+    return whole_report(report, true);
+}
+
+json_t *report_summary_value(const struct report *report) {
+    return whole_report(report, false);
 }
 
 void render_json(const struct report *report, FILE *out) {

@@ -33,7 +33,8 @@ json_t *place_value(const struct place *place) {
     return OBJECT({"file", text_value(place->file)},
                   {"line", number_value(place->line ?: (int64_t)UNKNOWN)},
                   {"function", text_value(place->function)}, {"source", text_value(place->source)},
-                  {"module", text_value(place->module)});
+                  {"module", text_value(place->module)},
+                  {"offset", number_value(place->offset ? (int64_t)place->offset : UNKNOWN)});
 }
 
 json_t *sites_value(const struct share *shares) {
@@ -45,7 +46,8 @@ json_t *sites_value(const struct share *shares) {
             site, OBJECT({"caller", share->has_caller ? place_value(&share->caller) : json_null()},
                          {"borrowed", json_boolean(share->is_borrowed)},
                          {"bytes", number_value(share->bytes)},
-                         {"bytes_per_step", rounded_value(share->rate.per_step)}));
+                         {"bytes_per_step", rounded_value(share->rate.per_step)},
+                         {"bytes_per_second", rounded_value(share->rate.per_second)}));
         json_array_append_new(array, site);
     }
     return array;

@@ -15,6 +15,8 @@ json_t *rounded_value(double real);
 json_t *place_value(const struct place *place);
 json_t *sites_value(const struct share *shares); // the first few
 json_t *report_value(const struct report *report);
+// The same, with only the few layers that tell where the memory is.
+json_t *report_summary_value(const struct report *report);
 
 struct member {
     const char *key;

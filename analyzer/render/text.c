@@ -1,5 +1,6 @@
 // The report for a terminal: the answer first, then its evidence, then the run's figures.
 #include "analyzer/render/ledger_text.h"
+#include "analyzer/render/ranks_text.h"
 #include "analyzer/render/render.h"
 #include "analyzer/support/containers.h"
 
@@ -14,20 +15,15 @@ static const char *amount(struct page *page, const struct share *share) {
     return FORMAT("   [%s]", has_rate ? rate_text(share->rate, &page->texts) : BYTES(share->bytes));
 }
 
-static bool is_same_line(struct place a, struct place b) {
-    return a.line == b.line && a.offset == b.offset && strcmp(a.file, b.file) == 0 &&
-           strcmp(a.function, b.function) == 0;
-}
-
 static void print_shares(struct page *page, const char *label, const struct share *shares) {
     size_t count = arrlenu(shares);
-    if (count == 1 && !shares->place.line && !*shares->place.module)
+    if (count == 1 && !place_is_known(shares->place))
         return;
     size_t shown = count <= LINES_SHOWN + 1 ? count : LINES_SHOWN;
     for (size_t i = 0; i < shown; i++) {
         const struct share *share = &shares[i];
         const char *part = count > 1 ? amount(page, share) : "";
-        if (i == 0 || !is_same_line(share->place, shares[i - 1].place))
+        if (i == 0 || !is_same_place(share->place, shares[i - 1].place))
             page_row(page, i ? "" : label,
                      FORMAT("%s%s%s", page_place(page, share->place),
                             share->is_borrowed ? "   (on a helper thread)" : "",
@@ -56,7 +52,7 @@ static void print_holders(struct page *page, const struct held_by *holders) {
 static void print_finding(struct page *page, const struct report *report, size_t index) {
     const struct finding *finding = &report->findings[index];
     const char *title = finding->summary;
-    if (arrlen(report->devices) > 1)
+    if (arrlen(report->devices) > 1 && !report->ranks)
         title = FORMAT("%s (GPU %u)", title, finding->device);
     if (finding->bytes > 0)
         title = FORMAT("%s: %s", title, BYTES(finding->bytes));
@@ -65,7 +61,8 @@ static void print_finding(struct page *page, const struct report *report, size_t
         title = percent < 1 ? FORMAT("%s, under 1%% of the growth", title)
                             : FORMAT("%s, %.0f%% of the growth", title, floor(percent));
     fputc('\n', page->out);
-    page_print(page, FORMAT("%zu. ", index + 1), title, true);
+    page_title(page, FORMAT("%zu. ", index + 1), title);
+    page_row(page, "on", finding->ranks_text, true);
     print_shares(page, finding->site_label ?: "made at", finding->shares);
     print_holders(page, finding->holders);
     page_row(page, "because", finding->recompile.reason, true);
@@ -77,7 +74,7 @@ static void print_finding(struct page *page, const struct report *report, size_t
 
 static void print_oom(struct page *page, const struct report *report) {
     const struct oom *oom = &report->oom;
-    if (oom->place.line || *oom->place.module)
+    if (place_is_known(oom->place))
         page_row(page, "failed at", page_place(page, oom->place), false);
     page_row(page, "because", oom->explanation, true);
     if (oom->pins && !(oom->cause && strcmp(oom->cause, "fragmentation") == 0))
@@ -135,20 +132,49 @@ static void print_run(struct page *page, const struct report *report) {
     if (memory)
         page_print(page, "Memory   ", memory, true);
     print_compiles(page, report);
-    page_notes(page, "Note     ", report->notices, report->is_simulated);
 }
 
-void render_text(const struct report *report, FILE *out) {
-    struct page *page = &(struct page){.out = out};
-    page_print(page, "", report->headline, true);
+static void print_answer(struct page *page, const struct report *report) {
+    page_title(page, "", report->headline);
     if (report->has_oom)
         print_oom(page, report);
     size_t count = arrlenu(report->findings);
     for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++)
         print_finding(page, report, i);
     if (count > FINDINGS_SHOWN)
-        fprintf(out, "\n--json has %zu more.\n", count - FINDINGS_SHOWN);
+        fprintf(page->out, "\n--json has %zu more.\n", count - FINDINGS_SHOWN);
+}
+
+static void print_figures(struct page *page, const struct report *report) {
+    if (report->ranks) {
+        const struct rank *shown = &report->ranks[report->shown_rank];
+        print_ranks(page, report);
+        page_print(page, "\n",
+                   FORMAT("The ledger of %s, from %s:", shown->name, shown->path), false);
+    }
     print_ledgers(page, report);
-    print_run(page, report);
+    if (report->ranks)
+        fputc('\n', page->out);
+    else
+        print_run(page, report);
+    page_notes(page, "Note     ", report->notices, report->is_simulated);
+}
+
+void render_text(const struct report *report, FILE *out) {
+    struct page *page = &(struct page){.out = out};
+    print_answer(page, report);
+    print_figures(page, report);
+    texts_deinit(&page->texts);
+}
+
+// No line inside the fence begins with the trace's own text, so none can close it.
+void render_markdown(const struct report *report, const struct timeline *timeline, FILE *out) {
+    struct page *page = &(struct page){.out = out, .style.is_markdown = true};
+    print_answer(page, report);
+    fputs("\n```text", out);
+    if (timeline)
+        print_timeline(page, report, timeline);
+    print_figures(page, report);
+    fputs("```\n", out);
     texts_deinit(&page->texts);
 }

@@ -30,26 +30,53 @@ static bool acts_on_terminal(uint32_t point) {
            (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
 
-static char *escape(const char *text, bool for_terminal) {
-    char *escaped = zeroed_array(strlen(text) + 1, sizeof "\\xNN");
+enum target {
+    FOR_UTF8,
+    FOR_TERMINAL,
+    FOR_ASCII,
+    FOR_MARKUP
+};
+
+#define ARROW 0x2192
+#define LONGEST_ESCAPE sizeof "\\UNNNNNNNN"
+
+static char *escape(const char *text, enum target target) {
+    char *escaped = zeroed_array(strlen(text) + 1, LONGEST_ESCAPE);
     char *out = escaped;
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
         uint32_t point;
         size_t size = decode(at, &point);
-        if (size && !(for_terminal && acts_on_terminal(point))) {
-            out = mempcpy(out, at, size);
-            at += size;
-        } else {
-            out += snprintf(out, sizeof "\\xNN", "\\x%02x", *at++);
+        // XML forbids these two.
+        bool is_no_character = target == FOR_MARKUP && (point | 1) == 0xffff;
+        if (!size || is_no_character || (target != FOR_UTF8 && acts_on_terminal(point))) {
+            out += snprintf(out, LONGEST_ESCAPE, "\\x%02x", *at++);
+            continue;
         }
+        if (target == FOR_ASCII && point == ARROW)
+            out = stpcpy(out, "->");
+        else if (target == FOR_ASCII && size > 1)
+            out += snprintf(out, LONGEST_ESCAPE, point > 0xffff ? "\\U%08x" : "\\u%04x", point);
+        else if (target == FOR_MARKUP && (point == '<' || point == '>' || point == '&'))
+            out = stpcpy(out, point == '<' ? "&lt;" : point == '>' ? "&gt;" : "&amp;");
+        else
+            out = mempcpy(out, at, size);
+        at += size;
     }
     return escaped;
 }
 
 char *escape_invalid_utf8(const char *text) {
-    return escape(text, false);
+    return escape(text, FOR_UTF8);
 }
 
 char *escape_for_terminal(const char *text) {
-    return escape(text, true);
+    return escape(text, FOR_TERMINAL);
+}
+
+char *escape_for_ascii(const char *text) {
+    return escape(text, FOR_ASCII);
+}
+
+char *escape_for_markup(const char *text) {
+    return escape(text, FOR_MARKUP);
 }

@@ -6,3 +6,9 @@ char *escape_invalid_utf8(const char *text);
 
 // So do control characters, and the marks that reorder text.
 char *escape_for_terminal(const char *text);
+
+// So does all that is not ASCII, as \uNNNN; but an arrow becomes "->".
+char *escape_for_ascii(const char *text);
+
+// As for a terminal, and then for HTML or XML.
+char *escape_for_markup(const char *text);

@@ -77,6 +77,22 @@ struct figure as_duration(double seconds) {
     return figure;
 }
 
+struct figure as_time(double seconds, double span) {
+    double unit = span >= 5 * 3600 ? 3600 : span >= 5 * 60 ? 60 : 1;
+    int decimals = (int)fmin(fmax(2 - floor(log10(span / unit)), 0), 9);
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, seconds / unit,
+             unit == 1 ? "s" : unit == 60 ? "min" : "h");
+    return figure;
+}
+
+size_t text_size_within(const char *text, size_t room) {
+    size_t size = strnlen(text, room);
+    while (size && (text[size] & 0xc0) == 0x80)
+        size--;
+    return size;
+}
+
 const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // Owns every string made through it.
@@ -24,8 +25,12 @@ struct figure as_mebibytes(uint64_t bytes); // "1024 MiB", as nvidia-smi would s
 struct figure as_count(uint64_t count);     // "2,917"
 struct figure as_roughly(double count);     // "2,900"
 struct figure as_duration(double seconds);  // "40 seconds", "3 hours"
+// A time on an axis that is `span` seconds long: "1.25 s", "12.5 min".
+struct figure as_time(double seconds, double span);
 
 // "s", unless the count is 1.
 const char *plural(uint64_t count);
 
 bool ends_with(const char *text, const char *suffix);
+// The size of as many whole characters as fit in `room` bytes.
+size_t text_size_within(const char *text, size_t room);

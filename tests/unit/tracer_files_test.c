@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "tests/support/checks.h"
-#include "tracer/output.h"
+#include "schema/file_names.h"
 #include "tracer/stacks/source_line.h"
 
 SCRATCH_SUITE(tracer_files);
@@ -9,9 +9,9 @@ SCRATCH_SUITE(tracer_files);
 Test(tracer_files, expands_the_output_pattern) {
     char path[32];
     setenv("RANK", "3", true);
-    cr_assert(output_expand("%r/%p-100%%-%x%", path, sizeof path));
+    cr_assert(file_name_expand("%r/%p-100%%-%x%", path, sizeof path));
     cr_assert_str_eq(path, format("3/%d-100%%-%%x%%", getpid()));
-    cr_assert(!output_expand("a name of more than thirty-two bytes", path, sizeof path));
+    cr_assert(!file_name_expand("a name of more than thirty-two bytes", path, sizeof path));
 }
 
 static struct source_line read_line(const char *text, uint32_t line) {

@@ -3,7 +3,7 @@
 #include <nvml.h>
 
 #include "tests/scenarios/check.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/sources/devices.h"
 
 #define BLOCK_BYTES (256 * MIB)

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-#include "tracer/clock.h"
+#include "schema/clock.h"
 
 // Only the pages that are touched take memory: about 25 bytes an object, until the walk ends.
 #define MAX_OBJECTS (1 << 22)

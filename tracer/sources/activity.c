@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "schema/variables.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/cupti_api.h"
 #include "tracer/sources/module_calls.h"

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/sources/cupti_api.h"
 
 #define CALLBACK_ID_LIMIT 2048

@@ -1,6 +1,6 @@
 #include "tracer/sources/mindspore.h"
 
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/imports.h"
 #include "tracer/recorder.h"
 #include "tracer/session.h"

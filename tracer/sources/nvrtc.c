@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/imports.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/compiles.h"

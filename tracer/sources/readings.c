@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "schema/tables.h"
-#include "tracer/clock.h"
+#include "schema/clock.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/nvml.h"
 

@@ -1,0 +1,6 @@
+// The table of a job's ranks.
+#pragma once
+
+#include "analyzer/render/page.h"
+
+void print_ranks(struct page *page, const struct report *report);
