@@ -17,8 +17,8 @@ add_executable(unit_tests
     unit/books_test.c unit/chunk_test.c unit/cubin_test.c unit/diagnoses_test.c unit/ledger_test.c
     unit/limits_test.c unit/log_test.c unit/message_test.c unit/nonsense_test.c
     unit/pool_growth_test.c unit/predict_test.c unit/queue_test.c unit/recompile_test.c
-    unit/smi_test.c unit/text_test.c unit/trace_file_test.c unit/tracer_files_test.c
-    unit/trend_test.c)
+    unit/smi_test.c unit/text_test.c unit/timeline_test.c unit/trace_file_test.c
+    unit/tracer_files_test.c unit/trend_test.c)
 target_link_libraries(unit_tests PRIVATE analyzer_parts tracer_parts ${CRITERION_LIBRARY})
 foreach(architecture 75 90 120)
     add_cubin(${architecture} -arch=sm_${architecture})
@@ -31,11 +31,14 @@ add_library(fuzz_target OBJECT fuzz/input_fuzz.c)
 add_library(rude_tool MODULE support/rude_tool.c)
 target_link_libraries(rude_tool PRIVATE cuda_headers sim_cuda sim_cupti)
 
+add_executable(odd_names support/odd_names.c)
+target_link_libraries(odd_names PRIVATE schema)
+
 add_executable(e2e_tests
     support/job.c support/scratch.c
     e2e/analyzer_test.c e2e/cases_test.c e2e/compare_test.c e2e/compiles_test.c e2e/export_test.c
     e2e/frameworks_test.c e2e/helper_test.c e2e/holders_test.c e2e/import_test.c e2e/ledger_test.c
     e2e/mindspore_test.c e2e/nvidia_test.c e2e/post_mortem_test.c e2e/predict_test.c
-    e2e/recordings_test.c e2e/scoreboard_test.c e2e/simgpu_test.c e2e/torch_test.c
-    e2e/tracer_test.c)
+    e2e/ranks_test.c e2e/recordings_test.c e2e/scoreboard_test.c e2e/simgpu_test.c e2e/torch_test.c
+    e2e/tracer_test.c e2e/views_test.c)
 target_link_libraries(e2e_tests PRIVATE cuda_headers ${JANSSON_ARCHIVE} ${CRITERION_LIBRARY} m dl)

@@ -1,7 +1,6 @@
 #include "analyzer/ranks/report_reader.h"
 
 #include "analyzer/support/containers.h"
-#include "schema/tables.h"
 
 #define EACH_MEMBER(item, object, key) \
     for (size_t item##_at = 0; (item = json_array_get(get(object, key), item##_at)); item##_at++)
@@ -22,10 +21,8 @@ static double real(const json_t *object, const char *key) {
     return json_is_number(get(object, key)) ? json_number_value(get(object, key)) : NAN;
 }
 
-// Held within what can be added up over any number of ranks.
 static int64_t number(const json_t *object, const char *key) {
-    double value = real(object, key);
-    return fabs(value) <= TRACE_MAX_BYTES ? (int64_t)value : UNKNOWN;
+    return json_is_integer(get(object, key)) ? json_integer_value(get(object, key)) : UNKNOWN;
 }
 
 static struct rate rate(const json_t *object) {
@@ -44,7 +41,8 @@ static struct share *shares(const json_t *object, const char *key, struct texts 
     EACH_MEMBER (site, object, key)
         arrput(all, ((struct share){place(site, texts), place(get(site, "caller"), texts),
                                     json_is_object(get(site, "caller")),
-                                    json_is_true(get(site, "borrowed")), number(site, "bytes"), rate(site)}));
+                                    json_is_true(get(site, "borrowed")), number(site, "bytes"),
+                                    rate(site)}));
     return all;
 }
 
@@ -81,7 +79,8 @@ static struct finding finding(const json_t *value, struct texts *texts) {
         .kernel_evidence = optional_text(get(value, "kernel_evidence"), texts),
     };
     // A label is printed as ours, unescaped.
-    if (found.site_label && found.site_label[strspn(found.site_label, "abcdefghijklmnopqrstuvwxyz ")])
+    if (found.site_label &&
+        found.site_label[strspn(found.site_label, "abcdefghijklmnopqrstuvwxyz ")])
         found.site_label = NULL;
     if (!found.shares)
         arrput(found.shares, ((struct share){.place = place(NULL, texts), .bytes = UNKNOWN}));
@@ -90,12 +89,14 @@ static struct finding finding(const json_t *value, struct texts *texts) {
         arrput(found.kernels, optional_text(item, texts) ?: "");
     EACH_MEMBER (item, value, "holders")
         arrput(found.holders,
-               ((struct held_by){text(item, "text", texts), text(item, "path", texts), text(item, "scope", texts),
-                                 number(item, "bytes"), number(item, "blocks"), number(item, "step")}));
+               ((struct held_by){text(item, "text", texts), text(item, "path", texts),
+                                 text(item, "scope", texts), number(item, "bytes"),
+                                 number(item, "blocks"), number(item, "step")}));
     EACH_MEMBER (item, value, "settings")
-        arrput(found.settings, ((struct setting_outcome){
-                                   text(item, "setting", texts), number(item, "peak_reserved"),
-                                   json_is_true(get(item, "fits")), json_is_true(get(item, "advised"))}));
+        arrput(found.settings, ((struct setting_outcome){text(item, "setting", texts),
+                                                         number(item, "peak_reserved"),
+                                                         json_is_true(get(item, "fits")),
+                                                         json_is_true(get(item, "advised"))}));
     return found;
 }
 
@@ -127,7 +128,8 @@ static struct ledger ledger(const json_t *value, struct texts *texts) {
         read.parts[part] = real(get(value, "tensors"), PART_NAMES[part].key);
     const json_t *item;
     EACH_MEMBER (item, value, "layers") {
-        struct layer_total layer = {text(item, "path", texts), real(item, "bytes"), .is_telling = true};
+        struct layer_total layer = {text(item, "path", texts), real(item, "bytes"),
+                                    .is_telling = true};
         for (enum ledger_part part = 0; part < PART_LIMIT; part++)
             layer.parts[part] = real(item, PART_NAMES[part].key);
         arrput(read.layers, layer);
@@ -137,9 +139,10 @@ static struct ledger ledger(const json_t *value, struct texts *texts) {
 
 static void read_figures(const json_t *value, struct report *report) {
 #define X(group, name) report->group.name = number(get(value, #group), #name);
-    REPORT_EVENTS(X) REPORT_MEMORY(X) X(compiles, count) X(compiles, graph_ids)
+    REPORT_EVENTS(X)
+    REPORT_MEMORY(X) X(compiles, count) X(compiles, graph_ids)
 #undef X
-    report->steps = number(value, "steps");
+        report->steps = number(value, "steps");
     report->growth = rate(get(value, "growth"));
     report->steps_until_full = real(get(value, "growth"), "steps_until_full");
     report->seconds_until_full = real(get(value, "growth"), "seconds_until_full");
@@ -157,7 +160,7 @@ static void read_run(const json_t *run, struct report *report) {
     report->command = text(run, "command", &report->texts);
     report->host = text(run, "host", &report->texts);
     report->source = optional_text(get(run, "source"), &report->texts);
-    report->rank = MAX(number(run, "rank"), UNKNOWN);
+    report->rank = MIN(MAX(number(run, "rank"), UNKNOWN), INT32_MAX);
     report->seconds = real(run, "seconds");
     report->is_simulated = json_is_true(get(run, "simulated"));
     report->is_finished = json_is_true(get(run, "finished"));

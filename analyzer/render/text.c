@@ -150,7 +150,10 @@ static void print_figures(struct page *page, const struct report *report) {
         const struct rank *shown = &report->ranks[report->shown_rank];
         print_ranks(page, report);
         page_print(page, "\n",
-                   FORMAT("The ledger of %s, from %s:", shown->name, shown->path), false);
+                   shown->is_numbered
+                       ? FORMAT("The ledger of %s, from %s:", shown->name, shown->path)
+                       : FORMAT("The ledger of %s:", shown->name),
+                   false);
     }
     print_ledgers(page, report);
     if (report->ranks)

@@ -128,6 +128,9 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
     site.has_python |= is_python;
     site.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     bool is_modules = ends_with(frame->file, "torch/nn/modules/module.py");
+    site.in_compiled_function |=
+        !site.module_entry &&
+        (site.generated_entry || ends_with(frame->file, "torch/fx/graph_module.py"));
     if (is_modules && !site.module_entry)
         site.module_entry = stack;
     site.in_loading |=

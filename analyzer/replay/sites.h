@@ -19,14 +19,15 @@ struct site {
     uint32_t module_entry;
     uint16_t depth;
     bool has_python;
-    bool in_autograd;     // inside backward() or grad()
-    bool in_loading;      // inside Module.to(), or the constructor of one of PyTorch's layers
-    bool in_optimizer;    // inside an optimizer's own code, not a closure that it calls
-    bool in_graph_trees;  // inside torch.compile's "reduce-overhead" mode
-    bool in_framework;    // through PyTorch's native code
-    bool in_pool_library; // through another framework, which takes memory only for its pool
-    bool in_pool;         // through that, or a function that is named like a pool's
-    bool goes_on_after;   // one of the user's Python frames has statements left to run
+    bool in_autograd;          // inside backward() or grad()
+    bool in_loading;           // inside Module.to(), or the constructor of one of PyTorch's layers
+    bool in_optimizer;         // inside an optimizer's own code, not a closure that it calls
+    bool in_compiled_function; // whose graph is an nn.Module too, but no layer
+    bool in_graph_trees;       // inside torch.compile's "reduce-overhead" mode
+    bool in_framework;         // through PyTorch's native code
+    bool in_pool_library;      // through another framework, which takes memory only for its pool
+    bool in_pool;              // through that, or a function that is named like a pool's
+    bool goes_on_after;        // one of the user's Python frames has statements left to run
 };
 
 // One for each stack of the trace. The caller frees it.

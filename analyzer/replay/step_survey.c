@@ -133,8 +133,9 @@ void step_survey_add(struct step_survey *survey, const struct event *event, uint
         add_repeat(survey, i, step_key(REPEATING[i], event), work);
     const struct site *site = &survey->sites[event->stack];
     layer_survey_add(&survey->layers, event, site);
-    survey->script_work +=
-        is_work(event) && site->has_python && !site->module_entry && !site->optimizer_caller;
+    survey->script_work += is_work(event) && site->has_python &&
+                           (!site->module_entry || site->in_compiled_function) &&
+                           !site->optimizer_caller;
     survey->graphs_made += event->kind == EVENT_COMPILE && event->engine == ENGINE_CUDA_GRAPH;
     survey->work += is_work(event);
 }

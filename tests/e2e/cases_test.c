@@ -8,7 +8,7 @@ SCRATCH_SUITE(dropout);
 #define IOU_BYTES_PER_STEP (MIB + 256 * KIB + 2 * 512ULL)
 
 Test(cached, names_the_tensors_that_the_meter_keeps) {
-    json_t *root = report_of("--capacity 4GiB", with_torch("iou_meter.py leaky"));
+    json_t *root = report_of("--capacity 4GiB", with_cold_torch("iou_meter.py leaky"));
     assert_verdict(root, "growing", 1);
     assert_finding(root, "retained", "iou_meter.py", "saved", IOU_BYTES_PER_STEP);
     assert_equal(number_at(root, "steps"), 300);
@@ -34,7 +34,7 @@ Test(cached, foretells_the_step_at_which_the_job_dies) {
 Test(cached, says_why_the_cache_could_not_serve_where_the_rest_is_and_who_holds_it) {
     const char *text = shell(format("\"$BUILD/simgpu\" --capacity 11GiB --context 700MiB -- "
                                     "\"$BUILD/analyzer\" run -- %s",
-                                    with_torch("iou_meter.py leaky 300 1408")))
+                                    with_cold_torch("iou_meter.py leaky 300 1408")))
                            .out;
     json_t *root = report();
     assert_verdict(root, "oom", 1);

@@ -35,7 +35,7 @@ EXACT(transformer)
 Test(exact, final_is_the_moment_before_teardown_however_the_job_ends) {
     const char *endings[] = {"returns", "exits", "raises", "goes_on", "joins_a_thread"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        const char *held = record("", with_torch(format("endings.py %s", endings[i]))).out;
+        const char *held = record("", with_cold_torch(format("endings.py %s", endings[i]))).out;
         assert_equal_at(endings[i], number_at(report(), "memory.final_allocated"),
                         strtoll(held, NULL, 10));
     }

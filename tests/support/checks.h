@@ -23,9 +23,12 @@ static inline void assert_equal_at(const char *where, long long actual, long lon
 #define assert_equal(actual, expected) \
     assert_equal_at(#actual, (long long)(actual), (long long)(expected))
 
+static inline void assert_near_at(const char *where, double actual, double expected, double share) {
+    cr_assert_float_eq(actual, expected, share * expected, "%s is %g, not near %g", where, actual,
+                       expected);
+}
 #define assert_near(actual, expected, share) \
-    cr_assert_float_eq((double)(actual), (double)(expected), (share) * (double)(expected), \
-                       #actual " is %g, not near %g", (double)(actual), (double)(expected))
+    assert_near_at(#actual, (double)(actual), (double)(expected), share)
 
 // A seeded generator (splitmix64), so that a property test fails the same way twice.
 static inline uint64_t next_random(uint64_t *state) {

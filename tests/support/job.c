@@ -47,9 +47,15 @@ json_t *report_of(const char *options, const char *command) {
     return report();
 }
 
+#define TORCH_PYTHON "\"${VRAMTRACE_TORCH:-$(\"$SOURCE/tools/env\" torch)}\" "
+
 const char *with_torch(const char *script_and_arguments) {
-    return format("\"${VRAMTRACE_TORCH:-$(\"$SOURCE/tools/env\" torch)}\" \"$SCENARIOS\"/%s",
+    return format(TORCH_PYTHON "-I -S \"$SOURCE/tests/support/warm_torch.py\" \"$SCENARIOS\"/%s",
                   script_and_arguments);
+}
+
+const char *with_cold_torch(const char *script_and_arguments) {
+    return format(TORCH_PYTHON "\"$SCENARIOS\"/%s", script_and_arguments);
 }
 
 const char *with_framework(const char *environment, const char *script_and_arguments) {
@@ -71,6 +77,14 @@ json_t *report_of_run(const char *options, const char *command, struct outcome *
     if (outcome)
         *outcome = run;
     return report();
+}
+
+void drive_page(const char *arguments) {
+    if (shell("command -v chromium && command -v chromedriver").status)
+        cr_skip_test("there is no chromium, or no chromedriver");
+    output_of(
+        format("\"$(\"$SOURCE/tools/env\" browser)\" \"$SOURCE/tests/support/drive_page.py\" %s",
+               arguments));
 }
 
 const char *dump(json_t *value) {

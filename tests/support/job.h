@@ -25,8 +25,10 @@ json_t *report(void);
 // Records a job that must succeed in silence, and gives its report.
 json_t *report_of(const char *options, const char *command);
 
-// A command for a scenario under PyTorch.
+// A command for a scenario under PyTorch. It is forked from warm_torch.py, if that is running.
 const char *with_torch(const char *script_and_arguments);
+// The same in a Python of its own, for a test of how a job starts or ends.
+const char *with_cold_torch(const char *script_and_arguments);
 
 // The same under one of tools/env's other frameworks, with NVIDIA's wheels in it on the library
 // path. Skips the test if this machine has no Python for that framework.
@@ -35,6 +37,9 @@ const char *with_framework(const char *environment, const char *script_and_argum
 // Under `analyzer run`, on the simulated device with these options. The job must succeed, and the
 // tracer must be silent. `outcome`, if not NULL, gets the job's output, followed by the report.
 json_t *report_of_run(const char *options, const char *command, struct outcome *outcome);
+
+// Runs drive_page.py, which must succeed. Skips the test if this machine has no Chromium.
+void drive_page(const char *arguments);
 
 // `path` is like "findings.0.site.line". The value must be there.
 json_t *at(json_t *root, const char *path);

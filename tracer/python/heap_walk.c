@@ -168,7 +168,7 @@ static void walk_the_rest(struct walk *walk) {
     expand(walk);
     // A path through garbage says most if it starts at an instance of one of the job's classes, and
     // least if at the tensor itself.
-    python_object *tensor_type = py.PyList_GetItem(walk->plan.wanted_types, 0);
+    python_object *tensor_type = count ? py.PyList_GetItem(walk->plan.wanted_types, 0) : NULL;
     for (int rank = 0; rank < 3; rank++) {
         for (int32_t i = 0; i < count && !walk->is_over; i++) {
             python_object *object = rest[i].object;
