@@ -11,14 +11,14 @@ add_library(analyzer_parts STATIC
     diagnoses/retained.c diagnoses/settings_advice.c diagnoses/stairs.c diagnoses/storms.c
     diagnoses/summary.c diagnoses/trend.c diagnoses/verdict.c
     export/database.c export/event_table.c export/folded.c export/perfetto.c export/pickler.c
-    export/rows.c export/snapshot.c
+    export/redact.c export/rows.c export/snapshot.c
     import/builder.c import/foreign_database.c import/input.c import/jax_log.c import/log.c
     import/log_prefix.c import/log_sink.c import/merge.c import/mindspore_log.c import/nsight.c
     import/nsight_tables.c import/oom_events.c import/oom_reader.c import/oom_wordings.c
     import/pickle.c import/pickle_values.c import/profile_player.c import/profiler.c
     import/scratch_file.c import/smi.c import/smi_cells.c import/smi_layout.c import/snapshot.c
-    import/snapshot_parts.c import/snapshot_pool.c import/sorter.c import/stream.c
-    import/text_lines.c import/torch_log.c import/trace_events.c import/unpackers.c
+    import/snapshot_parts.c import/snapshot_pool.c import/sorter.c import/steady_copy.c
+    import/stream.c import/text_lines.c import/torch_log.c import/trace_events.c import/unpackers.c
     import/wall_clock.c
     predict/demand.c predict/fit.c predict/footing.c predict/kinship.c predict/law.c
     predict/pool_model.c predict/scaling.c predict/split.c predict/stages.c predict/trials.c
@@ -27,14 +27,15 @@ add_library(analyzer_parts STATIC
     render/check.c render/diff.c render/fit.c render/html.c render/json.c render/json_values.c
     render/ledger_text.c render/markdown.c render/page.c render/page_data.c render/ranks_text.c
     render/split.c render/status.c render/text.c render/timeline_svg.c render/timeline_text.c
-    replay/books.c replay/causes.c replay/compiles.c replay/failures.c replay/graphs.c
-    replay/holders.c replay/inventory.c replay/layer_survey.c replay/layers.c replay/live_set.c
-    replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c replay/play_look.c
-    replay/play_memory.c replay/play_sample.c replay/pool_sizes.c replay/pool_survey.c
-    replay/replay.c replay/roles.c replay/segment_map.c replay/series.c replay/sites.c
-    replay/step_survey.c replay/steps.c replay/survey.c replay/uses.c
-    support/containers.c support/escape.c support/meter.c support/quantities.c support/spelling.c
-    support/symbol_names.c support/text.c
+    replay/books.c replay/causes.c replay/compiles.c replay/failures.c replay/folds.c
+    replay/graphs.c replay/holders.c replay/inventory.c replay/layer_survey.c replay/layers.c
+    replay/live_set.c replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c
+    replay/play_fold.c replay/play_look.c replay/play_memory.c replay/play_sample.c
+    replay/pool_sizes.c replay/pool_survey.c replay/replay.c replay/roles.c replay/segment_map.c
+    replay/series.c replay/sites.c replay/step_survey.c replay/steps.c replay/survey.c
+    replay/uses.c
+    support/containers.c support/escape.c support/meter.c support/spelling.c support/symbol_names.c
+    support/text.c
     timeline/columns.c timeline/graph_table.c timeline/line_table.c timeline/scenes.c
     timeline/timeline.c)
 embed(analyzer_parts TABLES_SQL export/tables.sql)

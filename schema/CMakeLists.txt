@@ -3,6 +3,8 @@ add_library(schema STATIC
     chunk_encoder.c
     error.c
     file_names.c
+    quantities.c
+    trace_copy.c
     trace_identity.c
     trace_reader.c
     trace_writer.c)

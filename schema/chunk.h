@@ -31,6 +31,8 @@ void chunk_encoder_destroy(struct chunk_encoder *encoder);
 
 void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event);
 bool chunk_encoder_is_full(const struct chunk_encoder *encoder);
+// For smaller chunks than usual: it is then full at this size, before compression.
+void chunk_encoder_limit(struct chunk_encoder *encoder, size_t bytes);
 
 // Hands over the events added so far, and starts afresh. `chunk->data` lasts until the next call.
 bool chunk_encoder_finish(struct chunk_encoder *encoder, struct chunk *chunk, struct error *error);
@@ -50,5 +52,7 @@ void chunk_decoder_destroy(struct chunk_decoder *decoder);
 bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t size,
                         struct chunk_skipped *skipped, struct error *error);
 
-// False after the last event. `event->addresses` lasts until the next call.
-bool chunk_decoder_next(struct chunk_decoder *decoder, struct event *event);
+// NULL after the last. An event lasts until the next call.
+const struct event *chunk_decoder_next(struct chunk_decoder *decoder);
+// From now on launches come with no addresses, which are most of a chunk.
+void chunk_decoder_skip_addresses(struct chunk_decoder *decoder);

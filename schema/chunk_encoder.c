@@ -37,6 +37,7 @@ struct chunk_encoder {
     ZSTD_CCtx *zstd;
     struct chunk chunk;
     size_t bytes;
+    size_t full_bytes;
     bool out_of_memory;
 };
 
@@ -46,6 +47,7 @@ struct chunk_encoder *chunk_encoder_create(void) {
         free(encoder);
         return NULL;
     }
+    encoder->full_bytes = TARGET_BYTES;
     ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_checksumFlag, 1);
     return encoder;
@@ -62,9 +64,8 @@ void chunk_encoder_destroy(struct chunk_encoder *encoder) {
     free(encoder);
 }
 
-static bool make_room(struct chunk_encoder *encoder, struct buffer *buffer, size_t more) {
-    if (buffer->capacity - buffer->size >= more)
-        return true;
+static __attribute__((noinline)) bool enlarge(struct chunk_encoder *encoder, struct buffer *buffer,
+                                              size_t more) {
     size_t capacity = MAX(2 * buffer->capacity, buffer->size + more);
     uint8_t *bytes = realloc(buffer->bytes, capacity);
     if (!bytes) {
@@ -76,17 +77,24 @@ static bool make_room(struct chunk_encoder *encoder, struct buffer *buffer, size
     return true;
 }
 
-static void put_varint(struct chunk_encoder *encoder, struct buffer *buffer, uint64_t value) {
-    if (!make_room(encoder, buffer, MAX_VARINT_BYTES))
-        return;
-    size_t start = buffer->size;
-    for (; value >= 0x80; value >>= 7)
-        buffer->bytes[buffer->size++] = (uint8_t)(value | 0x80);
-    buffer->bytes[buffer->size++] = (uint8_t)value;
-    encoder->bytes += buffer->size - start;
+static inline bool make_room(struct chunk_encoder *encoder, struct buffer *buffer, size_t more) {
+    return buffer->capacity - buffer->size >= more || enlarge(encoder, buffer, more);
 }
 
-static void put_delta(struct chunk_encoder *encoder, struct column *column, uint64_t value) {
+static inline void put_varint(struct chunk_encoder *encoder, struct buffer *buffer,
+                              uint64_t value) {
+    if (!make_room(encoder, buffer, MAX_VARINT_BYTES))
+        return;
+    uint8_t *out = buffer->bytes + buffer->size;
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        out[size++] = (uint8_t)(value | 0x80);
+    out[size++] = (uint8_t)value;
+    buffer->size += size;
+    encoder->bytes += size;
+}
+
+static inline void put_delta(struct chunk_encoder *encoder, struct column *column, uint64_t value) {
     uint64_t delta = value - column->previous;
     column->previous = value;
     put_varint(encoder, &column->buffer, (delta << 1) ^ -(delta >> 63));
@@ -110,7 +118,11 @@ void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event)
 }
 
 bool chunk_encoder_is_full(const struct chunk_encoder *encoder) {
-    return encoder->bytes >= TARGET_BYTES;
+    return encoder->bytes >= encoder->full_bytes;
+}
+
+void chunk_encoder_limit(struct chunk_encoder *encoder, size_t bytes) {
+    encoder->full_bytes = MIN(bytes, TARGET_BYTES);
 }
 
 static void put_sized(struct chunk_encoder *encoder, const struct buffer *buffer) {

@@ -2,6 +2,7 @@
 // The numbers of kinds, fields and origins are part of the file format: add, never renumber.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "schema/engines.h"
@@ -110,7 +111,14 @@ _Static_assert(FIELD_LIMIT <= 32, "a set of fields has 32 bits");
     X(PRESENT, /* a block that is older than the recording */ \
       HAS(STACK) | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | HAS(BYTES) | \
           HAS(STREAM) | HAS(SPARE_BYTES)) \
-    X(DEVICE_FREE, HAS(DEVICE) | HAS(FREE_BYTES)) /* where the card's size is not known */
+    X(DEVICE_FREE, HAS(DEVICE) | HAS(FREE_BYTES)) /* where the card's size is not known */ \
+    X(FOLD_BEGIN, 0) /* from here to the fold's end, most events were left out */ \
+    X(FOLD_END, 0) \
+    X(FOLD_SKIP, HAS_CALLER | HAS(COUNT)) /* work left out here, and where the last of it was */ \
+    X(FOLD_SITE, /* events left out of the fold: their kind as handle, their blocks' floor as \
+                    bytes */ \
+      HAS(STACK) | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(NAME) | HAS(HANDLE) | \
+          HAS(COUNT) | HAS(BYTES))
 
 enum event_kind {
 #define X(NAME, fields) EVENT_##NAME,
@@ -213,6 +221,20 @@ static inline uint32_t event_fields(enum event_kind kind) {
 #undef X
     };
     return FIELDS[kind];
+}
+
+// The job asked the device for something new. Samples and late records are not work, since they
+// come when they please.
+static inline bool is_work(const struct event *event) {
+    return event->kind == EVENT_LAUNCH || event->kind == EVENT_GRAPH_LAUNCH ||
+           event->kind == EVENT_COPY || event->kind == EVENT_MEMSET ||
+           event->kind == EVENT_FAILURE || event->kind == EVENT_OBJECT_CREATE ||
+           (event->kind == EVENT_ALLOC && !event->segment);
+}
+
+// How many pieces of work an event stands for.
+static inline uint64_t work_in(const struct event *event) {
+    return event->kind == EVENT_FOLD_SKIP ? event->count : is_work(event);
 }
 
 // Removes the lowest field from a set that is not empty, and returns it.

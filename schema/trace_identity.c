@@ -16,6 +16,8 @@ static const char SQLITE_MAGIC[] = "SQLite format 3";
 enum {
     HEADER_BYTES = 100,
     PAGE_SIZE_OFFSET = 16,
+    READ_VERSION_OFFSET = 19,
+    READ_VERSION_WITH_LOG = 2,
     PAGE_COUNT_OFFSET = 28,
     USER_VERSION_OFFSET = 60,
     APPLICATION_ID_OFFSET = 68
@@ -64,6 +66,41 @@ static ssize_t read_header(const char *path, uint8_t header[HEADER_BYTES]) {
         close(file);
     errno = cause;
     return size;
+}
+
+bool trace_check_journal(const char *path, struct error *error) {
+    static const uint8_t ENDS_A_NAME[] = {0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7};
+    char journal[PATH_MAX + 16];
+    snprintf(journal, sizeof journal, "%s-journal", path);
+    struct stat status;
+    if (lstat(journal, &status) != 0)
+        return true;
+    uint8_t end[sizeof ENDS_A_NAME] = {0};
+    int file = S_ISREG(status.st_mode) ? open(journal, O_RDONLY | O_CLOEXEC) : -1;
+    bool names_file = file >= 0 &&
+                      pread(file, end, sizeof end, status.st_size - (off_t)sizeof end) > 0 &&
+                      memcmp(end, ENDS_A_NAME, sizeof end) == 0;
+    if (file >= 0)
+        close(file);
+    return (S_ISREG(status.st_mode) && !names_file) ||
+           fail(error, "%s is not a journal that the tracer wrote. Remove it", journal);
+}
+
+bool trace_writes_ahead(const char *path) {
+    uint8_t header[HEADER_BYTES];
+    return read_header(path, header) == HEADER_BYTES &&
+           header[READ_VERSION_OFFSET] == READ_VERSION_WITH_LOG;
+}
+
+// SQLite's own locks lie a gigabyte further on.
+bool trace_locks_work(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    bool works = fcntl(file, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_len = 1}) == 0 ||
+                 errno == EAGAIN || errno == EACCES;
+    close(file);
+    return works;
 }
 
 bool trace_is_other_file(const char *path) {

@@ -16,3 +16,10 @@ bool trace_is_other_file(const char *path);
 
 // Whether a writer was killed in the middle of a commit, or is in one now.
 bool trace_has_journal(const char *path);
+// Refuses a journal that no tracer wrote: SQLite would read and delete the file that it names.
+bool trace_check_journal(const char *path, struct error *error);
+// Whether another program has switched it to SQLite's write-ahead log.
+bool trace_writes_ahead(const char *path);
+
+// False on a filesystem that has no locks, as some clusters' do not.
+bool trace_locks_work(const char *path);

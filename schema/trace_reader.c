@@ -1,5 +1,6 @@
 #include "schema/trace_reader.h"
 
+#include <errno.h>
 #include <obstack.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -12,6 +13,8 @@
 #define obstack_chunk_free free
 
 #define BUSY_TIMEOUT_MS 10000
+// More than one page of the file can index.
+#define MOST_CHUNKS_LOST_IN_A_ROW 4096
 
 struct setting {
     const char *key;
@@ -199,19 +202,53 @@ static bool load_tables(struct trace *trace, struct error *error) {
     return true;
 }
 
-static bool open_database(struct trace_file *file, struct error *error) {
-    // Rolling back the commit that a killed job left half done takes write access.
-    int flags = trace_has_journal(file->path) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-    // SQLite gives names such as "file:x" and ":memory:" a meaning of their own.
-    AUTO_FREE char *path = realpath(file->path, NULL);
-    if (sqlite3_open_v2(path ?: file->path, &file->database, flags, NULL) != SQLITE_OK)
+// As a URI, so that no name means anything to SQLite, and so that it can be given settings.
+static char *uri_of(const char *path, const char *settings) {
+    char *uri = malloc(sizeof "file://" + 3 * strlen(path) + strlen(settings));
+    char *out = uri ? stpcpy(uri, "file://") : NULL;
+    for (; uri && *path; path++)
+        out += sprintf(out, *path == '/' ? "%c" : "%%%02x", (unsigned char)*path);
+    if (uri)
+        memcpy(out, settings, strlen(settings) + 1);
+    return uri;
+}
+
+// A view, a generated column or a virtual table is SQL of the file's own, which reading it would
+// run.
+static bool check_tables(struct trace_file *file, struct error *error) {
+    int64_t count;
+    if (!query_number(
+            file,
+            "SELECT count(*) FROM sqlite_master AS m WHERE name COLLATE NOCASE IN ('run', "
+            "'notices', 'devices', 'strings', 'frames', 'stacks', 'chunks') AND (NOT rootpage OR "
+            "EXISTS (SELECT 1 FROM pragma_table_xinfo(m.name) WHERE hidden))",
+            &count))
         return fail_in_sqlite(file, error);
+    return !count ||
+           fail(error, "%s is not read: one of its tables would run SQL of its own", file->path);
+}
+
+static bool open_database(struct trace_file *file, struct error *error) {
+    AUTO_FREE char *path = realpath(file->path, NULL);
+    if (!path)
+        return fail(error, "cannot read %s: %s", file->path, strerror(errno));
+    if (!trace_check_journal(path, error))
+        return false;
+    // Rolling back the commit that a killed job left half done takes write access.
+    int flags = trace_has_journal(path) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    // No tracer writes ahead to a log, and reading such a file would make two more beside it.
+    AUTO_FREE char *uri = uri_of(path, trace_writes_ahead(path) ? "?immutable=1"
+                                       : trace_locks_work(path) ? ""
+                                                                : "?nolock=1");
+    if (!uri || sqlite3_open_v2(uri, &file->database, flags | SQLITE_OPEN_URI, NULL) != SQLITE_OK)
+        return fail_in_sqlite(file, error);
+    sqlite3_drop_modules(file->database, NULL);
     sqlite3_busy_timeout(file->database, BUSY_TIMEOUT_MS);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_limit(file->database, SQLITE_LIMIT_LENGTH, CHUNK_MAX_BYTES);
-    return true;
+    return check_tables(file, error);
 }
 
 struct trace *trace_open(const char *path, struct error *error) {
@@ -276,7 +313,7 @@ uint64_t trace_pid(const struct trace *trace) {
     return strtoull(trace_run_value(trace, RUN_PID) ?: "0", NULL, 10);
 }
 
-static bool is_sound(const struct trace *trace, const struct event *event) {
+static inline bool is_sound(const struct trace *trace, const struct event *event) {
     // A request can be absurd, and that is why it failed.
     bool any_size = event->kind == EVENT_FAILURE || event->kind == EVENT_PROCESS_SAMPLE;
     return event->stack < trace->stack_count && event->name < trace->string_count &&
@@ -295,6 +332,7 @@ struct trace_cursor {
     struct chunk_decoder *decoder;
     sqlite3_stmt *row;
     int64_t chunk;
+    unsigned lost_in_a_row;
     int result; // of the last step through the chunks
 };
 
@@ -333,6 +371,17 @@ bool trace_cursor_destroy(struct trace_cursor *cursor, struct error *error) {
     return is_read;
 }
 
+// A damaged page of the file, as against damaged bytes in a chunk. The next id may be past it.
+static bool step_over_damage(struct trace_cursor *cursor) {
+    struct trace_losses *losses = cursor->losses;
+    if (!losses->damaged_chunks++)
+        fail(&losses->first_damage, "a page of the file is unreadable");
+    sqlite3_reset(cursor->row);
+    chunk_decoder_open(cursor->decoder, "", 0, &losses->skipped, &(struct error){0});
+    cursor->result = ++cursor->chunk < cursor->trace->file->last_chunk ? SQLITE_OK : SQLITE_DONE;
+    return true;
+}
+
 static bool open_next_chunk(struct trace_cursor *cursor) {
     sqlite3_stmt *row = cursor->row;
     if (cursor->result != SQLITE_OK)
@@ -342,6 +391,10 @@ static bool open_next_chunk(struct trace_cursor *cursor) {
         trace->on_progress((double)cursor->chunk / (double)MAX(trace->file->last_chunk, 1));
     sqlite3_bind_int64(row, 1, cursor->chunk);
     cursor->result = sqlite3_step(row);
+    if (cursor->result == SQLITE_CORRUPT && cursor->lost_in_a_row++ < MOST_CHUNKS_LOST_IN_A_ROW &&
+        cursor->chunk < trace->file->last_chunk)
+        return step_over_damage(cursor);
+    cursor->lost_in_a_row = 0;
     // Only a damaged table can step backwards, and following it would never end.
     if (cursor->result != SQLITE_ROW || sqlite3_column_int64(row, 0) <= cursor->chunk)
         return false;
@@ -368,25 +421,46 @@ static bool is_known(const struct event *event) {
            event->charge < CHARGE_LIMIT && event->role < ROLE_LIMIT;
 }
 
-bool trace_cursor_next(struct trace_cursor *cursor, struct event *event) {
+static inline const struct event *next_event(struct trace_cursor *cursor) {
     for (;;) {
-        if (!cursor->chunk || !chunk_decoder_next(cursor->decoder, event)) {
+        const struct event *event = chunk_decoder_next(cursor->decoder);
+        if (!event) {
             if (!open_next_chunk(cursor))
-                return false;
+                return NULL;
         } else if (!is_known(event)) {
             cursor->losses->skipped.events++;
         } else if (is_sound(cursor->trace, event)) {
-            return true;
+            return event;
         } else {
             cursor->losses->damaged_events++;
         }
     }
 }
 
+bool trace_cursor_next(struct trace_cursor *cursor, struct event *event) {
+    const struct event *next = next_event(cursor);
+    if (next)
+        *event = *next;
+    return next;
+}
+
+static bool visit_all(struct trace_cursor *cursor, event_visitor *visit, void *context,
+                      struct error *error) {
+    for (const struct event *event; cursor && (event = next_event(cursor));)
+        visit(context, event);
+    return cursor && trace_cursor_destroy(cursor, error);
+}
+
 bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
                 struct trace_losses *losses, struct error *error) {
-    struct trace_cursor *cursor = trace_cursor_create(trace, losses, error);
-    for (struct event event; cursor && trace_cursor_next(cursor, &event);)
-        visit(context, &event);
-    return cursor && trace_cursor_destroy(cursor, error);
+    return visit_all(trace_cursor_create(trace, losses, error), visit, context, error);
+}
+
+bool trace_skim(const struct trace *trace, event_visitor *visit, void *context,
+                struct error *error) {
+    struct trace_losses losses;
+    struct trace_cursor *cursor = trace_cursor_create(trace, &losses, error);
+    if (cursor)
+        chunk_decoder_skip_addresses(cursor->decoder);
+    return visit_all(cursor, visit, context, error);
 }

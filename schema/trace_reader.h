@@ -18,7 +18,7 @@ struct trace {
     const char **notices;
     size_t notice_count;
     struct device devices[TRACE_MAX_DEVICES]; // with no name where none was recorded
-    void (*on_progress)(double share); // if set, is told how far each cursor has got
+    void (*on_progress)(double share);        // if set, is told how far each cursor has got
     struct trace_file *file;
 };
 
@@ -65,3 +65,6 @@ typedef void event_visitor(void *context, const struct event *event);
 // Visits all that a cursor gives.
 bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
                 struct trace_losses *losses, struct error *error);
+// The same, but quicker: launches come with no addresses.
+bool trace_skim(const struct trace *trace, event_visitor *visit, void *context,
+                struct error *error);

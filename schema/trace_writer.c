@@ -1,12 +1,13 @@
 #include "schema/trace_writer.h"
 
+#include <inttypes.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "schema/basics.h"
-#include "schema/chunk.h"
+#include "schema/trace_identity.h"
 
 // While we wait for a reader, the job's events pile up. Only the first and last commits must wait.
 #define BUSY_TIMEOUT_MS 20
@@ -22,6 +23,11 @@ enum statement {
     PUT_FRAME,
     PUT_STACK,
     PUT_CHUNK,
+    PUT_CHUNK_AT,
+    DELETE_CHUNKS,
+    GET_CHUNK,
+    GET_BYTES,
+    GET_BYTES_AFTER,
     STATEMENT_LIMIT
 };
 
@@ -33,12 +39,20 @@ static const char *const STATEMENTS[] = {
     [PUT_FRAME] = "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
     [PUT_STACK] = "INSERT INTO stacks VALUES (NULL, ?, ?)",
     [PUT_CHUNK] = "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)",
+    [PUT_CHUNK_AT] = "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)",
+    [DELETE_CHUNKS] = "DELETE FROM chunks WHERE id > ? AND id <= ?",
+    [GET_BYTES_AFTER] = "SELECT sum(length(data)) FROM chunks WHERE id > ?",
+    [GET_CHUNK] = "SELECT * FROM chunks WHERE id > ? ORDER BY id LIMIT 1",
+    [GET_BYTES] = "SELECT (page_count - freelist_count) * page_size, page_size, page_count "
+                  "FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
 };
 
 struct trace_writer {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_LIMIT];
     struct chunk_encoder *encoder;
+    void *chunk_read;
+    uint64_t bytes; // 0 once they are to be measured again
     bool failed;
     struct error error;
 };
@@ -47,7 +61,11 @@ static bool check(struct trace_writer *writer, int result) {
     if (!writer->failed && result != SQLITE_OK && result != SQLITE_DONE) {
         int cause = sqlite3_system_errno(writer->database);
         bool has_cause = cause && (result == SQLITE_IOERR || result == SQLITE_CANTOPEN);
-        fail(&writer->error, "%s", has_cause ? strerror(cause) : sqlite3_errstr(result));
+        bool has_moved = sqlite3_extended_errcode(writer->database) == SQLITE_READONLY_DBMOVED;
+        fail(&writer->error, "%s",
+             has_moved   ? "it was moved or deleted"
+             : has_cause ? strerror(cause)
+                         : sqlite3_errstr(result));
         writer->failed = true;
     }
     return !writer->failed;
@@ -80,6 +98,31 @@ static uint32_t put(struct trace_writer *writer, enum statement which, const cha
     return (uint32_t)sqlite3_last_insert_rowid(writer->database);
 }
 
+static void add_tables(struct trace_writer *writer) {
+    char header[128];
+    snprintf(header, sizeof header,
+             "PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = %d; PRAGMA "
+             "user_version = %d",
+             TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
+    execute(writer, header);
+    execute(writer, SCHEMA_SQL);
+    execute(writer, "COMMIT");
+}
+
+void *trace_blank(size_t *size) {
+    struct trace_writer writer = {0};
+    sqlite3_int64 image_size = 0;
+    if (check(&writer, sqlite3_open(":memory:", &writer.database)))
+        add_tables(&writer);
+    void *image = writer.failed ? NULL : sqlite3_serialize(writer.database, "main", &image_size, 0);
+    void *copy = image ? malloc(*size = (size_t)image_size) : NULL;
+    if (copy)
+        memcpy(copy, image, *size);
+    sqlite3_free(image);
+    sqlite3_close(writer.database);
+    return copy;
+}
+
 struct trace_writer *trace_writer_create(const char *path, struct error *error) {
     struct trace_writer *writer = calloc(1, sizeof *writer);
     if (!writer || !(writer->encoder = chunk_encoder_create())) {
@@ -88,19 +131,17 @@ struct trace_writer *trace_writer_create(const char *path, struct error *error) 
         return NULL;
     }
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (check(writer, sqlite3_open_v2(path, &writer->database, flags, NULL)))
+    bool is_blank = trace_check_identity(path, &(struct error){0});
+    if (check(writer, sqlite3_open_v2(path, &writer->database, flags,
+                                      trace_locks_work(path) ? NULL : "unix-none")))
         sqlite3_busy_timeout(writer->database, LONG_BUSY_TIMEOUT_MS);
 
     // The job dying loses nothing that was written; only the machine dying would need fsync.
-    char header[128];
-    snprintf(
-        header, sizeof header,
-        "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; BEGIN; PRAGMA application_id = %d;"
-        "PRAGMA user_version = %d",
-        TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
-    execute(writer, header);
-    execute(writer, SCHEMA_SQL);
-    execute(writer, "COMMIT");
+    execute(writer,
+            "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; PRAGMA secure_delete = OFF;"
+            "PRAGMA temp_store = MEMORY");
+    if (!is_blank)
+        add_tables(writer);
     if (!writer->failed)
         sqlite3_busy_timeout(writer->database, BUSY_TIMEOUT_MS);
     for (int i = 0; i < STATEMENT_LIMIT && !writer->failed; i++)
@@ -121,6 +162,7 @@ void trace_writer_destroy(struct trace_writer *writer) {
         sqlite3_finalize(writer->statements[i]);
     sqlite3_close(writer->database);
     chunk_encoder_destroy(writer->encoder);
+    free(writer->chunk_read);
     free(writer);
 }
 
@@ -151,8 +193,76 @@ uint32_t trace_writer_add_stack(struct trace_writer *writer, struct stack stack)
     return put(writer, PUT_STACK, "ii", (uint64_t)stack.parent, (uint64_t)stack.frame);
 }
 
+// NULL if there is no row. The caller resets the statement.
+static sqlite3_stmt *get(struct trace_writer *writer, enum statement which) {
+    sqlite3_stmt *row = writer->statements[which];
+    if (!writer->failed && sqlite3_step(row) == SQLITE_ROW)
+        return row;
+    sqlite3_reset(row);
+    return NULL;
+}
+
+uint64_t trace_writer_bytes(struct trace_writer *writer) {
+    sqlite3_stmt *row = writer->bytes ? NULL : get(writer, GET_BYTES);
+    if (row)
+        writer->bytes = (uint64_t)sqlite3_column_int64(row, 0);
+    sqlite3_reset(row);
+    return writer->bytes;
+}
+
+uint64_t trace_writer_bytes_after(struct trace_writer *writer, int64_t id) {
+    sqlite3_bind_int64(writer->statements[GET_BYTES_AFTER], 1, id);
+    sqlite3_stmt *row = get(writer, GET_BYTES_AFTER);
+    uint64_t bytes = row ? (uint64_t)sqlite3_column_int64(row, 0) : 0;
+    sqlite3_reset(row);
+    return bytes;
+}
+
+void trace_writer_shrink_to(struct trace_writer *writer, uint64_t bytes) {
+    sqlite3_stmt *row = get(writer, GET_BYTES);
+    uint64_t page_bytes = row ? (uint64_t)sqlite3_column_int64(row, 1) : 1;
+    uint64_t pages = row ? (uint64_t)sqlite3_column_int64(row, 2) : 0;
+    sqlite3_reset(row);
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA incremental_vacuum(%" PRIu64 ")", pages - bytes / page_bytes);
+    if (pages > bytes / page_bytes &&
+        (!sqlite3_get_autocommit(writer->database) || execute(writer, "BEGIN")))
+        execute(writer, sql);
+}
+
+void trace_writer_limit_chunks(struct trace_writer *writer, size_t plain_bytes) {
+    chunk_encoder_limit(writer->encoder, plain_bytes);
+}
+
+bool trace_writer_next_chunk(struct trace_writer *writer, int64_t *id, struct chunk *chunk) {
+    sqlite3_bind_int64(writer->statements[GET_CHUNK], 1, *id);
+    sqlite3_stmt *row = get(writer, GET_CHUNK);
+    const void *data = row ? sqlite3_column_blob(row, 4) : NULL;
+    size_t size = data ? (size_t)sqlite3_column_bytes(row, 4) : 0;
+    void *copy = data ? realloc(writer->chunk_read, size) : NULL;
+    if (copy) {
+        writer->chunk_read = memcpy(copy, data, size);
+        *id = sqlite3_column_int64(row, 0);
+        *chunk = (struct chunk){copy, size, (uint64_t)sqlite3_column_int64(row, 3),
+                                (uint64_t)sqlite3_column_int64(row, 1),
+                                (uint64_t)sqlite3_column_int64(row, 2)};
+    }
+    sqlite3_reset(row);
+    return copy;
+}
+
+void trace_writer_replace_chunks(struct trace_writer *writer, int64_t after_id, int64_t last_id,
+                                 const struct chunk *chunks, size_t count) {
+    put(writer, DELETE_CHUNKS, "ii", after_id, last_id);
+    for (const struct chunk *chunk = chunks; chunk < chunks + count; chunk++)
+        put(writer, PUT_CHUNK_AT, "iiiib", ++after_id, chunk->first_ns, chunk->last_ns,
+            chunk->events, chunk->data, chunk->size);
+    writer->bytes = 0;
+}
+
 static void put_chunk(struct trace_writer *writer) {
     struct chunk chunk;
+    writer->bytes = 0;
     if (!chunk_encoder_finish(writer->encoder, &chunk, &writer->error))
         writer->failed = true;
     else if (chunk.events)

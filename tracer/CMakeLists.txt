@@ -1,7 +1,8 @@
 # Everything but the entry point, so that the unit tests can link it.
 add_library(tracer_parts OBJECT
-    catalog.c failure.c imports.c modules.c monitor.c output.c queue.c recorder.c run_info.c
-    session.c warn.c worker.c writer.c
+    catalog.c descriptors.c failure.c imports.c modules.c monitor.c output.c queue.c recorder.c
+    run_info.c session.c settings.c warn.c worker.c writer.c
+    fold/budget.c fold/plan.c fold/rewrite.c fold/stretch.c fold/table.c
     python/api.c python/heap_walk.c python/helper.c python/looks.c python/native.c
     sources/activity.c sources/arguments.c sources/callbacks.c sources/compiles.c
     sources/contexts.c sources/cubin.c sources/cupti_api.c sources/cupti_search.c sources/devices.c

@@ -2,16 +2,16 @@
 
 #include <stdatomic.h>
 
-#include "schema/tables.h"
 #include "schema/clock.h"
+#include "schema/tables.h"
 #include "tracer/python/helper.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/activity.h"
 #include "tracer/sources/devices.h"
 #include "tracer/sources/doors.h"
-#include "tracer/sources/host_memory.h"
 #include "tracer/sources/nvml.h"
 #include "tracer/sources/readings.h"
+#include "tracer/warn.h"
 #include "tracer/worker.h"
 
 #define LOOK_FOR_DEVICES_EVERY_MS 10
@@ -38,18 +38,9 @@ static void meet_new_devices(void) {
     }
 }
 
-static bool is_due(uint64_t *next_ns, unsigned every_ms) {
-    if (clock_now() < *next_ns)
-        return false;
-    *next_ns = clock_now() + every_ms * NS_PER_MS;
-    return true;
-}
-
 static void sample(void) {
     meet_new_devices();
     readings_sample();
-    if (recorder_has_news())
-        record_event(&(struct event){.kind = EVENT_HOST_SAMPLE, .host_bytes = host_memory_bytes()});
 }
 
 static void run(void) {
@@ -58,6 +49,7 @@ static void run(void) {
     uint64_t next_flush_ns = 0;
     uint64_t devices = 0;
     do {
+        warn_flush();
         doors_open();
         bool has_new_device = devices != recorder_devices();
         devices = recorder_devices();

@@ -8,6 +8,7 @@
 
 #include "schema/basics.h"
 #include "schema/file_names.h"
+#include "schema/trace_writer.h"
 #include "schema/variables.h"
 #include "tracer/warn.h"
 
@@ -36,8 +37,22 @@ void output_init(void) {
     snprintf(list_path, sizeof list_path, "%s", setting(VARIABLE_LIST, ""));
 }
 
+// In one write, so that a job that is killed as it starts leaves a trace that opens.
+static int fill(int file, const char *path, const void *blank, size_t size) {
+    ssize_t written = write(file, blank, size);
+    int cause = written == (ssize_t)size ? 0 : written < 0 ? errno : ENOSPC;
+    close(file);
+    if (cause)
+        unlink(path);
+    return cause;
+}
+
 // trace.db, then trace.PID.db, then trace.PID-2.db and so on. Returns an errno.
 static int create_near(const char *name, char path[PATH_MAX]) {
+    size_t size;
+    AUTO_FREE void *blank = trace_blank(&size);
+    if (!blank)
+        return ENOMEM;
     const char *dot = strrchr(name, '.');
     if (!dot || strchr(dot, '/'))
         dot = name + strlen(name);
@@ -49,9 +64,9 @@ static int create_near(const char *name, char path[PATH_MAX]) {
             snprintf(infix, sizeof infix, ".%d-%d", getpid(), attempt);
         if (snprintf(path, PATH_MAX, "%.*s%s%s", (int)(dot - name), name, infix, dot) >= PATH_MAX)
             return ENAMETOOLONG;
-        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (file >= 0)
-            return close(file);
+            return fill(file, path, blank, size);
         if (errno != EEXIST)
             return errno;
     }

@@ -4,7 +4,6 @@
 // Reads the settings and the working folder, which the job may change later.
 void output_init(void);
 
-// Creates the file, empty, and returns its path. If it is not the one asked for, says so on
-// stderr. NULL, after a warning, if no file can be made.
+// Creates the file, as a blank trace that only its owner can read, and returns its path. If it is
+// not the one asked for, says so on stderr. NULL, after a warning, if no file can be made.
 const char *output_create(void);
-

@@ -8,6 +8,8 @@
 // Fills the end of the ring when a message would not fit before it.
 #define PADDING UINT32_MAX
 #define CACHE_LINE 64
+// Every thread reads the tail, so each change to it costs them all a trip to another core.
+#define PARTS_GIVEN_BACK 64
 
 struct header {
     _Atomic uint32_t type;
@@ -74,17 +76,21 @@ void queue_publish(void *message, uint32_t type) {
 
 bool queue_drain(struct queue *queue, queue_reader *read, void *context) {
     uint64_t head = queue->head;
-    for (uint64_t tail = queue->tail; tail < head;) {
+    uint64_t given_back = queue->tail;
+    uint64_t tail = given_back;
+    while (tail < head) {
         struct header *header = header_at(queue, tail);
         uint32_t type = atomic_load_explicit(&header->type, memory_order_acquire);
         if (type == UNPUBLISHED)
-            return false;
+            break;
         if (type != PADDING)
             read(context, type, header + 1, header->size);
         size_t size = footprint(header->size);
         memset(header, 0, size);
         tail += size;
-        atomic_store_explicit(&queue->tail, tail, memory_order_release);
+        if (tail - given_back >= queue->capacity / PARTS_GIVEN_BACK)
+            atomic_store_explicit(&queue->tail, given_back = tail, memory_order_release);
     }
-    return true;
+    atomic_store_explicit(&queue->tail, tail, memory_order_release);
+    return tail == head;
 }

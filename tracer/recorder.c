@@ -9,13 +9,14 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "schema/tables.h"
 #include "schema/clock.h"
+#include "schema/tables.h"
 #include "tracer/warn.h"
 
 // About 250,000 events: seconds of a busy job, should the disk stall.
 #define QUEUE_BYTES (16 * MIB)
 #define KNOWN_KEYS (1U << 17)
+#define MOST_NUMBERED_NAMES 5000
 // The longest kernel names in PyTorch are a few kilobytes.
 #define MAX_TEXT_BYTES (16 * KIB)
 
@@ -116,6 +117,26 @@ uint64_t record_string(const char *text) {
         return 0;
     recorder_learn(key);
     return key;
+}
+
+uint64_t record_range_name(const char *name) {
+    static _Atomic unsigned new_names;
+    if (!name || !is_on)
+        return 0;
+    uint64_t key = string_key(name);
+    if (recorder_knows(key))
+        return key;
+    if (new_names < MOST_NUMBERED_NAMES) {
+        new_names++;
+        return record_string(name);
+    }
+    char text[256];
+    size_t size = 0;
+    for (; *name && size + 1 < sizeof text; name++)
+        if (*name < '0' || *name > '9')
+            text[size++] = *name;
+    text[size] = '\0';
+    return record_string(text);
 }
 
 void record_run_value(const char *key, const char *value) {

@@ -16,6 +16,10 @@ uint64_t string_key(const char *text);
 // Returns the key, or 0 if the text could not be sent.
 uint64_t record_string(const char *text);
 
+// The same for a range's name. Once thousands have been new, as "step 1234" is, digits are left
+// out, so that names take no more memory however long the job runs.
+uint64_t record_range_name(const char *name);
+
 bool record_text(enum message_type type, uint64_t key, uint64_t number, const char *first,
                  const char *second);
 void record_run_value(const char *key, const char *value);

@@ -8,6 +8,7 @@
 #include "tracer/python/helper.h"
 #include "tracer/recorder.h"
 #include "tracer/run_info.h"
+#include "tracer/settings.h"
 #include "tracer/stacks/python.h"
 #include "tracer/warn.h"
 #include "tracer/writer.h"
@@ -28,6 +29,7 @@ static void finish(void) {
     monitor_stop();
     recorder_stop();
     writer_stop();
+    warn_flush();
 }
 
 void session_end_at_exit(void) {
@@ -35,7 +37,10 @@ void session_end_at_exit(void) {
 }
 
 static void start(void) {
-    if (!recorder_start() || !writer_start()) {
+    warn_init();
+    if (recorder_start())
+        settings_read();
+    if (!recorder_is_on() || !writer_start()) {
         recorder_stop();
         warn("no memory or no thread to be had, so nothing is recorded");
         return;

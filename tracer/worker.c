@@ -50,6 +50,13 @@ bool worker_rest(struct worker *worker, unsigned ms) {
     return !worker->is_stopping;
 }
 
+bool is_due(uint64_t *next_ns, unsigned every_ms) {
+    if (clock_now() < *next_ns)
+        return false;
+    *next_ns = clock_now() + every_ms * NS_PER_MS;
+    return true;
+}
+
 bool wait_until(bool (*is_met)(const void *context), const void *context, unsigned timeout_ms) {
     uint64_t deadline = clock_now() + timeout_ms * NS_PER_MS;
     while (!is_met(context) && clock_now() < deadline)

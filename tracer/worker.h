@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct worker {
     pthread_t thread;
@@ -22,6 +23,9 @@ bool worker_stop(struct worker *worker, unsigned timeout_ms);
 void worker_wake(struct worker *worker);
 // For the worker itself: returns after this long, or when woken. False once it should finish.
 bool worker_rest(struct worker *worker, unsigned ms);
+
+// For a round of work: true at most once in so long.
+bool is_due(uint64_t *next_ns, unsigned every_ms);
 
 // Polls until `is_met` or the deadline.
 bool wait_until(bool (*is_met)(const void *context), const void *context, unsigned timeout_ms);

@@ -2,28 +2,42 @@
 
 #include <string.h>
 
-#include "tracer/catalog.h"
 #include "schema/clock.h"
+#include "schema/variables.h"
+#include "tracer/catalog.h"
+#include "tracer/descriptors.h"
+#include "tracer/fold/budget.h"
 #include "tracer/output.h"
 #include "tracer/recorder.h"
+#include "tracer/settings.h"
+#include "tracer/sources/host_memory.h"
 #include "tracer/warn.h"
 #include "tracer/worker.h"
 
 #define DRAIN_EVERY_MS 20
 // With the drain's own delay, under the one second that a killed job may lose.
 #define COMMIT_EVERY_MS 800
-#define URGENT_COMMIT_TIMEOUT_MS 250
+#define HOST_SAMPLE_EVERY_MS 250
 #define STOP_TIMEOUT_MS 10000
-// A job that probes for the largest block that fits must not be slowed at every try.
-#define URGENT_WAITS_PER_SECOND 8
+// After failed allocations, the job's threads wait this long in all, and a share of the run. So a
+// job that is about to die waits for its first commit however slow that is, and neither a stalled
+// disk nor a job that probes for the largest block can hold it up for long.
+#define FREE_WAIT_NS (3 * NS_PER_SECOND)
+#define WAIT_SHARE 20
+// A fold can take only whole chunks.
+#define LEAST_CHUNKS_IN_BUDGET 8
 
 static struct worker worker;
 static _Atomic uint64_t commits_asked;
 static _Atomic uint64_t commits_answered;
+static _Atomic uint64_t waited_ns;
 
 static void write_event(struct trace_writer *trace, const uint64_t *word, size_t size) {
     const uint64_t *end = word + size / sizeof *word;
-    struct event event = {.kind = (enum event_kind) * word++};
+    // Only the fields of its kind are set, and only those are read.
+    struct event event;
+    event.kind = (enum event_kind) * word++;
+    event.stack = 0;
     for (uint32_t fields = event_fields(event.kind); fields;)
         event.field[take_field(&fields)] = *word++;
     event.addresses = word;
@@ -76,29 +90,57 @@ static void write_gap(struct trace_writer *trace) {
     trace_writer_add_event(trace, &gap);
 }
 
+// Says whether the queue was emptied.
+static bool write_round(struct trace_writer *trace) {
+    static uint64_t next_commit_ns;
+    static uint64_t next_sample_ns;
+    // Here, since the file that it reads must not take one of the job's descriptors.
+    if (is_due(&next_sample_ns, HOST_SAMPLE_EVERY_MS))
+        record_event(&(struct event){.kind = EVENT_HOST_SAMPLE, .host_bytes = host_memory_bytes()});
+    // Read first, so that the drain covers what came before it.
+    uint64_t asked = commits_asked;
+    bool is_drained = queue_drain(recorder_queue(), write_message, trace);
+    write_gap(trace);
+    if (is_due(&next_commit_ns, COMMIT_EVERY_MS) || asked != commits_answered) {
+        if (!trace_writer_commit(trace, &(struct error){0}))
+            recorder_stop();
+        commits_answered = is_drained ? asked : commits_answered;
+    }
+    return is_drained;
+}
+
+static void breathe(struct trace_writer *trace) {
+    write_round(trace);
+}
+
 static bool write_until_stopped(struct trace_writer *trace, struct error *error) {
-    uint64_t next_commit_ns = 0;
-    for (;;) {
-        // Both are read first, so that the drain covers what came before them.
-        bool is_last = worker.is_stopping;
-        uint64_t asked = commits_asked;
-        bool is_drained = queue_drain(recorder_queue(), write_message, trace);
-        write_gap(trace);
-        if (is_last)
-            return trace_writer_finish(trace, error);
-        if (asked != commits_answered || clock_now() >= next_commit_ns) {
-            if (!trace_writer_commit(trace, error))
-                return false;
-            next_commit_ns = clock_now() + COMMIT_EVERY_MS * NS_PER_MS;
-            if (is_drained)
-                commits_answered = asked;
+    struct budget budget = {.bytes = tracer_settings.budget_bytes, .breathe = breathe};
+    if (budget.bytes)
+        trace_writer_limit_chunks(trace, budget.bytes / LEAST_CHUNKS_IN_BUDGET);
+    while (recorder_is_on() && !worker.is_stopping) {
+        bool is_drained = write_round(trace);
+        uint64_t bytes = trace_writer_bytes(trace);
+        if (!budget_keep(&budget, trace)) {
+            trace_writer_add_notice(
+                trace, "the trace reached its budget with nothing left to fold, so the rest of "
+                       "the run is missing. Raise " VARIABLE_BUDGET);
+            trace_writer_add_event(
+                trace, &(struct event){.kind = EVENT_GAP, .time_ns = recorder_time(clock_now())});
+            return trace_writer_commit(trace, error) &&
+                   fail(error, "it has reached " VARIABLE_BUDGET);
         }
-        if (!worker.is_stopping)
+        if (bytes == trace_writer_bytes(trace))
             worker_rest(&worker, is_drained ? DRAIN_EVERY_MS : 1);
     }
+    queue_drain(recorder_queue(), write_message, trace);
+    write_gap(trace);
+    budget_settle(&budget, trace);
+    return trace_writer_finish(trace, error);
 }
 
 static void run(void) {
+    descriptors_set_apart();
+    warn_through_others();
     // A launcher or a compile worker that only counts the devices has nothing to tell, and must not
     // take the name that the job will want.
     while (!recorder_has_news() && worker_rest(&worker, DRAIN_EVERY_MS)) {
@@ -127,15 +169,11 @@ static bool is_answered(const void *ticket) {
 }
 
 void writer_commit_now(void) {
-    static _Atomic uint64_t second;
-    static _Atomic unsigned waits;
-    uint64_t now = clock_now() / NS_PER_SECOND;
-    if (second != now) {
-        second = now;
-        waits = 0;
-    }
     uint64_t ticket = ++commits_asked;
+    uint64_t start_ns = clock_now();
+    uint64_t allowed_ns = FREE_WAIT_NS + recorder_time(start_ns) / WAIT_SHARE;
+    uint64_t left_ns = allowed_ns - MIN(allowed_ns, waited_ns);
     worker_wake(&worker);
-    if (++waits <= URGENT_WAITS_PER_SECOND)
-        wait_until(is_answered, &ticket, URGENT_COMMIT_TIMEOUT_MS);
+    wait_until(is_answered, &ticket, (unsigned)(MIN(left_ns, FREE_WAIT_NS) / NS_PER_MS));
+    waited_ns += clock_now() - start_ns;
 }

@@ -4,36 +4,45 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/new_file.h"
 #include "analyzer/export/exports.h"
+#include "analyzer/export/redact.h"
+#include "analyzer/import/scratch_file.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/text.h"
 
 #define EXAMPLE "export trace.db --format perfetto -o trace.json"
-#define FORMAT_NAMES "perfetto, snapshot, folded, csv or sqlite"
+#define FORMAT_NAMES "perfetto, snapshot, folded, csv, sqlite or trace"
 
 static const struct format {
     const char *name;
     const char *other_name;
     const char *ending;
-    bool (*write)(struct input input, FILE *out, struct error *error); // NULL for SQLite
+    // One or the other.
+    bool (*write)(struct input input, FILE *out, struct error *error);
+    bool (*save)(struct input input, const char *path, struct error *error);
     bool is_text;
 } FORMATS[] = {
-    {"perfetto", "chrome", ".json", export_perfetto, true},
-    {"snapshot", "pickle", ".pickle", export_snapshot, false},
-    {"folded", "flamegraph", ".folded", export_folded, true},
-    {"csv", "csv", ".csv", export_csv, true},
-    {"sqlite", "sqlite3", ".sqlite", NULL, false},
+    {"perfetto", "chrome", ".json", export_perfetto, NULL, true},
+    {"snapshot", "pickle", ".pickle", export_snapshot, NULL, false},
+    {"folded", "flamegraph", ".folded", export_folded, NULL, true},
+    {"csv", "csv", ".csv", export_csv, NULL, true},
+    {"sqlite", "sqlite3", ".sqlite", NULL, export_sqlite, false},
+    {"trace", "db", ".db", NULL, input_save, false},
 };
 
 struct options {
     const char *name;
     const char *path;
+    bool redacts;
 };
 
 static bool take_options(int argc, char **argv, struct options *options, struct error *error) {
     for (int option; (option = option_next(&COMMAND_EXPORT, argc, argv, error)) != OPTIONS_END;) {
         if (option == OPTION_REFUSED)
             return false;
-        *(option == 'f' ? &options->name : &options->path) = optarg;
+        if (option == 'r')
+            options->redacts = true;
+        else
+            *(option == 'f' ? &options->name : &options->path) = optarg;
     }
     options->path = options->path && strcmp(options->path, "-") != 0 ? options->path : NULL;
     return argc - optind == 1 || fail(error, "name one input: analyzer " EXAMPLE);
@@ -61,8 +70,21 @@ static bool write_out(const struct format *format, struct input input, const cha
     FILE *file = new_file_create(path, error);
     return file && new_file_close(file, path,
                                   format->write ? format->write(input, file, error)
-                                                : export_sqlite(input, path, error),
+                                                : format->save(input, path, error),
                                   error);
+}
+
+static bool write_redacted(const struct format *format, struct input input, const char *path,
+                           struct error *error) {
+    char copy[PATH_MAX];
+    int file = scratch_file_create(copy, error);
+    if (file < 0)
+        return false;
+    close(file);
+    bool is_written = redact_into(input, copy, error) &&
+                      write_out(format, (struct input){copy, NULL}, path, error);
+    unlink(copy);
+    return is_written;
 }
 
 static int run_export(int argc, char **argv, struct error *error) {
@@ -72,7 +94,8 @@ static int run_export(int argc, char **argv, struct error *error) {
     if (!format)
         return EXIT_UNUSABLE;
     struct input input = input_of_argument(argv[optind]);
-    bool is_written = write_out(format, input, options.path, error);
+    bool is_written =
+        (options.redacts ? write_redacted : write_out)(format, input, options.path, error);
     arrfree(input.logs);
     return is_written ? EXIT_DONE : EXIT_UNUSABLE;
 }
@@ -80,15 +103,25 @@ static int run_export(int argc, char **argv, struct error *error) {
 const struct command COMMAND_EXPORT = {
     .name = "export",
     .purpose = "write a run for Perfetto, PyTorch's viewer, a flame graph, a spreadsheet or SQLite",
-    .usages = LINES("[--format FORMAT] [-o FILE] INPUT"),
-    .about = LINES("The formats, each with the ending that stands for it:",
-    "  perfetto (.json)     memory, kernels, ranges and compiles, for ui.perfetto.dev",
-    "  snapshot (.pickle)   for pytorch.org/memory_viz",
-    "  folded (.folded)     the bytes of each stack at the peak, for a flame graph",
-    "  csv (.csv)           a row for each event",
-    "  sqlite (.sqlite)     the tables of analyzer sql, as plain ones"),
-    .options = OPTIONS({.name = "format", .key = 'f', .value = "FORMAT", .help = "without it, the ending of FILE decides", .has_letter = true},
-                       OUTPUT_OPTION("a new file, in place of standard output")),
-    .examples = LINES(EXAMPLE),
+    .usages = LINES("[--format FORMAT] [--redact] [-o FILE] INPUT"),
+    .about =
+        LINES("The formats, each with the ending that stands for it:",
+              "  perfetto (.json)     memory, kernels, ranges and compiles, for ui.perfetto.dev",
+              "  snapshot (.pickle)   for pytorch.org/memory_viz",
+              "  folded (.folded)     the bytes of each stack at the peak, for a flame graph",
+              "  csv (.csv)           a row for each event",
+              "  sqlite (.sqlite)     the tables of analyzer sql, as plain ones",
+              "  trace (.db)          a trace, which is of use with --redact"),
+    .options =
+        OPTIONS({.name = "format",
+                 .key = 'f',
+                 .value = "FORMAT",
+                 .help = "without it, the ending of FILE decides",
+                 .has_letter = true},
+                {.name = "redact",
+                 .key = 'r',
+                 .help = "leave out folders, source text, the host's name and the command line"},
+                OUTPUT_OPTION("a new file, in place of standard output")),
+    .examples = LINES(EXAMPLE, "export --redact trace.db -o shared.db"),
     .run = run_export,
 };

@@ -7,7 +7,8 @@
 #define EXAMPLE "import snapshot.pickle -o saved.db"
 
 static bool take_options(int argc, char **argv, const char **path, struct error *error) {
-    for (int option; (option = option_next(&COMMAND_IMPORT, argc, argv, error)) != OPTIONS_END; *path = optarg)
+    for (int option; (option = option_next(&COMMAND_IMPORT, argc, argv, error)) != OPTIONS_END;
+         *path = optarg)
         if (option == OPTION_REFUSED)
             return false;
     return argc - optind == 1 || fail(error, "name one file: analyzer " EXAMPLE);
@@ -15,12 +16,7 @@ static bool take_options(int argc, char **argv, const char **path, struct error 
 
 static bool save(struct input input, const char *path, struct error *error) {
     FILE *file = new_file_create(path, error);
-    if (!file)
-        return false;
-    struct trace *trace = input_open(input, error);
-    bool is_saved = new_file_close(file, path, trace && trace_save(trace, path, error), error);
-    trace_close(trace);
-    return is_saved;
+    return file && new_file_close(file, path, input_save(input, path, error), error);
 }
 
 static int run_import(int argc, char **argv, struct error *error) {
@@ -40,7 +36,8 @@ const struct command COMMAND_IMPORT = {
     .name = "import",
     .purpose = "save another tool's recording as a trace",
     .usages = LINES("[-o FILE] INPUT"),
-    .about = LINES("Every command reads these files as they are; a trace is smaller, and quicker to read again."),
+    .about = LINES("Every command reads these files as they are; a trace is smaller, and quicker "
+                   "to read again."),
     .options = OPTIONS(OUTPUT_OPTION("the new trace (trace.db)")),
     .examples = LINES(EXAMPLE),
     .run = run_import,

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "analyzer/support/containers.h"
-#include "analyzer/support/quantities.h"
 #include "analyzer/support/spelling.h"
 #include "analyzer/support/text.h"
+#include "schema/quantities.h"
 
 #define MAX_OPTIONS 16
 
@@ -13,7 +13,7 @@ static void refuse(const struct command *command, int result, char **argv, struc
     const char letter[] = {'-', (char)optopt, '\0'};
     const char *given = optopt && !starts_with(argv[optind - 1], "--") ? letter : argv[optind - 1];
     // In "-json" it is the first letter that fails, and the word may not have been passed yet.
-    const char *word = given != letter                              ? given
+    const char *word = given != letter ? given
                        : argv[optind] && strchr(argv[optind], optopt) && *argv[optind] == '-'
                            ? argv[optind]
                            : argv[optind - 1];
@@ -34,7 +34,7 @@ int option_next(const struct command *command, int argc, char **argv, struct err
     char *letter = stpcpy(letters, command->takes_job ? "+:" : ":");
     for (size_t i = 0; command->options[i].name; i++) {
         const struct command_option *option = &command->options[i];
-        int takes = option->ending ? optional_argument
+        int takes = option->ending  ? optional_argument
                     : option->value ? required_argument
                                     : no_argument;
         table[i] = (struct option){option->name, takes, NULL, option->key};

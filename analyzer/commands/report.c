@@ -1,8 +1,8 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/reports.h"
 #include "analyzer/support/containers.h"
-#include "analyzer/support/quantities.h"
 #include "analyzer/support/text.h"
+#include "schema/quantities.h"
 
 // The peak, the failure and the end are always given.
 static bool add_moment(const char *text, struct wished_moment **moments, struct error *error) {
@@ -22,18 +22,21 @@ static bool add_moment(const char *text, struct wished_moment **moments, struct 
 static bool take_options(int argc, char **argv, struct report_options *options,
                          struct error *error) {
     for (int option; (option = option_next(&COMMAND_REPORT, argc, argv, error)) != OPTIONS_END;) {
-        enum report_form form = option == 'j' ? FORM_JSON : option == 'm' ? FORM_MARKDOWN : FORM_TEXT;
+        enum report_form form = option == 'j'   ? FORM_JSON
+                                : option == 'm' ? FORM_MARKDOWN
+                                                : FORM_TEXT;
         if (form && options->form && form != options->form)
             return fail(error, "give --json or --markdown, not both");
         options->form = form ?: options->form;
         options->html_path = option == 'H' ? optarg : options->html_path;
         options->markdown_path = option == 'm' ? optarg : options->markdown_path;
         options->is_each |= option == 'e';
-        if (option == OPTION_REFUSED || (option == 'a' && !add_moment(optarg, &options->moments, error)))
+        if (option == OPTION_REFUSED ||
+            (option == 'a' && !add_moment(optarg, &options->moments, error)))
             return false;
     }
-    return optind < argc ||
-           fail(error, "name a trace: analyzer report %strace.db", options->html_path ? "--html out.html " : "");
+    return optind < argc || fail(error, "name a trace: analyzer report %strace.db",
+                                 options->html_path ? "--html out.html " : "");
 }
 
 static int run_report(int argc, char **argv, struct error *error) {
@@ -51,16 +54,28 @@ const struct command COMMAND_REPORT = {
     .name = "report",
     .purpose = "say what grows in a trace, from which line, and what to change",
     .usages = LINES("[--json | --markdown] [--html FILE] [--at MOMENT]... [--each] INPUT..."),
-    .about = LINES("An input is a trace; a PyTorch snapshot or profile, an Nsight Systems export or an "
-                   "nvidia-smi log; or a job's log, with compiles or an out-of-memory message in it. It may "
-                   "be packed, and - is standard input. A job's logs are laid beside its trace. A folder, "
-                   "summaries, or the traces of a job's ranks give one report for them all."),
+    .about = LINES(
+        "An input is a trace; a PyTorch snapshot or profile, an Nsight Systems export or an "
+        "nvidia-smi log; or a job's log, with compiles or an out-of-memory message in it. It may "
+        "be packed, and - is standard input. A job's logs are laid beside its trace. A folder, "
+        "summaries, or the traces of a job's ranks give one report for them all."),
     .options = OPTIONS(
         JSON_OPTION,
-        {.name = "markdown", .key = 'm', .value = "FILE", .help = "print it for a bug thread, with a chart", .ending = ".md"},
-        {.name = "html", .key = 'H', .value = "FILE", .help = "also write a page with the timeline, which works offline"},
-        {.name = "at", .key = 'a', .value = "MOMENT", .help = "also give the ledger at a time (2.5s, 10min) or as a step begins (step:40)"},
+        {.name = "markdown",
+         .key = 'm',
+         .value = "FILE",
+         .help = "print it for a bug thread, with a chart",
+         .ending = ".md"},
+        {.name = "html",
+         .key = 'H',
+         .value = "FILE",
+         .help = "also write a page with the timeline, which works offline"},
+        {.name = "at",
+         .key = 'a',
+         .value = "MOMENT",
+         .help = "also give the ledger at a time (2.5s, 10min) or as a step begins (step:40)"},
         {.name = "each", .key = 'e', .help = "give each trace a report of its own"}),
-    .examples = LINES("report trace.db", "report --html report.html trace.db", "report traces/", "report trace.db train.log"),
+    .examples = LINES("report trace.db", "report --html report.html trace.db", "report traces/",
+                      "report trace.db train.log"),
     .run = run_report,
 };

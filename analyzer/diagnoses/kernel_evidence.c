@@ -90,7 +90,8 @@ bool kernel_evidence_add(const struct group *group, struct finding *finding, str
     struct survivors survivors = add_survivors(group);
     // No other tool records what a kernel was given.
     if (!trace_run_value(group->replay->trace, RUN_DRIVER_CALLS) ||
-        trace_run_value(group->replay->trace, RUN_SOURCE) || !survivors.blocks)
+        trace_run_value(group->replay->trace, RUN_SOURCE) ||
+        trace_lacks(group->replay->trace, LACK_KERNELS) || !survivors.blocks)
         return false;
     struct weighted *writers = rank_kernels(group, true, texts);
     struct weighted *last_users = rank_kernels(group, false, texts);

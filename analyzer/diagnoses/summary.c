@@ -3,7 +3,7 @@
 #include "analyzer/diagnoses/accounting.h"
 #include "analyzer/diagnoses/post_mortem.h"
 #include "analyzer/support/containers.h"
-#include "analyzer/support/quantities.h"
+#include "schema/quantities.h"
 
 #define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
 
@@ -40,7 +40,7 @@ static void add_totals(const struct replay *run, struct report *report) {
     bool has_calls = trace_run_value(run->trace, RUN_DRIVER_CALLS);
     bool is_imported = trace_run_value(run->trace, RUN_SOURCE);
     bool has_memory = has_calls || counts->allocations || run->has_pool_samples || is_imported;
-    bool has_kernels = is_imported ? !trace_lacks(run->trace, LACK_KERNELS) : has_calls;
+    bool has_kernels = (is_imported || has_calls) && !trace_lacks(run->trace, LACK_KERNELS);
     report->events = (typeof(report->events)){
         .allocations = known_if(has_memory, counts->allocations),
         .frees = known_if(has_memory, counts->frees),
@@ -109,6 +109,14 @@ static void add_notices(const struct replay *run, struct report *report) {
     if (run->has_pool_samples)
         NOTICE(report, "The framework's pool was sampled, so the true peak of what is allocated "
                        "may be higher.");
+    if (run->phase.folds)
+        NOTICE(
+            report,
+            "To keep the trace within its budget, the detail from %.0f s to %.0f s was folded into "
+            "sums. Growth and peaks are still known there; single kernels and short-lived blocks "
+            "are not.",
+            (double)run->phase.folds->first_ns / NS_PER_SECOND,
+            (double)arrlast(run->phase.folds).last_ns / NS_PER_SECOND);
     if (!report->is_finished)
         NOTICE(report,
                "The job was killed or is still running, so its last second may be missing.");
@@ -118,7 +126,11 @@ static void add_notices(const struct replay *run, struct report *report) {
     if (run->counts.times_dropped)
         NOTICE(report, "CUPTI dropped %s records of kernel times and pool sizes.",
                as_count(run->counts.times_dropped).text);
-    if (losses->damaged_chunks)
+    if (losses->damaged_chunks && !losses->damaged_events)
+        NOTICE(report, "The trace has %s damaged chunk%s (%s), whose events are missing.",
+               as_count(losses->damaged_chunks).text, plural(losses->damaged_chunks),
+               losses->first_damage.message);
+    else if (losses->damaged_chunks)
         NOTICE(report, "The trace has %s damaged chunk%s (%s); %s events are missing.",
                as_count(losses->damaged_chunks).text, plural(losses->damaged_chunks),
                losses->first_damage.message, as_count(losses->damaged_events).text);

@@ -69,6 +69,11 @@ static void on_event(void *context, const struct replay *replay, struct books *b
     const char *name = replay->trace->strings[event->name];
     uint64_t time_ns = event->time_ns;
     switch (event->kind) {
+    case EVENT_LAUNCH:
+        if (trace_run_value(replay->trace, RUN_UNTIMED))
+            put(writing, "X", function_name(&texts, name), time_ns,
+                device_pid(writing, event->device), event->stream, lasting(0, "kernel"));
+        break;
     case EVENT_KERNEL_TIME:
         put(writing, "X", function_name(&texts, name), event->start_ns ?: time_ns,
             device_pid(writing, event->device), event->stream,

@@ -21,8 +21,11 @@ CREATE VIEW allocations AS
     FROM events LEFT JOIN sites USING (stack)
     WHERE kind = 'alloc' AND NOT segment;
 
+-- Where kernels were not timed, these are their launches, with no duration.
 CREATE VIEW kernels AS
-    SELECT id, start_ns, duration_ns, device, stream, name FROM events WHERE kind = 'kernel_time';
+    SELECT id, coalesce(start_ns, time_ns) AS start_ns, duration_ns, device, stream, name
+    FROM events
+    WHERE kind = coalesce((SELECT 'launch' FROM run WHERE key = 'untimed'), 'kernel_time');
 
 CREATE VIEW compiles AS
     SELECT id, time_ns, duration_ns, engine, name, signature, reason, stack, file, line, function

@@ -9,6 +9,7 @@
 #include "analyzer/import/log.h"
 #include "analyzer/import/merge.h"
 #include "analyzer/import/scratch_file.h"
+#include "analyzer/import/steady_copy.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/meter.h"
 #include "analyzer/support/text.h"
@@ -122,7 +123,7 @@ static struct trace *open_recording(const char *path, struct error *error) {
     if (stream && (importer_of(stream) || (holds_trace(stream) && stream_is_packed(stream))))
         return read_recording(stream, path, error);
     stream_close(stream, &(struct error){0});
-    return trace_open(path, error);
+    return trace_open_steady(path, error);
 }
 
 static int year_of(const struct trace *recorded) {
@@ -181,4 +182,11 @@ struct trace *input_open(struct input input, struct error *error) {
     if (trace)
         trace->on_progress = meter_show;
     return trace;
+}
+
+bool input_save(struct input input, const char *path, struct error *error) {
+    struct trace *trace = input_open(input, error);
+    bool is_saved = trace && trace_save(trace, path, error);
+    trace_close(trace);
+    return is_saved;
 }

@@ -16,3 +16,6 @@ bool input_is_log(const char *path);
 // Of anything but a plain trace, the result is a trace made for the purpose, whose file is already
 // removed.
 struct trace *input_open(struct input input, struct error *error);
+
+// Writes that trace into `path`, which is new or empty.
+bool input_save(struct input input, const char *path, struct error *error);

@@ -6,6 +6,7 @@
 #include "analyzer/import/oom_events.h"
 #include "analyzer/replay/progress.h"
 #include "analyzer/support/containers.h"
+#include "schema/trace_copy.h"
 
 // A job can compile for a while before it first uses CUDA, which is when its trace starts.
 #define LONGEST_LEAD_NS (600 * (int64_t)NS_PER_SECOND)
@@ -93,21 +94,6 @@ static void choose_process(struct merge *merge, enum engine engine) {
         merge->start_ns = (int64_t)best->first_ns;
 }
 
-static void copy_rows(const struct trace *trace, struct trace_writer *out, uint32_t frame_offset,
-                      uint32_t stack_offset) {
-    for (size_t i = 0; i < trace->notice_count; i++)
-        trace_writer_add_notice(out, trace->notices[i]);
-    for (size_t i = 1; i < trace->string_count; i++)
-        trace_writer_add_string(out, trace->strings[i]);
-    for (size_t i = 1; i < trace->frame_count; i++)
-        trace_writer_add_frame(out, &trace->frames[i]);
-    for (size_t i = 1; i < trace->stack_count; i++) {
-        struct stack stack = trace->stacks[i];
-        trace_writer_add_stack(out, (struct stack){stack.parent ? stack.parent + stack_offset : 0,
-                                                   stack.frame ? stack.frame + frame_offset : 0});
-    }
-}
-
 static void copy_tables(struct merge *merge, const struct trace *logged) {
     const struct trace *recorded = merge->recorded;
     if (merge->sink->processes || !merge->sink->failure.count)
@@ -115,20 +101,14 @@ static void copy_tables(struct merge *merge, const struct trace *logged) {
     if (!recorded) {
         trace_writer_set_run(merge->out, RUN_LOG, "1");
         trace_writer_set_run(merge->out, RUN_FINISHED, "1");
-        copy_rows(logged, merge->out, 0, 0);
+        trace_copy_rows(logged, merge->out, 0, 0);
         return;
     }
-    const char *key;
-    for (size_t i = 0; (key = trace_run_key(recorded, i)); i++)
-        trace_writer_set_run(merge->out, key, trace_run_value(recorded, key));
-    for (uint32_t id = 0; id < TRACE_MAX_DEVICES; id++)
-        if (recorded->devices[id].name)
-            trace_writer_set_device(merge->out, id, &recorded->devices[id]);
-    copy_rows(recorded, merge->out, 0, 0);
+    trace_copy_tables(recorded, merge->out);
     merge->string_offset = recorded->string_count - 1;
     merge->stack_offset = recorded->stack_count - 1;
-    copy_rows(logged, merge->out, (uint32_t)recorded->frame_count - 1,
-              (uint32_t)merge->stack_offset);
+    trace_copy_rows(logged, merge->out, (uint32_t)recorded->frame_count - 1,
+                    (uint32_t)merge->stack_offset);
 }
 
 static uint64_t time_in_result(const struct merge *merge, uint64_t log_ns) {

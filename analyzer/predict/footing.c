@@ -22,7 +22,10 @@ bool footing_of(const struct recording *recording, struct footing *footing, cons
         WARN("Memory grows in %s, so a longer run needs more than this says.", recording->path);
     if (replay_is_partial(stock))
         WARN("Part of %s is missing.", recording->path);
-    if (stock->inventories.tick > MAX_HISTORY_TICKS)
+    if (stock->phase.folds)
+        WARN("Part of %s was folded, so most of its blocks are missing. Record a few steps only.",
+             recording->path);
+    else if (stock->inventories.tick > MAX_HISTORY_TICKS)
         WARN("Only the first %s allocations and frees of %s were used.",
              as_count(MAX_HISTORY_TICKS).text, recording->path);
     if (stock->has_pool_samples)

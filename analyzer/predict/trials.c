@@ -94,9 +94,9 @@ struct trial *trials_run(const struct replay *replay, uint32_t device, uint64_t 
                                                     : recorded_settings(replay, device)});
         pass.models[i] = pool_model_create(trials[i].settings, capacity);
     }
-    struct trace_losses losses;
-    struct error error;
-    bool is_read = trace_scan(replay->trace, visit, &pass, &losses, &error);
+    // A fold has lost most of its requests.
+    bool is_read =
+        !replay->phase.folds && trace_skim(replay->trace, visit, &pass, &(struct error){0});
     for (size_t i = 0; i < MODELS; i++) {
         trials[i].peak_reserved = pool_model_totals(pass.models[i]).peak_reserved;
         trials[i].fits = !pass.has_failed[i];

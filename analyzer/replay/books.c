@@ -14,22 +14,6 @@ struct handle_entry {
     uint64_t retains;
 };
 
-static uint64_t in_other_pools(const struct device_books *device) {
-    return device->bytes[ACCOUNT_OTHER_POOL] + device->bytes[ACCOUNT_SAMPLED];
-}
-
-uint64_t device_allocated(const struct device_books *device) {
-    return device->bytes[ACCOUNT_POOL] + in_other_pools(device) + device->bytes[ACCOUNT_DIRECT] +
-           device->bytes[ACCOUNT_STREAM_ORDERED];
-}
-
-uint64_t device_reserved(const struct device_books *device) {
-    return MAX(device->bytes[ACCOUNT_SEGMENT], device->bytes[ACCOUNT_POOL]) +
-           MAX(device->bytes[ACCOUNT_OTHER_SEGMENT], in_other_pools(device)) +
-           device->bytes[ACCOUNT_DIRECT] +
-           MAX(device->driver_pool_bytes, device->bytes[ACCOUNT_STREAM_ORDERED]);
-}
-
 static void enter(struct books *books, struct block *block) {
     books->devices[block->device].bytes[block->account] += block->bytes;
     books->on_change(books->context, block, true);
@@ -54,20 +38,18 @@ static void remove_range(struct books *books, struct live_set *set, struct range
     release(books, block);
 }
 
-// Returns how many there were.
-static uint64_t clear_ranges(struct books *books, struct live_set *set, uint64_t address,
-                             uint64_t bytes) {
-    uint64_t count = 0;
-    for (struct range *range; (range = live_set_find(set, address, bytes)); count++)
+static void clear_ranges(struct books *books, struct live_set *set, uint64_t address,
+                         uint64_t bytes) {
+    for (struct range *range; (range = live_set_find(set, address, bytes));)
         remove_range(books, set, range);
-    return count;
 }
 
 static void add_range(struct books *books, struct live_set *set, uint64_t address, uint64_t bytes,
                       struct block *block) {
     block->references++;
-    books->disagreements += clear_ranges(books, set, address, bytes);
-    live_set_add(set, address, bytes, block);
+    for (struct range *old; (old = live_set_add(set, address, bytes, block));
+         books->disagreements++)
+        remove_range(books, set, old);
 }
 
 static void remove_handle(struct books *books, struct handle_entry *entry) {
@@ -98,7 +80,7 @@ static struct live_set *set_for(struct books *books, uint64_t origin) {
     return origin == ORIGIN_PINNED ? &books->pinned : &books->outer;
 }
 
-static enum account account_for(const struct event *event, const struct site *site) {
+enum account account_for(const struct event *event, const struct site *site) {
     if (is_in_pool(event->origin))
         return event->origin == ORIGIN_POOL ? ACCOUNT_POOL : ACCOUNT_OTHER_POOL;
     if (event->origin == ORIGIN_PINNED || event->origin == ORIGIN_VIRTUAL_HOST)
@@ -130,9 +112,9 @@ static void empty_heap(struct books *books, const struct event *event) {
 }
 
 static void allocate(struct books *books, const struct event *event, const struct site *site,
-                     struct block start) {
+                     const struct block *start) {
     struct block *block = resize_memory(NULL, sizeof *block);
-    *block = start;
+    *block = *start;
     block->address = is_known_by_handle(event->origin) ? 0 : event->address;
     block->bytes = event->bytes;
     block->spare_bytes = event->spare_bytes;
@@ -221,7 +203,7 @@ static void check_totals(struct books *books, const struct event *event) {
 }
 
 void books_apply(struct books *books, const struct event *event, const struct site *site,
-                 struct block block) {
+                 const struct block *block) {
     books->device_count = MAX(books->device_count, event->device + 1);
     if (event->kind == EVENT_ALLOC || event->kind == EVENT_PRESENT)
         allocate(books, event, site, block);
@@ -252,6 +234,12 @@ struct block *books_find_outer(struct books *books, uint64_t address) {
 struct block *books_find(struct books *books, uint64_t address) {
     struct range *range =
         live_set_find(&books->inner, address, 1) ?: live_set_find(&books->outer, address, 1);
+    return range && !is_segment(range->block) ? range->block : NULL;
+}
+
+struct block *books_find_recent(struct books *books, uint64_t address) {
+    struct range *range =
+        live_set_guess(&books->inner, address) ?: live_set_guess(&books->outer, address);
     return range && !is_segment(range->block) ? range->block : NULL;
 }
 

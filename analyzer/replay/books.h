@@ -5,6 +5,7 @@
 #include "analyzer/replay/compiles.h"
 #include "analyzer/replay/live_set.h"
 #include "analyzer/replay/roles.h"
+#include "schema/basics.h"
 
 enum account {
     ACCOUNT_POOL,       // allocated, inside one of PyTorch's segments
@@ -65,6 +66,9 @@ static inline bool is_segment(const struct block *block) {
     return block->account == ACCOUNT_SEGMENT || block->account == ACCOUNT_OTHER_SEGMENT;
 }
 
+// Of the block that an event makes.
+enum account account_for(const struct event *event, const struct site *site);
+
 struct device_books {
     uint64_t bytes[ACCOUNT_LIMIT];
     uint64_t driver_pool_bytes;
@@ -91,12 +95,27 @@ void books_deinit(struct books *books);
 
 // `block` has the maker and the step, for an event that makes one.
 void books_apply(struct books *books, const struct event *event, const struct site *site,
-                 struct block block);
+                 const struct block *block);
 
 // The driver's block that holds this address, or NULL.
 struct block *books_find_outer(struct books *books, uint64_t address);
 // The block that the program would mean by this address, or NULL. Interior pointers count.
 struct block *books_find(struct books *books, uint64_t address);
+// The same, but it finds only a block's start, and may miss an old block.
+struct block *books_find_recent(struct books *books, uint64_t address);
 
-uint64_t device_allocated(const struct device_books *device);
-uint64_t device_reserved(const struct device_books *device);
+static inline uint64_t in_other_pools(const struct device_books *device) {
+    return device->bytes[ACCOUNT_OTHER_POOL] + device->bytes[ACCOUNT_SAMPLED];
+}
+
+static inline uint64_t device_allocated(const struct device_books *device) {
+    return device->bytes[ACCOUNT_POOL] + in_other_pools(device) + device->bytes[ACCOUNT_DIRECT] +
+           device->bytes[ACCOUNT_STREAM_ORDERED];
+}
+
+static inline uint64_t device_reserved(const struct device_books *device) {
+    return MAX(device->bytes[ACCOUNT_SEGMENT], device->bytes[ACCOUNT_POOL]) +
+           MAX(device->bytes[ACCOUNT_OTHER_SEGMENT], in_other_pools(device)) +
+           device->bytes[ACCOUNT_DIRECT] +
+           MAX(device->driver_pool_bytes, device->bytes[ACCOUNT_STREAM_ORDERED]);
+}

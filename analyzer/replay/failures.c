@@ -10,12 +10,13 @@ static bool is_over(const struct failure *failure, const struct event *event,
                     const struct failure *now, bool has_steps) {
     // A pool empties its cache and asks again; if that fails too, it says so itself.
     if (failure->is_segment)
-        return is_work(event);
+        return work_in(event);
     if (event->kind == EVENT_ALLOC && event->device == failure->device &&
         event->origin != ORIGIN_PINNED && event->bytes >= failure->bytes)
         return true;
     return (has_steps && now->step >= failure->step + STEPS_TO_SURVIVE) ||
-           (event->kind == EVENT_LAUNCH && now->work >= failure->work + WORK_TO_SURVIVE);
+           ((event->kind == EVENT_LAUNCH || event->kind == EVENT_FOLD_SKIP) &&
+            now->work >= failure->work + WORK_TO_SURVIVE);
 }
 
 bool failures_apply(struct failures *failures, const struct event *event, const struct failure *now,

@@ -9,28 +9,55 @@ static int compare(const struct range *a, const struct range *b) {
     return a->address - b->address < b->bytes ? 0 : 1;
 }
 
-RB_GENERATE_INTERNAL(live_set, range, links, compare, __attribute__((unused)) static)
+RB_GENERATE_INTERNAL(range_tree, range, links, compare, __attribute__((unused)) static)
+
+static struct range **guess_for(struct live_set *set, uint64_t address) {
+    return &set->guesses[address * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)];
+}
+
+struct range *live_set_guess(struct live_set *set, uint64_t address) {
+    struct range *range = *guess_for(set, address);
+    return range && range->address == address ? range : NULL;
+}
 
 struct range *live_set_find(struct live_set *set, uint64_t address, uint64_t bytes) {
-    struct range wanted = {.address = address, .bytes = MAX(bytes, 1)};
-    return RB_FIND(live_set, set, &wanted);
+    struct range *range = live_set_guess(set, address);
+    if (range)
+        return range;
+    range = set->last_found;
+    if (range && address - range->address < range->bytes)
+        return range;
+    range = RB_FIND(range_tree, &set->tree,
+                    &((struct range){.address = address, .bytes = MAX(bytes, 1)}));
+    set->last_found = range ?: set->last_found;
+    return range;
 }
 
 struct range *live_set_first(struct live_set *set) {
-    return RB_MIN(live_set, set);
+    return RB_MIN(range_tree, &set->tree);
 }
 
 struct range *live_set_next(struct range *range) {
-    return RB_NEXT(live_set, NULL, range);
+    return RB_NEXT(range_tree, NULL, range);
 }
 
-void live_set_add(struct live_set *set, uint64_t address, uint64_t bytes, struct block *block) {
+struct range *live_set_add(struct live_set *set, uint64_t address, uint64_t bytes,
+                           struct block *block) {
     struct range *range = resize_memory(NULL, sizeof *range);
     *range = (struct range){.address = address, .bytes = MAX(bytes, 1), .block = block};
-    RB_INSERT(live_set, set, range);
+    struct range *other = RB_INSERT(range_tree, &set->tree, range);
+    if (other)
+        free(range);
+    else
+        *guess_for(set, address) = range;
+    return other;
 }
 
 void live_set_remove(struct live_set *set, struct range *range) {
-    RB_REMOVE(live_set, set, range);
+    if (*guess_for(set, range->address) == range)
+        *guess_for(set, range->address) = NULL;
+    if (set->last_found == range)
+        set->last_found = NULL;
+    RB_REMOVE(range_tree, &set->tree, range);
     free(range);
 }

@@ -14,13 +14,25 @@ struct range {
     RB_ENTRY(range) links;
 };
 
-RB_HEAD(live_set, range);
+RB_HEAD(range_tree, range);
+
+#define GUESS_BITS 12
+
+struct live_set {
+    struct range_tree tree;
+    // Ranges by a hash of their start, which is what most lookups are for.
+    struct range *guesses[1 << GUESS_BITS];
+    struct range *last_found;
+};
 
 // Some range that overlaps this one, or NULL.
 struct range *live_set_find(struct live_set *set, uint64_t address, uint64_t bytes);
+// Only among the newer ranges, and only one that starts there: a miss is quick.
+struct range *live_set_guess(struct live_set *set, uint64_t address);
 struct range *live_set_first(struct live_set *set);
 struct range *live_set_next(struct range *range);
 
-// The range must overlap none in the set.
-void live_set_add(struct live_set *set, uint64_t address, uint64_t bytes, struct block *block);
+// Adds it and returns NULL; or, if it overlaps another, returns that one and adds nothing.
+struct range *live_set_add(struct live_set *set, uint64_t address, uint64_t bytes,
+                           struct block *block);
 void live_set_remove(struct live_set *set, struct range *range);

@@ -24,7 +24,7 @@ static uint32_t borrow_stack(struct player *player, const struct event *event) {
     return player->backward_stack ?: player->last_python_stack ?: (uint32_t)event->stack;
 }
 
-static uint32_t find_maker(struct player *player, const struct event *event, uint32_t stack) {
+uint32_t player_find_maker(struct player *player, const struct event *event, uint32_t stack) {
     struct maker_key key = {
         .stack = (uint32_t)event->stack,
         .shown_stack = stack,
@@ -114,7 +114,7 @@ static void follow_object(struct player *player, const struct event *event, uint
         return;
     }
     struct object object = {
-        key, event->context, find_maker(player, event, stack), player->steps.steps,
+        key, event->context, player_find_maker(player, event, stack), player->steps.steps,
         compiles_birth(&player->replay->compiles, event, stack, player_position(player))};
     hmputs(player->objects, object);
     if (!player->is_torn_down)
@@ -195,7 +195,7 @@ static void allocate(struct player *player, struct event event, uint32_t stack) 
         .born_ns = event.time_ns,
         .compiles_before = replay->compiles.count,
         .birth = compiles_birth(&replay->compiles, &event, stack, player_position(player)),
-        .maker = find_maker(player, &event, stack),
+        .maker = player_find_maker(player, &event, stack),
         .upbringing = roles_birth(&player->roles, &event, &replay->sites[event.stack]),
     };
     const struct site *site = &replay->sites[event.stack];
@@ -203,7 +203,7 @@ static void allocate(struct player *player, struct event event, uint32_t stack) 
     replay->has_optimizer |= site->in_optimizer;
     player->has_called_layer |= site->module_entry && !site->in_loading;
     replay->makers.all[block.maker].only_loads = site->in_loading && !player->has_called_layer;
-    books_apply(&player->books, &event, site, block);
+    books_apply(&player->books, &event, site, &block);
 }
 
 // It is no work of the job's, and its stack says nothing of where the job is.
@@ -228,7 +228,7 @@ void play_memory(struct player *player, const struct event *event) {
     if (event->kind == EVENT_ALLOC)
         allocate(player, *event, stack);
     else
-        books_apply(&player->books, event, &replay->sites[event->stack], (struct block){0});
+        books_apply(&player->books, event, &replay->sites[event->stack], NULL);
 
     if (event->kind == EVENT_OBJECT_CREATE || event->kind == EVENT_OBJECT_DESTROY)
         follow_object(player, event, stack);

@@ -34,6 +34,13 @@ struct player {
     bool is_torn_down;
     bool is_read;
 
+    const struct fold *fold; // that is playing, or NULL
+    size_t folds_begun;
+    uint64_t steps_before_fold;
+    uint64_t last_fold_ns;
+    bool has_floors;
+    uint64_t next_wish_ns; // no wished moment can come sooner
+
     uint32_t last_python_stack;
     uint32_t backward_stack;
     uint64_t backward_thread;
@@ -51,6 +58,15 @@ void play_memory_end(struct player *player);
 void play_memory(struct player *player, const struct event *event);
 // Brings the driver's pools to the size that they had at this time.
 void play_pool_sizes(struct player *player, uint64_t time_ns);
+
+uint32_t player_find_maker(struct player *player, const struct event *event, uint32_t shown_stack);
+// Counts so many events of a kind, which are otherwise like this one.
+void replay_count(struct replay *replay, uint64_t kind, const struct event *event, uint64_t count);
+
+// True if the event is a fold's own, and needs no more.
+bool play_fold(struct player *player, const struct event *event);
+// Starts the steps that go by in a fold, up to this event.
+void play_fold_steps(struct player *player, const struct event *event);
 
 // Plays what NVML says.
 void play_sample(struct player *player, const struct event *event);

@@ -1,18 +1,9 @@
-// How far a job has got, counted in its own events. Samples and late records do not count, since
-// they come when they please.
+// Where in its code a job has got to.
 #pragma once
 
 #include <stdbool.h>
 
 #include "schema/event.h"
-
-// The job asked the device for something new.
-static inline bool is_work(const struct event *event) {
-    return event->kind == EVENT_LAUNCH || event->kind == EVENT_GRAPH_LAUNCH ||
-           event->kind == EVENT_COPY || event->kind == EVENT_MEMSET ||
-           event->kind == EVENT_FAILURE || event->kind == EVENT_OBJECT_CREATE ||
-           (event->kind == EVENT_ALLOC && !event->segment);
-}
 
 // These show where the job was only in the steps that compile, so steps cannot be counted by them.
 static inline bool is_compile(const struct event *event) {

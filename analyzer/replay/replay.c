@@ -22,8 +22,11 @@ static void mark_all(struct player *player, size_t moment, uint64_t time_ns) {
 
 static void mark_wishes(struct player *player, const struct event *event) {
     struct inventories *inventories = &player->replay->inventories;
+    player->next_wish_ns = UINT64_MAX;
     for (size_t i = 0; i < arrlenu(inventories->wishes.moments) && !player->is_torn_down; i++) {
         struct wished_moment wish = inventories->wishes.moments[i];
+        if (!inventories->have_come[i])
+            player->next_wish_ns = MIN(player->next_wish_ns, wish.time_ns);
         bool is_due = wish.is_step
                           ? replay_has_steps(player->replay) && player->steps.steps >= wish.step
                           : event->time_ns > wish.time_ns;
@@ -42,8 +45,10 @@ static void follow_phase(struct player *player, const struct event *event) {
     player->is_torn_down = player->index++ >= player->survey->teardown;
     windows->has_ended = player->is_torn_down || player->work >= replay->phase.end_work;
     replay->makers.phase_has_begun = player->work >= replay->phase.first_work;
-    if (replay->makers.phase_has_begun && !windows->has_ended &&
-        step_counter_add(&player->steps, event)) {
+    bool is_in_phase = replay->makers.phase_has_begun && !windows->has_ended;
+    if (is_in_phase && player->fold) {
+        play_fold_steps(player, event);
+    } else if (is_in_phase && step_counter_add(&player->steps, event)) {
         windows_start_step(windows, event->time_ns);
         if (replay_has_steps(replay))
             inventories_start_step(&replay->inventories);
@@ -52,36 +57,60 @@ static void follow_phase(struct player *player, const struct event *event) {
         replay->phase_end_ns = MAX(replay->phase_end_ns, event->time_ns);
 }
 
-static void count(struct event_counts *counts, const struct event *event) {
-    counts->kernels += event->kind == EVENT_LAUNCH;
-    counts->kernel_times += event->kind == EVENT_KERNEL_TIME;
-    counts->copies += event->kind == EVENT_COPY;
-    counts->memsets += event->kind == EVENT_MEMSET;
-    counts->ranges += event->kind == EVENT_RANGE_BEGIN;
-    counts->graph_launches += event->kind == EVENT_GRAPH_LAUNCH;
-    counts->graph_updates += event->kind == EVENT_GRAPH_UPDATE;
-    counts->gaps += event->kind == EVENT_GAP;
-    counts->dropped += event->kind == EVENT_GAP ? event->count : 0;
-    counts->times_dropped += event->kind == EVENT_TIMES_LOST ? event->count : 0;
+void replay_count(struct replay *replay, uint64_t kind, const struct event *event, uint64_t count) {
+    struct event_counts *counts = &replay->counts;
+    switch (kind) {
+    case EVENT_LAUNCH:
+        counts->kernels += count;
+        replay->launches[event->name] += count;
+        replay->devices[event->device].launches += count;
+        break;
+    case EVENT_KERNEL_TIME:
+        counts->kernel_times += count;
+        break;
+    case EVENT_COPY:
+        counts->copies += count;
+        break;
+    case EVENT_MEMSET:
+        counts->memsets += count;
+        break;
+    case EVENT_RANGE_BEGIN:
+        counts->ranges += count;
+        break;
+    case EVENT_GRAPH_LAUNCH:
+        counts->graph_launches += count;
+        break;
+    case EVENT_GRAPH_UPDATE:
+        counts->graph_updates += count;
+        break;
+    case EVENT_GAP:
+        counts->gaps++;
+        counts->dropped += event->count;
+        break;
+    case EVENT_TIMES_LOST:
+        counts->times_dropped += event->count;
+        break;
+    default:
+        break;
+    }
 }
 
 static void play(struct player *player, const struct event *event) {
     struct replay *replay = player->replay;
-    count(&replay->counts, event);
+    replay_count(replay, event->kind, event, 1);
     follow_phase(player, event);
-    if (event->kind == EVENT_KERNEL_TIME || event->kind == EVENT_POOL_SIZE)
+    if ((replay->phase.folds && play_fold(player, event)) || event->kind == EVENT_KERNEL_TIME ||
+        event->kind == EVENT_POOL_SIZE)
         return;
-    play_pool_sizes(player, event->time_ns);
-    mark_wishes(player, event);
-    if (event->kind == EVENT_LAUNCH) {
-        replay->launches[event->name]++;
-        replay->devices[event->device].launches++;
-    }
+    if (player->survey->pool_sizes.changes)
+        play_pool_sizes(player, event->time_ns);
+    if (event->time_ns >= player->next_wish_ns)
+        mark_wishes(player, event);
     if (event->kind >= EVENT_LOOK && event->kind <= EVENT_AUTOGRAD_GRAPH)
         play_look(player, event);
     else if (!play_compile(player, event))
         play_memory(player, event);
-    player->work += is_work(event);
+    player->work += work_in(event);
     if (player->is_torn_down)
         return;
     replay->duration_ns = MAX(replay->duration_ns, event->time_ns);

@@ -9,11 +9,12 @@ static bool is_on_backward_thread(const struct roles *roles, const struct event 
            roles->backward_threads[event->thread % REMEMBERED_BACKWARD_THREADS] == event->thread;
 }
 
-// Only the backward pass's threads make tensors with no frames at all. They may also run Python.
+// Only the backward pass's threads make tensors with no Python frames. They may also run Python.
 void roles_follow(struct roles *roles, const struct event *event, const struct site *site) {
     if ((event->kind != EVENT_ALLOC && event->kind != EVENT_FREE) || !is_tensor(event))
         return;
-    if (event->kind == EVENT_ALLOC && !event->stack)
+    if (event->kind == EVENT_ALLOC &&
+        (!event->stack || (site->in_framework && !site->has_python && !site->is_users)))
         roles->backward_threads[event->thread % REMEMBERED_BACKWARD_THREADS] = event->thread;
     if (is_on_backward_thread(roles, event)) {
         roles->is_in_backward = true;

@@ -16,6 +16,19 @@ void windows_start_step(struct windows *windows, uint64_t time_ns) {
     windows->start_ns[windows->count++] = time_ns;
 }
 
+void windows_start_steps(struct windows *windows, uint64_t count, uint64_t from_ns,
+                         uint64_t to_ns) {
+    for (uint64_t done = 0; done < count;) {
+        done++;
+        windows_start_step(windows, from_ns + (uint64_t)((double)(to_ns - from_ns) * (double)done /
+                                                         (double)count));
+        uint64_t into_window = windows->steps % windows->steps_each;
+        uint64_t quiet = into_window ? MIN(windows->steps_each - into_window, count - done) : 0;
+        windows->steps += quiet;
+        done += quiet;
+    }
+}
+
 void series_deinit(struct series *series) {
     free(series->floors);
 }

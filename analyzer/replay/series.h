@@ -19,6 +19,8 @@ struct windows {
 };
 
 void windows_start_step(struct windows *windows, uint64_t time_ns);
+// Several steps, spread evenly over a time.
+void windows_start_steps(struct windows *windows, uint64_t count, uint64_t from_ns, uint64_t to_ns);
 
 struct series {
     uint64_t level;

@@ -12,6 +12,7 @@
 struct pass {
     const struct site *sites;
     bool is_python;
+    bool has_native_stacks; // on every event
     uint64_t main_thread;
     struct step_survey *steps;
     struct survey *survey;
@@ -22,6 +23,7 @@ struct pass {
     uint64_t *first_release; // by stack
     uint64_t teardown;
     bool has_ended;
+    bool is_folded;
 };
 
 static bool is_release(const struct event *event) {
@@ -36,7 +38,7 @@ static void follow_teardown(struct pass *pass, const struct event *event) {
     if (event->kind == EVENT_TEARDOWN) {
         pass->teardown = MIN(pass->teardown, pass->index);
         pass->has_ended = true;
-    } else if (is_work(event) || (pass->is_python && event->kind == EVENT_SYNCHRONIZE)) {
+    } else if (work_in(event) || (pass->is_python && event->kind == EVENT_SYNCHRONIZE)) {
         pass->last_activity = pass->index;
         pass->teardown = NO_TEARDOWN;
     } else if (is_release(event)) {
@@ -47,8 +49,8 @@ static void follow_teardown(struct pass *pass, const struct event *event) {
         bool is_main = event->thread == pass->main_thread;
         bool is_ending = !pass->is_python || (is_main && site->has_python && !site->goes_on_after);
         // sys.exit() lets go of every frame before the interpreter starts to shut down.
-        bool has_left_python =
-            pass->is_python && event->kind == EVENT_FREE && !event->stack && is_main;
+        bool has_left_python = pass->is_python && event->kind == EVENT_FREE && is_main &&
+                               (!event->stack || (pass->has_native_stacks && !site->has_python));
         if ((*first > pass->last_activity && is_ending) || has_left_python)
             pass->teardown = MIN(pass->teardown, pass->index);
     }
@@ -62,9 +64,10 @@ static void visit(void *context, const struct event *event) {
     if (pass->has_ended)
         return;
     follow_teardown(pass, event);
-    if (pass->work >= pass->first_work && event->kind != EVENT_PRESENT)
+    pass->is_folded = is_folded_after(event, pass->is_folded);
+    if (pass->work >= pass->first_work && event->kind != EVENT_PRESENT && !pass->is_folded)
         step_survey_add(pass->steps, event, pass->work);
-    pass->work += is_work(event);
+    pass->work += work_in(event);
     pass->index++;
 }
 
@@ -79,19 +82,26 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
                       struct survey *survey, struct step_choice *choice, struct error *error) {
     struct pass pass = {.sites = sites,
                         .is_python = has_python_frames(trace),
+                        .has_native_stacks =
+                            strcmp(trace_run_value(trace, RUN_LEVEL) ?: "", "full") == 0,
                         .main_thread = trace_pid(trace),
                         .steps = step_survey_create(trace, sites),
                         .survey = survey,
                         .first_work = first_work,
                         .first_release = zeroed_array(trace->stack_count, sizeof(uint64_t)),
                         .teardown = NO_TEARDOWN};
-    struct trace_losses losses;
-    bool is_read = trace_scan(trace, visit, &pass, &losses, error);
+    bool is_read = trace_skim(trace, visit, &pass, error);
     *choice = step_survey_choose(pass.steps);
     step_survey_destroy(pass.steps);
     free(pass.first_release);
-    survey->phases[survey->phase_count++] =
-        (struct phase){choice->marker, first_work, UINT64_MAX, choice->has_only_layers};
+    struct phase *phase = &survey->phases[survey->phase_count++];
+    *phase = (struct phase){choice->marker, first_work, UINT64_MAX, choice->has_only_layers, NULL};
+    if (is_read && trace_run_value(trace, RUN_FOLDED))
+        is_read = folds_find(trace, sites, choice->marker, first_work, &phase->folds, error);
+    FOR_EACH (fold, choice->steps ? phase->folds : NULL) {
+        choice->steps += fold->steps;
+        choice->last_work = MAX(choice->last_work, fold->steps ? fold->first_work + fold->work : 0);
+    }
     survey->work = pass.work;
     survey->teardown = trace_lacks(trace, LACK_TEARDOWN) ? NO_TEARDOWN : pass.teardown;
     return is_read;
@@ -118,6 +128,8 @@ bool survey_trace(const struct trace *trace, const struct site *sites, struct su
 }
 
 void survey_deinit(struct survey *survey) {
+    for (size_t i = 0; i < survey->phase_count; i++)
+        folds_destroy(survey->phases[i].folds);
     pool_sizes_deinit(&survey->pool_sizes);
     pool_survey_deinit(&survey->pools);
 }

@@ -2,6 +2,7 @@
 // was reported late.
 #pragma once
 
+#include "analyzer/replay/folds.h"
 #include "analyzer/replay/pool_sizes.h"
 #include "analyzer/replay/pool_survey.h"
 #include "analyzer/replay/step_survey.h"
@@ -12,6 +13,7 @@ struct phase {
     uint64_t first_work;
     uint64_t end_work;
     bool has_only_layers;
+    struct fold *folds;
 };
 
 #define MAX_PHASES 2

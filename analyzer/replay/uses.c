@@ -55,14 +55,15 @@ static void note_use(struct uses *uses, struct books *books, const uint64_t *add
                      size_t address_count, uint64_t bytes, uint32_t use, uint64_t step) {
     struct block *blocks[EVENT_MAX_ADDRESSES];
     size_t count = 0;
+    bool is_doubtful = use < USE_MEMSET && uses->takes_table[use];
     for (size_t i = 0; i < address_count && use; i++) {
-        struct block *block = books_find(books, addresses[i]);
+        // A table is most of a trace's addresses, and counts only for a block that is new.
+        struct block *block = (is_doubtful ? books_find_recent : books_find)(books, addresses[i]);
         if (!block)
             continue;
         note_reach(block, addresses[i], bytes, step);
         blocks[count++] = block;
     }
-    bool is_doubtful = use < USE_MEMSET && uses->takes_table[use];
     if (!is_doubtful)
         note_flows(uses, blocks, count);
     for (size_t i = 0; i < count; i++) {

@@ -5,7 +5,8 @@ SCRATCH_SUITE(export);
 #define ANALYZER "\"$BUILD/analyzer\" "
 
 Test(export, other_tools_find_the_reports_figures_in_each_format) {
-    json_t *root = report_of("", with_torch("recorded_twice.py history"));
+    json_t *root = report_of(
+        "", format("VRAMTRACE_KERNEL_TIMES=1 %s", with_torch("recorded_twice.py history")));
     output_of("for ending in json pickle folded csv sqlite; do " ANALYZER
               "export trace.db -o out.$ending || exit; done");
     json_t *found = parse(output_of(with_torch("../support/check_exports.py")));
@@ -21,6 +22,16 @@ Test(export, other_tools_find_the_reports_figures_in_each_format) {
     assert_equal(number_at(again, "memory.peak_allocated"),
                  number_at(root, "memory.peak_allocated"));
     assert_equal(number_at(again, "memory.peak_reserved"), number_at(root, "memory.peak_reserved"));
+}
+
+Test(export, gives_launches_where_kernels_were_not_timed) {
+    record("", "\"$PROGRAMS/leaky\"");
+    cr_assert_str_eq(
+        output_of(ANALYZER
+                  "sql trace.db 'SELECT count(*) n, max(duration_ns) FROM kernels' | tail -1"),
+        "600\t\n");
+    cr_assert_str_eq(output_of(ANALYZER "export -f perfetto trace.db | grep -c blur_rows"),
+                     "300\n");
 }
 
 Test(export, sql_answers_from_the_events_and_names_its_errors) {

@@ -6,7 +6,10 @@ SCRATCH_SUITE(faulty);
 
 static void assert_figures_are_pytorchs(const char *allocator, const char *network) {
     const char *job = with_torch(format("networks.py %s", network));
-    const char *own = record("", format("PYTORCH_CUDA_ALLOC_CONF=%s %s", allocator, job)).out;
+    const char *own =
+        record("", format("VRAMTRACE_KERNEL_TIMES=1 %s%s %s",
+                          *allocator ? "PYTORCH_CUDA_ALLOC_CONF=" : "", allocator, job))
+            .out;
     json_t *root = report();
     assert_figures(root, own);
     json_t *truth = parse(read_file("truth.json", NULL));

@@ -4,6 +4,7 @@ SCRATCH_SUITE(tracer);
 SCRATCH_SUITE(guest);
 
 #define LEAK "\"$PROGRAMS/workload\" leak"
+#define TIMED "VRAMTRACE_KERNEL_TIMES=1 "
 
 static void assert_leak_is_found(json_t *root) {
     assert_verdict(root, "growing", 1);
@@ -26,7 +27,7 @@ Test(tracer, counts_every_kind_of_allocation_once) {
 Test(tracer, serves_every_cupti_from_11_8_on) {
     const char *versions[] = {"18", "19", "22", "24", "28", "130000", "130200", "130300", "130501"};
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
-        json_t *root = report_of(format("--cupti-version %s", versions[i]), LEAK);
+        json_t *root = report_of(format("--cupti-version %s", versions[i]), TIMED LEAK);
         assert_leak_is_found(root);
         assert_equal(number_at(root, "events.kernel_times"), 100);
     }
@@ -65,7 +66,7 @@ Test(tracer, records_nvtx_that_starts_before_cuda) {
 }
 
 Test(tracer, follows_a_device_reset) {
-    json_t *root = report_of("", "\"$PROGRAMS/workload\" reset");
+    json_t *root = report_of("", TIMED "\"$PROGRAMS/workload\" reset");
     assert_equal(number_at(root, "memory.final_allocated"), KIB);
     assert_equal(number_at(root, "events.kernel_times"), 101);
 }
@@ -78,13 +79,13 @@ Test(tracer, has_the_failure_of_a_job_that_is_killed_at_once) {
 }
 
 Test(tracer, counts_the_records_that_cupti_drops) {
-    json_t *root = report_of("--quirk drop-records", LEAK);
+    json_t *root = report_of("--quirk drop-records", TIMED LEAK);
     assert_leak_is_found(root);
     assert_equal(number_at(root, "events.dropped"), 20);
 }
 
 Test(tracer, leaves_out_kernel_times_when_told) {
-    json_t *root = report_of("", "VRAMTRACE_KERNEL_TIMES=0 " LEAK);
+    json_t *root = report_of("", "VRAMTRACE_LEVEL=full VRAMTRACE_KERNEL_TIMES=0 " LEAK);
     assert_leak_is_found(root);
     assert_equal(number_at(root, "events.kernel_times"), 0);
 }
@@ -156,7 +157,7 @@ Test(guest, writes_elsewhere_when_the_path_is_unwritable) {
 }
 
 Test(guest, steps_aside_when_the_file_cannot_grow) {
-    assert_unharmed("", "prlimit --fsize=8192 " LEAK, "Recording stops here");
+    assert_unharmed("", "prlimit --fsize=50000 " LEAK " 20000", "Recording stops here");
 }
 
 Test(guest, leaves_no_file_in_a_process_that_never_uses_a_device) {
@@ -180,7 +181,7 @@ Test(guest, copes_with_containers_wsl_and_an_early_teardown) {
 }
 
 Test(guest, does_not_break_a_stream_capture) {
-    json_t *root = report_of("", "\"$PROGRAMS/workload\" graphs");
+    json_t *root = report_of("", TIMED "\"$PROGRAMS/workload\" graphs");
     assert_equal(number_at(root, "steps"), 101);
     assert_equal(number_at(root, "events.kernel_times"), 101 * 20);
 }

@@ -5,6 +5,10 @@ set(CMAKE_SKIP_BUILD_RPATH ON)
 add_executable(leaky leaky.c)
 target_link_libraries(leaky PRIVATE cuda_headers sim_cuda)
 
+add_executable(habits EXCLUDE_FROM_ALL habits.c)
+target_link_libraries(habits PRIVATE cuda_headers sim_cuda pthread dl)
+set_target_properties(habits PROPERTIES ENABLE_EXPORTS ON EXCLUDE_FROM_ALL $<NOT:$<BOOL:${VRAMTRACE_TESTS}>>)
+
 if(NOT VRAMTRACE_TESTS OR VRAMTRACE_SANITIZE)
     return()
 endif()

@@ -128,6 +128,26 @@ static void threads(long steps) {
     fill<<<1, 1>>>(shared);
 }
 
+struct Scratch {
+    float *values = allocate(64 * KIB);
+    ~Scratch() {
+        CHECK(cudaFree(values));
+    }
+};
+
+// Each free comes while an exception is unwinding the stack.
+static void throws(long steps) {
+    for (long step = 0; step < steps; step++) {
+        try {
+            Scratch scratch;
+            fill<<<1, 1>>>(scratch.values);
+            throw step;
+        } catch (long) {
+            fill<<<1, 1>>>(allocate(4 * KIB));
+        }
+    }
+}
+
 static void reset(long steps) {
     leak(steps);
     CHECK(cudaDeviceReset());
@@ -203,7 +223,7 @@ int main(int argc, char **argv) {
                   HABIT(ranges),      HABIT(threads),         HABIT(reset),
                   HABIT(fail),        HABIT(fail_and_die),    HABIT(launches),
                   HABIT(graphs),      HABIT(wait_for_signal), HABIT(plans),
-                  HABIT(leaky_plans), HABIT(slow_steps)};
+                  HABIT(leaky_plans), HABIT(slow_steps),      HABIT(throws)};
     for (const auto &habit : habits) {
         if (argc > 1 && strcmp(argv[1], habit.name) == 0) {
             habit.run(argc > 2 ? strtol(argv[2], nullptr, 10) : 100);

@@ -97,6 +97,20 @@ def large_profile(path, steps):
     profile(path, steps, operators=1000)
 
 
+def large_log(path, compiles):
+    """MindSpore's, with a compile every 500 lines."""
+    with open(path, "w") as file:
+        for i in range(compiles):
+            start = (
+                f"[INFO] SESSION(7,python):2021-03-01-{i // 3600:02}:{i // 60 % 60:02}:{i % 60:02}"
+                ".123.000 [mindspore/ccsrc/backend/session/gpu_session.cc:417] CompileGraphImpl] "
+            )
+            file.write(f"{start}CompileGraph graph_id: {i}\n")
+            file.write(
+                f"{start}Select kernel for Default/network/Conv2D-op{i}, format NCHW\n" * 499
+            )
+
+
 NSIGHT_TABLES = """
 PRAGMA page_size = 512;
 CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value);
@@ -154,21 +168,30 @@ TEXTS = {
     "log": [
         'Traceback (most recent call last):\n  File "a.py", line 3, in f\n    x = y\n'
         "CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 8.00 GiB of "
-        "which 1.00 GiB is free. Process 7 has 6.9 GiB memory in use. 7 GiB allowed; Of the allocated "
-        "memory 4.00 GiB is allocated by PyTorch, and 2.00 GiB is reserved by PyTorch but unallocated.\n",
-        "CUDA out of memory. Tried to allocate 2.00 MiB (GPU 0; 1.96 GiB total capacity; 135.84 MiB "
-        "already allocated; 2.88 MiB free; 168.50 KiB cached)\n",
-        "Out of memory error on GPU 0. Cannot allocate 5.0MB memory on GPU 0, 7.7GB memory has been "
-        "allocated and available memory is only 1.7MB.\n",
+        "which 1.00 GiB is free. Process 7 has 6.9 GiB memory in use. 7 GiB allowed; Of the "
+        "allocated memory 4.00 GiB is allocated by PyTorch, and 2.00 GiB is reserved by PyTorch "
+        "but unallocated.\n",
+        "CUDA out of memory. Tried to allocate 2.00 MiB (GPU 0; 1.96 GiB total capacity; 135.84 "
+        "MiB already allocated; 2.88 MiB free; 168.50 KiB cached)\n",
+        "Out of memory error on GPU 0. Cannot allocate 5.0MB memory on GPU 0, 7.7GB memory has "
+        "been allocated and available memory is only 1.7MB.\n",
         "Out of memory allocating 1,024 bytes (allocated so far: 2,048 bytes).\n",
-        "[INFO] SESSION(7,python):2021-03-01-10:20:30.123.000 [a.cc:4] F] CompileGraph graph_id: 1\n"
-        "Device(id:0) memory isn't enough and alloc failed, alloc size: 64B.\n",
+        "[INFO] SESSION(7,python):2021-03-01-10:20:30.123.000 [a.cc:4] F] CompileGraph "
+        "graph_id: 1\nDevice(id:0) memory isn't enough and alloc failed, alloc size: 64B.\n",
         "V0301 10:20:30.123456 7 torch/_dynamo/guards.py:1] [0/1] [__recompiles] Recompiling "
         "function f in a.py:3\n",
-        "WARNING:2026-01-03 10:00:00,123:jax._src.dispatch:1: Finished XLA compilation of jit(f) in "
-        "0.1 sec\n",
+        "WARNING:2026-01-03 10:00:00,123:jax._src.dispatch:1: Finished XLA compilation of jit(f) "
+        "in 0.1 sec\n",
     ],
 }
+
+
+def event_seeds(folder, traces):
+    Path(folder).mkdir(exist_ok=True)
+    for trace in Path(traces).iterdir():
+        for number, data in sqlite3.connect(trace).execute("SELECT id, data FROM chunks"):
+            plain = subprocess.check_output(["zstd", "-d"], input=data)
+            Path(folder, f"{trace.name}-{number}").write_bytes(b"EVENTS" + plain)
 
 
 def seeds(folder):
@@ -201,5 +224,6 @@ def seeds(folder):
 
 if sys.argv[1] == "seeds":
     seeds(sys.argv[2])
+    event_seeds(Path(sys.argv[2], "events"), Path(sys.argv[2], "sound"))
 else:
     globals()[sys.argv[1]](sys.argv[2], int(sys.argv[3]) if len(sys.argv) > 3 else 40)

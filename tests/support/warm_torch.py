@@ -67,11 +67,13 @@ def serve(server):
             os.close(descriptor)
 
 
-if sys.argv[1:] != ["--serve"]:
-    ask(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
-elif __name__ == "__main__":
-    # Under this name our frames count as Python's own, and not as the job's.
-    with open(__file__) as own:
-        exec(compile(own.read(), "<frozen warm_torch>", "exec"), {"__name__": "server"})
-else:
+if __name__ == "server":
     serve(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+elif sys.argv[1:] != ["--serve"]:
+    ask(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+else:
+    # Under this name our frames count as Python's own. The one that stays ours has nothing left to
+    # run, as the tracer would find of a script's caller.
+    with open(__file__) as own:
+        again = compile(own.read(), "<frozen warm_torch>", "exec")
+    exec(again, {"__name__": "server"})

@@ -46,7 +46,8 @@ Test(chunk, gives_back_any_events_exactly) {
         uint64_t seed = round;
         uint64_t matches = 0;
         uint64_t addresses[EVENT_MAX_ADDRESSES];
-        for (struct event read; chunk_decoder_next(decoder, &read);) {
+        for (const struct event *next; (next = chunk_decoder_next(decoder));) {
+            struct event read = *next;
             struct event written = random_event(&seed, addresses);
             matches += read.kind == written.kind && read.address_count == written.address_count &&
                        memcmp(read.field, written.field, sizeof read.field) == 0 &&
@@ -71,8 +72,8 @@ static struct decoded decode(const void *data, size_t size) {
     struct decoded out = {0};
     struct chunk_decoder *decoder = chunk_decoder_create();
     out.is_open = chunk_decoder_open(decoder, data, size, &out.skipped, &out.error);
-    for (struct event event; chunk_decoder_next(decoder, &event); out.count++)
-        out.last = event;
+    for (const struct event *event; (event = chunk_decoder_next(decoder)); out.count++)
+        out.last = *event;
     chunk_decoder_destroy(decoder);
     return out;
 }

@@ -3,7 +3,7 @@
 #include "analyzer/predict/fit.h"
 #include "analyzer/predict/pool_model.h"
 #include "analyzer/support/containers.h"
-#include "analyzer/support/quantities.h"
+#include "schema/quantities.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
 

@@ -141,7 +141,7 @@ check_cuda_assumptions() {
 
     local ending
     for ending in leak:100 reset:101 fail:100; do
-        trace "${ending%:*}" "$programs/workload" "${ending%:*}" &&
+        trace "${ending%:*}" VRAMTRACE_LEVEL=full "$programs/workload" "${ending%:*}" &&
             expect "8 kernel times flushed at exit, after ${ending%:*}" \
                 "$(figure "${ending%:*}.json" kernel_times)" "${ending#*:}"
     done
@@ -166,22 +166,23 @@ check_torch_assumptions() {
 cost() {
     # On the simulated device one round shows that this works, and tools/bench has the figures.
     local rounds=$((is_simulated ? 1 : $3)) round level settings
+    local levels=(untraced memory launches full)
     for ((round = 0; round < rounds; round++)); do
-        for level in untraced no-kernel-times default; do
-            settings=(CUDA_INJECTION64_PATH="$kit/libtracer.so" VRAMTRACE_OUTPUT=cost.tmp)
+        for level in "${levels[@]}"; do
+            settings=(CUDA_INJECTION64_PATH="$kit/libtracer.so" VRAMTRACE_OUTPUT=cost.tmp
+                VRAMTRACE_LEVEL="$level")
             [[ $level != untraced ]] || settings=()
-            [[ $level != no-kernel-times ]] || settings+=(VRAMTRACE_KERNEL_TIMES=0)
             rm -f cost.tmp
             run cost env "${settings[@]}" "${@:4}" || return 0
             figure cost.out "$2" >>"cost-$level.tmp"
         done
     done
     local medians=()
-    for level in untraced no-kernel-times default; do
+    for level in "${levels[@]}"; do
         medians+=("$level $(sort -n "cost-$level.tmp" | sed -n "$(((rounds + 1) / 2))p")")
     done
     rm -f cost*.tmp
-    measured "9 $1" "${medians[0]}, ${medians[1]}, ${medians[2]}"
+    measured "9 $1" "$(IFS=, && echo "${medians[*]}")"
 }
 
 check_cuda_cost() {

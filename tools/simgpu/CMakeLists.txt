@@ -73,6 +73,6 @@ set(preloaded sim_cuda sim_cudart13 sim_cudart12 sim_cudart11 sim_cupti sim_nvml
 list(TRANSFORM preloaded REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE files)
 list(JOIN files ":" files)
 
-add_executable(simgpu launcher.c ${PROJECT_SOURCE_DIR}/analyzer/support/quantities.c)
+add_executable(simgpu launcher.c ${PROJECT_SOURCE_DIR}/schema/quantities.c)
 target_compile_definitions(simgpu PRIVATE PRELOADED_LIBRARIES="${files}")
 add_dependencies(simgpu ${preloaded})

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/support/quantities.h"
 #include "schema/basics.h"
+#include "schema/quantities.h"
 #include "tools/simgpu/settings.h"
 
 enum {

@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
-#include "schema/variables.h"
 #include "schema/clock.h"
 #include "tracer/recorder.h"
+#include "tracer/settings.h"
 #include "tracer/sources/cupti_api.h"
 #include "tracer/sources/module_calls.h"
 
@@ -165,9 +165,8 @@ void activity_start(void) {
 
     CUptiResult result = register_buffers();
     is_running = result == CUPTI_SUCCESS;
-    bool wants_times = strcmp(getenv(VARIABLE_KERNEL_TIMES) ?: "", "0") != 0;
     for (size_t i = 0; i < COUNT_OF(KINDS) && result == CUPTI_SUCCESS; i++)
-        if (wants_times || KINDS[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        if (tracer_settings.has_kernel_times || KINDS[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             result = enable(KINDS[i]);
     if (result != CUPTI_SUCCESS)
         record_trouble("CUPTI gives no activity records (%s), so kernel times and the size of "

@@ -1,7 +1,8 @@
 #include "tracer/sources/arguments.h"
 
 #include <stdatomic.h>
-#include <string.h>
+
+#include "schema/basics.h"
 
 static _Atomic uint64_t lowest = UINT64_MAX;
 static _Atomic uint64_t highest;
@@ -19,10 +20,15 @@ void arguments_admit(uint64_t address, uint64_t bytes) {
 void arguments_scan(struct addresses *found, const void *bytes, size_t size) {
     uint64_t low = lowest;
     uint64_t high = highest;
-    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+    uint64_t span = high - MIN(low, high);
+    uint32_t count = found->count;
+    // With no branch on the word itself, which no processor can foresee in a table of tensors.
+    for (size_t at = 0; at + sizeof(uint64_t) <= size && count < EVENT_MAX_ADDRESSES;
+         at += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, (const char *)bytes + at, sizeof word);
-        if (word >= low && word < high && found->count < EVENT_MAX_ADDRESSES)
-            found->words[found->count++] = word;
+        found->words[count] = word;
+        count += word - low < span;
     }
+    found->count = count;
 }

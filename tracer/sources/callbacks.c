@@ -5,6 +5,7 @@
 #include "schema/basics.h"
 #include "schema/tables.h"
 #include "tracer/recorder.h"
+#include "tracer/settings.h"
 #include "tracer/sources/activity.h"
 #include "tracer/sources/contexts.h"
 #include "tracer/sources/driver_call.h"
@@ -87,11 +88,21 @@ static CUptiResult enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     return cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
 }
 
+static bool is_launch(CUpti_CallbackId id) {
+    const struct driver_call *row = LAUNCH_CALLS;
+    while (row->handle && row->id != id)
+        row++;
+    return row->handle;
+}
+
 // An older CUPTI refuses the ids of newer calls, which its jobs do not make.
 static void enable_all(void) {
-    const struct driver_call *tables[] = {MEMORY_CALLS, LAUNCH_CALLS, TRANSFER_CALLS,
-                                          OBJECT_CALLS, GRAPH_CALLS,  MODULE_CALLS};
+    const struct driver_call *tables[] = {MEMORY_CALLS, OBJECT_CALLS, GRAPH_CALLS,   MODULE_CALLS,
+                                          STEP_CALLS,   LAUNCH_CALLS, TRANSFER_CALLS};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!tracer_settings.has_launches &&
+            (tables[i] == LAUNCH_CALLS || tables[i] == TRANSFER_CALLS))
+            continue;
         for (const struct driver_call *row = tables[i]; row->handle; row++) {
             calls_by_id[row->id] = row;
             enable(CUPTI_CB_DOMAIN_DRIVER_API, row->id);
@@ -99,7 +110,7 @@ static void enable_all(void) {
     }
     measured_calls_init();
     for (CUpti_CallbackId id = 0; id < CALLBACK_ID_LIMIT; id++)
-        if (measured_calls_include(id) && !calls_by_id[id])
+        if (measured_calls_include(id) && !calls_by_id[id] && !is_launch(id))
             enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);

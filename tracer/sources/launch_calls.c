@@ -62,16 +62,19 @@ static void on_synchronize(const CUpti_CallbackData *call) {
     BOTH_SPELLINGS(X, cuLaunchKernel, launched(call, p->hStream, p->kernelParams, p->extra)) \
     BOTH_SPELLINGS(X, cuLaunchKernelEx, \
                    launched(call, p->config->hStream, p->kernelParams, p->extra)) \
-    BOTH_SPELLINGS(X, cuLaunchCooperativeKernel, \
-                   launched(call, p->hStream, p->kernelParams, NULL)) \
+    BOTH_SPELLINGS(X, cuLaunchCooperativeKernel, launched(call, p->hStream, p->kernelParams, NULL))
+#define GRAPH_LAUNCHES(X) \
     X(cuGraphLaunch, ON_SUCCESS, launched_graph(call, p->hStream, p->hGraph)) \
     X(cuGraphLaunch_ptsz, ON_SUCCESS, launched_graph(call, p->hStream, p->hGraphExec))
 
 CALLS(DEFINE_HANDLER)
-const struct driver_call LAUNCH_CALLS[] = {
+const struct driver_call LAUNCH_CALLS[] = {CALLS(HANDLER_ROW){0}};
+
+GRAPH_LAUNCHES(DEFINE_HANDLER)
+const struct driver_call STEP_CALLS[] = {
     {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, ON_SUCCESS, on_synchronize},
 #if CUDA_LEVEL >= 13000
     {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2, ON_SUCCESS, on_synchronize},
 #endif
-    CALLS(HANDLER_ROW){0},
+    GRAPH_LAUNCHES(HANDLER_ROW){0},
 };

@@ -40,23 +40,19 @@ static const char *narrow(const wchar_t *wide, char text[MAX_WIDE_NAME]) {
     return text;
 }
 
-static uint64_t ascii_name(const char *text) {
-    return recorder_is_on() ? record_string(text) : 0;
-}
-
 static uint64_t wide_name(const wchar_t *wide) {
     char text[MAX_WIDE_NAME];
-    return ascii_name(narrow(wide, text));
+    return record_range_name(narrow(wide, text));
 }
 
 static uint64_t attributes_name(const nvtxEventAttributes_t *attributes) {
     switch (attributes ? attributes->messageType : NVTX_MESSAGE_UNKNOWN) {
     case NVTX_MESSAGE_TYPE_ASCII:
-        return ascii_name(attributes->message.ascii);
+        return record_range_name(attributes->message.ascii);
     case NVTX_MESSAGE_TYPE_UNICODE:
         return wide_name(attributes->message.unicode);
     case NVTX_MESSAGE_TYPE_REGISTERED:
-        return ascii_name((const char *)attributes->message.registered);
+        return record_range_name((const char *)attributes->message.registered);
     default:
         return 0;
     }
@@ -103,7 +99,7 @@ static void end(nvtxRangeId_t handle) {
     }
 #define ANY_DOMAIN __attribute__((unused)) nvtxDomainHandle_t domain
 
-NAMED_BY(ascii, ascii_name(text), const char *text)
+NAMED_BY(ascii, record_range_name(text), const char *text)
 NAMED_BY(wide, wide_name(text), const wchar_t *text)
 NAMED_BY(attributes, attributes_name(attributes), const nvtxEventAttributes_t *attributes)
 NAMED_BY(in_domain, attributes_name(attributes), ANY_DOMAIN,

@@ -6,6 +6,7 @@
 
 #include "schema/tables.h"
 #include "tracer/recorder.h"
+#include "tracer/settings.h"
 #include "tracer/stacks/python.h"
 #include "tracer/stacks/symbols.h"
 
@@ -73,7 +74,8 @@ static uint64_t take(struct capture *capture, enum stack_detail detail) {
         (uint32_t)python_capture(capture->python, MAX_PYTHON_FRAMES, &capture->layer);
     if (!capture->python_count)
         note_finalization();
-    if (detail == STACK_BOTH || (detail == STACK_PYTHON_OR_NATIVE && !python_is_present()))
+    if (detail == STACK_BOTH || tracer_settings.has_native_stacks ||
+        (detail == STACK_PYTHON_OR_NATIVE && !python_is_present()))
         _Unwind_Backtrace(add_native_frame, capture);
     if (!capture->native_count && !capture->python_count)
         return 0;

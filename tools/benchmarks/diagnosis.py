@@ -15,10 +15,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+from common import BUILD, ROOT
+
 SCENARIOS = ROOT / "tests" / "scenarios"
 NO_PYTHON = 3  # from tools/env
+TIGHT_BUDGET_BYTES = 50000
 
 
 class Row(NamedTuple):
@@ -63,7 +64,11 @@ def command_for(row: Row, seed: int, python: Path | None) -> list[str | Path]:
 
     program, *arguments = words(row.command)
     job: list[str | Path] = (
-        [python, SCENARIOS / program] if python else [BUILD / "scenarios" / program]
+        [python, "-I", "-S", ROOT / "tests/support/warm_torch.py", SCENARIOS / program]
+        if python and row.environment == "torch"
+        else [python, SCENARIOS / program]
+        if python
+        else [BUILD / "scenarios" / program]
     )
     return [
         BUILD / "simgpu",
@@ -77,19 +82,20 @@ def command_for(row: Row, seed: int, python: Path | None) -> list[str | Path]:
     ]
 
 
-def report_on(row: Row, seed: int, python: Path | None) -> Any:
+def report_on(row: Row, seed: int, python: Path | None, is_folded: bool) -> Any:
     libraries = python.parent.parent.glob("lib/*/site-packages/nvidia/*/lib") if python else ()
     with tempfile.TemporaryDirectory() as folder:
         variables = dict(os.environ, SCENARIO_SEED=str(seed), CUPY_CACHE_DIR=folder)
-        variables.pop("PYTHONDONTWRITEBYTECODE", None)
-        variables["PYTHONPYCACHEPREFIX"] = str(BUILD / "pycache")
         if row.environment != "torch":
             variables["LD_LIBRARY_PATH"] = ":".join(map(str, libraries))
         subprocess.run(
             command_for(row, seed, python), cwd=folder, env=variables, capture_output=True
         )
+        trace = "folded.db" if is_folded else "trace.db"
+        if is_folded:
+            subprocess.run([BUILD / "refold", trace, str(TIGHT_BUDGET_BYTES)], cwd=folder)
         answer = subprocess.run(
-            [BUILD / "analyzer", "report", "--json", "trace.db"], cwd=folder, capture_output=True
+            [BUILD / "analyzer", "report", "--json", trace], cwd=folder, capture_output=True
         )
     return json.loads(answer.stdout) if answer.returncode == 0 else None
 
@@ -106,11 +112,11 @@ def fault_in(row: Row, report: Any) -> str:
     return ""
 
 
-def score(row: Row, seed: int) -> Score:
+def score(row: Row, seed: int, is_folded: bool) -> Score:
     python = None if row.environment == "cuda" else python_for(row.environment)
     if not python and row.environment != "cuda":
         return Score(row, seed, None)
-    report = report_on(row, seed, python)
+    report = report_on(row, seed, python, is_folded)
     holder = report and report["findings"] and report["findings"][0]["holder"] or "nothing"
     return Score(
         row, seed, fault_in(row, report), "" if row.holder in holder else f"held by {holder}"
@@ -128,6 +134,7 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="default: 1")
     parser.add_argument("--only", default="", help="a pattern for the environment and command")
     parser.add_argument("--board", type=Path, default=SCENARIOS / "scoreboard.txt")
+    parser.add_argument("--folded", action="store_true", help="fold each trace first")
     options = parser.parse_args()
     rows = [
         r
@@ -139,7 +146,7 @@ def main() -> int:
     scores = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for each in pool.map(
-            lambda job: score(*job), [(r, s) for s in options.seeds for r in rows]
+            lambda job: score(*job, options.folded), [(r, s) for s in options.seeds for r in rows]
         ):
             fault = each.fault or each.holder_fault
             result = "skipped" if each.fault is None else "WRONG" if fault else "right"

@@ -1,4 +1,4 @@
-#include "analyzer/support/quantities.h"
+#include "schema/quantities.h"
 
 #include <strings.h>
 

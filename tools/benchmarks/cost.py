@@ -1,0 +1,78 @@
+"""What recording adds to a training step, beside PyTorch's own memory history.
+
+A process for each recorder stays alive, and they take short turns, so that each meets the same
+noise. A turn's cost is its time less that of the untraced process's turn in the same round.
+"""
+
+from __future__ import annotations
+
+import os
+import random
+import subprocess
+import tempfile
+
+from common import (
+    ANALYZER,
+    HERE,
+    IDLE_TOOL,
+    ROOT,
+    TRACER,
+    count_events,
+    report,
+    simulated,
+    spread,
+    timed,
+)
+
+ROUNDS = 100
+RECORDERS = {
+    "untraced": [],
+    "simulated CUPTI alone": [IDLE_TOOL],
+    "memory": [TRACER, "VRAMTRACE_LEVEL=memory", "VRAMTRACE_OUTPUT=memory.db"],
+    "launches": [TRACER, "VRAMTRACE_OUTPUT=launches.db"],
+    "full": [TRACER, "VRAMTRACE_LEVEL=full", "VRAMTRACE_OUTPUT=full.db"],
+    "memory history": ["HISTORY=history.pickle"],
+}
+
+
+def ask(job: subprocess.Popen[str], word: str) -> float:
+    assert job.stdin and job.stdout
+    print(word, file=job.stdin, flush=True)
+    return float(job.stdout.readline())
+
+
+def compare(python: str, model: str) -> None:
+    jobs = {
+        name: subprocess.Popen(
+            simulated(*variables, python, HERE / "turns.py", model),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for name, variables in RECORDERS.items()
+    }
+    for job in jobs.values():
+        ask(job, "turn")
+    before = {name: ask(job, "helpers") for name, job in jobs.items()}
+    turns: dict[str, list[float]] = {name: [] for name in jobs}
+    chance = random.Random(1)
+    for _ in range(ROUNDS):
+        for name in chance.sample(list(jobs), len(jobs)):
+            turns[name].append(ask(jobs[name], "turn"))
+    print(f"{model}: an untraced step takes {spread(turns['untraced'])} ms")
+    for name in list(jobs)[1:]:
+        added = [own - plain for own, plain in zip(turns[name], turns["untraced"], strict=True)]
+        helpers = (ask(jobs[name], "helpers") - before[name]) / ROUNDS
+        print(f"  {name}: adds {spread(added)} ms, and {helpers:.2f} ms on the tracer's threads")
+    for job in jobs.values():
+        job.communicate()
+    ours, theirs = map(os.path.getsize, ["launches.db", "history.pickle"])
+    events = count_events(report("launches.db"))
+    print(f"  {events} events in {ours} bytes; the pickle is {theirs / ours:.0f} times as large")
+    print(f"  its report: {timed([ANALYZER, 'report', 'launches.db'], 5)}", flush=True)
+
+
+for each in ["transformer", "resnet"]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        compare(subprocess.check_output([ROOT / "tools/env", "torch"], text=True).strip(), each)
