@@ -20,13 +20,15 @@ add_library(analyzer_parts STATIC
     import/snapshot_parts.c import/snapshot_pool.c import/sorter.c import/steady_copy.c
     import/stream.c import/text_lines.c import/torch_log.c import/trace_events.c import/unpackers.c
     import/wall_clock.c
+    machine/checkup.c machine/no_trace.c machine/tracer_path.c machine/trial.c
     predict/demand.c predict/fit.c predict/footing.c predict/kinship.c predict/law.c
     predict/pool_model.c predict/scaling.c predict/split.c predict/stages.c predict/trials.c
     ranks/gather.c ranks/merge_ranks.c ranks/rank_names.c ranks/report_reader.c
     ranks/summary_file.c
-    render/check.c render/diff.c render/fit.c render/html.c render/json.c render/json_values.c
-    render/ledger_text.c render/markdown.c render/page.c render/page_data.c render/ranks_text.c
-    render/split.c render/status.c render/text.c render/timeline_svg.c render/timeline_text.c
+    render/check.c render/checkup.c render/diff.c render/fit.c render/html.c render/json.c
+    render/json_values.c render/ledger_text.c render/markdown.c render/page.c render/page_data.c
+    render/ranks_text.c render/split.c render/status.c render/text.c render/timeline_svg.c
+    render/timeline_text.c
     replay/books.c replay/causes.c replay/compiles.c replay/failures.c replay/folds.c
     replay/graphs.c replay/holders.c replay/inventory.c replay/layer_survey.c replay/layers.c
     replay/live_set.c replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c
@@ -39,6 +41,7 @@ add_library(analyzer_parts STATIC
     timeline/columns.c timeline/graph_table.c timeline/line_table.c timeline/scenes.c
     timeline/timeline.c)
 embed(analyzer_parts TABLES_SQL export/tables.sql)
+embed(analyzer_parts DESCRIBE_PYTHON_PY machine/describe_python.py)
 file(GLOB page_files CONFIGURE_DEPENDS render/page/*)
 foreach(file ${page_files})
     get_filename_component(name ${file} NAME)
@@ -55,8 +58,8 @@ set_source_files_properties(support/containers.c
 
 add_executable(analyzer
     main.c commands/arguments.c commands/check.c commands/commands.c commands/diff.c
-    commands/export.c commands/fit.c commands/help.c commands/import.c commands/job.c
-    commands/manual.c commands/new_file.c commands/options.c commands/python_path.c
+    commands/doctor.c commands/export.c commands/fit.c commands/help.c commands/import.c
+    commands/job.c commands/manual.c commands/new_file.c commands/options.c commands/python_path.c
     commands/report.c commands/reports.c commands/run.c commands/sized_runs.c commands/split.c
     commands/sql.c commands/summarize.c commands/terminal.c commands/timeline.c commands/watch.c)
 embed(analyzer SITECUSTOMIZE_PY commands/sitecustomize.py)

@@ -1,5 +1,12 @@
 # Libraries are linked statically, so that the tracer and the analyzer can be copied to a machine
-# that has none of them.
+# that has none of them. Those that this machine lacks are unpacked into the build, with no root.
+set(unpacked ${CMAKE_BINARY_DIR}/packages)
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/tools/setup --into ${unpacked})
+list(APPEND CMAKE_PREFIX_PATH ${unpacked}/usr)
+if(EXISTS ${unpacked}/usr/include)
+    include_directories(SYSTEM ${unpacked}/usr/include)
+endif()
+
 function(find_archive variable name package)
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${name}.a
         OUTPUT_VARIABLE from_compiler OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -12,17 +19,16 @@ endfunction()
 
 find_archive(SQLITE3_ARCHIVE sqlite3 libsqlite3-dev)
 find_archive(ZSTD_ARCHIVE zstd libzstd-dev)
-find_archive(LZ4_ARCHIVE lz4 liblz4-dev)
 find_archive(ZLIB_ARCHIVE z zlib1g-dev)
 find_archive(JANSSON_ARCHIVE jansson libjansson-dev)
 find_archive(YAJL_ARCHIVE yajl_s libyajl-dev)
-find_archive(BACKTRACE_ARCHIVE backtrace gcc)
 find_archive(SUPCXX_ARCHIVE supc++ g++)
 
-find_file(VRAMTRACE_D3 d3.min.js PATHS /usr/share/nodejs/d3/dist /usr/lib/nodejs/d3/dist)
+find_file(VRAMTRACE_D3 d3.min.js PATH_SUFFIXES share/nodejs/d3/dist lib/nodejs/d3/dist
+    PATHS ${unpacked}/usr /usr)
 get_filename_component(d3_folder "${VRAMTRACE_D3}" DIRECTORY)
-find_file(VRAMTRACE_D3_LICENCE NAMES LICENSE copyright
-    PATHS ${d3_folder}/.. /usr/share/doc/node-d3 NO_DEFAULT_PATH)
+find_file(VRAMTRACE_D3_LICENCE NAMES LICENSE copyright NO_DEFAULT_PATH
+    PATHS ${d3_folder}/.. ${d3_folder}/../../../doc/node-d3 /usr/share/doc/node-d3)
 if(NOT VRAMTRACE_D3 OR NOT VRAMTRACE_D3_LICENCE)
     message(FATAL_ERROR "D3 5 is missing. Install node-d3, run tools/setup, or give the path of "
         "its package's dist/d3.min.js: -DVRAMTRACE_D3=...")
@@ -40,6 +46,25 @@ function(find_environment variable name)
     endif()
 endfunction()
 
-find_environment(VRAMTRACE_CUDA cuda)
-add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${VRAMTRACE_CUDA}/include)
+if(VRAMTRACE_SIMGPU)
+    find_archive(LZ4_ARCHIVE lz4 liblz4-dev)
+endif()
+if(VRAMTRACE_TRACER)
+    find_archive(BACKTRACE_ARCHIVE backtrace gcc)
+    if(SKBUILD)
+        find_path(VRAMTRACE_CUDA include/cupti.h PATHS ${CMAKE_PREFIX_PATH}
+            PATH_SUFFIXES nvidia/cu13 NO_DEFAULT_PATH)
+    endif()
+    find_environment(VRAMTRACE_CUDA cuda)
+    add_library(cuda_headers INTERFACE)
+    target_include_directories(cuda_headers SYSTEM INTERFACE ${VRAMTRACE_CUDA}/include)
+endif()
+
+# The C library comes from the sysroot, and the others from this machine.
+if(VRAMTRACE_SYSROOT)
+    add_compile_options(--sysroot=${VRAMTRACE_SYSROOT} -idirafter/usr/include)
+    add_link_options(--sysroot=${VRAMTRACE_SYSROOT} -B${VRAMTRACE_SYSROOT}/usr/lib64
+        -L${VRAMTRACE_SYSROOT}/usr/lib64 -L${VRAMTRACE_SYSROOT}/lib64)
+    add_library(old_glibc STATIC cmake/old_glibc.c)
+    target_compile_options(old_glibc PRIVATE -fvisibility=hidden)
+endif()

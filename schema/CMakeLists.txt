@@ -9,4 +9,5 @@ add_library(schema STATIC
     trace_reader.c
     trace_writer.c)
 embed(schema SCHEMA_SQL schema.sql)
-target_link_libraries(schema PUBLIC ${SQLITE3_ARCHIVE} ${ZSTD_ARCHIVE} m dl pthread)
+target_link_libraries(schema PUBLIC ${SQLITE3_ARCHIVE} ${ZSTD_ARCHIVE} $<TARGET_NAME_IF_EXISTS:old_glibc>
+    m dl pthread)

@@ -14,7 +14,8 @@
     X(MINDSPORE, "mindspore", "MindSpore") \
     X(PADDLE, "paddle", "Paddle") \
     X(MEGENGINE, "megengine", "MegEngine") \
-    X(CUPY, "cupy", "CuPy")
+    X(CUPY, "cupy", "CuPy") \
+    X(CUSTOM, "custom", "the job's own compiler")
 
 enum engine {
 #define X(NAME, key, title) ENGINE_##NAME,

@@ -22,6 +22,7 @@
 #define RUN_PID "pid"
 #define RUN_NVML_PID "nvml_pid" // the host's, inside a container
 #define RUN_STARTED_UNIX_NS "started_unix_ns"
+#define RUN_CUPTI "cupti" // its path
 #define RUN_CUPTI_VERSION "cupti_version"
 #define RUN_PYTHON "python"
 #define RUN_DRIVER_CALLS "driver_calls"     // present when CUPTI let us see them
@@ -57,6 +58,9 @@ enum lack {
 
 // How a notice begins that was made in reading a log, not while recording.
 #define LOG_NOTICE_START "The log "
+
+// The name of the mark that vramtrace_step() makes.
+#define MARKED_STEP "vramtrace step"
 
 // How the file names of the Python helper's frames begin.
 #define HELPER_FILE_PREFIX "<vramtrace>/"

@@ -14,5 +14,6 @@
 #define VARIABLE_HELPER "VRAMTRACE_HELPER"
 #define VARIABLE_HOLDERS "VRAMTRACE_HOLDERS"
 
-// A file to which each process appends its trace's path and a NUL. `analyzer run` sets it.
+// A file to which each process appends its trace's path, if it has one, and a NUL. `analyzer run`
+// sets it.
 #define VARIABLE_LIST "VRAMTRACE_LIST"

@@ -44,7 +44,8 @@ add_executable(e2e_tests
     support/job.c support/scratch.c
     e2e/analyzer_test.c e2e/budget_test.c e2e/cases_test.c e2e/compare_test.c e2e/compiles_test.c
     e2e/export_test.c e2e/frameworks_test.c e2e/helper_test.c e2e/holders_test.c e2e/import_test.c
-    e2e/ledger_test.c e2e/mindspore_test.c e2e/nvidia_test.c e2e/post_mortem_test.c
-    e2e/predict_test.c e2e/ranks_test.c e2e/recordings_test.c e2e/safety_test.c
-    e2e/scoreboard_test.c e2e/simgpu_test.c e2e/torch_test.c e2e/tracer_test.c e2e/views_test.c)
+    e2e/ledger_test.c e2e/marks_test.c e2e/mindspore_test.c e2e/nvidia_test.c
+    e2e/post_mortem_test.c e2e/predict_test.c e2e/promises_test.c e2e/ranks_test.c
+    e2e/recordings_test.c e2e/safety_test.c e2e/scoreboard_test.c e2e/simgpu_test.c
+    e2e/torch_test.c e2e/tracer_test.c e2e/views_test.c)
 target_link_libraries(e2e_tests PRIVATE cuda_headers ${JANSSON_ARCHIVE} ${CRITERION_LIBRARY} m dl)

@@ -82,6 +82,10 @@ static void add_to_list(const char *path) {
     close(list);
 }
 
+void output_decline(void) {
+    add_to_list("");
+}
+
 const char *output_create(void) {
     static char path[PATH_MAX];
     int cause = wanted_fits ? create_near(wanted, path) : ENAMETOOLONG;

@@ -146,6 +146,8 @@ static void run(void) {
     while (!recorder_has_news() && worker_rest(&worker, DRAIN_EVERY_MS)) {
     }
     const char *path = recorder_has_news() ? output_create() : NULL;
+    if (!path)
+        output_decline();
     struct error error;
     struct trace_writer *trace = path ? trace_writer_create(path, &error) : NULL;
     if (path && !(trace && write_until_stopped(trace, &error)))

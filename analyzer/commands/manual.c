@@ -82,7 +82,7 @@ void manual_print_man_page(FILE *out) {
           out);
     EACH_IN (command, COMMANDS)
         put_man_section(page, *command);
-    fputs(".SH EXIT STATUS\n0 when done; 1 if check or doctor found a fault; 2 for wrong usage or "
+    fputs(".SH EXIT STATUS\n0 when done; 1 if check found a fault; 2 for wrong usage or "
           "an input that cannot be read. For run, the job's own.\n",
           out);
     texts_deinit(&page->texts);

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -7,17 +6,16 @@
 #include "analyzer/commands/job.h"
 #include "analyzer/commands/python_path.h"
 #include "analyzer/commands/reports.h"
+#include "analyzer/machine/no_trace.h"
+#include "analyzer/machine/tracer_path.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/meter.h"
 #include "schema/variables.h"
 
 static bool inject_tracer(struct error *error) {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     char tracer[PATH_MAX];
-    snprintf(tracer, sizeof tracer, "%s/libtracer.so", self ? dirname(self) : ".");
-    if (access(tracer, R_OK) != 0)
-        return fail(error, "cannot read %s: %s. It belongs beside the analyzer", tracer,
-                    strerror(errno));
+    if (!tracer_find(tracer, error))
+        return false;
     setenv(VARIABLE_CUDA_INJECTION, tracer, true);
     setenv(VARIABLE_NVTX_INJECTION, tracer, false);
     setenv(VARIABLE_HOLDERS, "1", false);
@@ -62,20 +60,20 @@ static FILE *create_list(const char *folder, struct error *error) {
     return list;
 }
 
-static void report_traces(FILE *list, bool as_json, struct error *error) {
+static void report_traces(FILE *list, char **command, int status, bool as_json,
+                          struct error *error) {
     char **paths = NULL;
-    char *path = NULL;
-    for (size_t size = 0; getdelim(&path, &size, '\0', list) > 0; path = NULL, size = 0)
-        arrput(paths, path);
-    free(path);
+    AUTO_FREE char *path = NULL;
+    bool was_loaded = false;
+    for (size_t size = 0; getdelim(&path, &size, '\0', list) > 0; was_loaded = true)
+        if (*path)
+            arrput(paths, strdup(path));
     meter_start();
     if (paths)
         print_reports(&(struct arguments){.paths = paths},
                       (struct report_options){.form = as_json ? FORM_JSON : FORM_TEXT}, error);
     else
-        fail(error, "the job left no trace: it never used a GPU or compiled a graph, or its driver "
-                    "did not load "
-                    "the tracer");
+        no_trace_explain(command, status, was_loaded, error);
     FOR_EACH (each, paths)
         free(*each);
     arrfree(paths);
@@ -105,7 +103,7 @@ static int run_job(int argc, char **argv, struct error *error) {
     bool has_run = list && job_run(argv + optind, &status, error);
     python_path_remove(folder);
     if (has_run)
-        report_traces(list, as_json, error);
+        report_traces(list, argv + optind, status, as_json, error);
     if (list)
         fclose(list);
     return status;
@@ -116,7 +114,9 @@ const struct command COMMAND_RUN = {
     .purpose = "record a job, then print its report",
     .usages = LINES("[-o FILE] [--json] -- COMMAND..."),
     .about = LINES("Signals are passed on to the job, and the exit status is the job's."),
-    .options = OPTIONS(OUTPUT_OPTION("where the trace goes (trace.db); %p is the pid, %h the host, %r the rank"), JSON_OPTION),
+    .options = OPTIONS(
+        OUTPUT_OPTION("where the trace goes (trace.db); %p is the pid, %h the host, %r the rank"),
+        JSON_OPTION),
     .examples = LINES("run -- python train.py",
                       "run -o rank-%r.db -- torchrun --nproc-per-node 4 train.py"),
     .run = run_job,

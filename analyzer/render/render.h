@@ -5,6 +5,7 @@
 
 #include "analyzer/compare/check.h"
 #include "analyzer/compare/diff.h"
+#include "analyzer/machine/checkup.h"
 #include "analyzer/predict/fit.h"
 #include "analyzer/predict/split.h"
 #include "analyzer/render/page.h"
@@ -24,10 +25,10 @@ void render_html(const struct report *report, const struct timeline *timeline, F
 
 // From Paul Tol's schemes, which colour-blind readers can tell apart.
 static const char *const LAYER_COLOURS[LAYER_COUNT] = {
-    [LINE_POOL_IN_USE] = "#4477aa", [LINE_POOL_CACHED] = "#88ccee",
-    [LINE_DIRECT] = "#44aa99",      [LINE_ROUNDING] = "#bbccee",
-    [LINE_LIBRARIES] = "#117733",   [LINE_GRAPHS] = "#aa4499",
-    [LINE_MODULES] = "#999933",     [LINE_CONTEXT] = "#ddcc77",
+    [LINE_POOL_IN_USE] = "#4477aa",     [LINE_POOL_CACHED] = "#88ccee",
+    [LINE_DIRECT] = "#44aa99",          [LINE_ROUNDING] = "#bbccee",
+    [LINE_LIBRARIES] = "#117733",       [LINE_GRAPHS] = "#aa4499",
+    [LINE_MODULES] = "#999933",         [LINE_CONTEXT] = "#ddcc77",
     [LINE_OTHER_PROCESSES] = "#882255", [LINE_UNEXPLAINED] = "#bbbbbb"};
 
 void render_timeline_text(const struct report *report, const struct timeline *timeline,
@@ -39,6 +40,8 @@ void print_timeline(struct page *page, const struct report *report,
 
 void render_status_text(const struct report *report, bool is_over, FILE *out);
 void render_status_json(const struct report *report, bool is_over, FILE *out);
+
+void render_checkup(const struct checkup *checkup, FILE *out);
 
 void render_fit_text(const struct fit *fit, FILE *out);
 void render_fit_json(const struct fit *fit, FILE *out);

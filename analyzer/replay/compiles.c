@@ -140,7 +140,8 @@ static bool completes_latest(const struct compiles *compiles, const struct event
 
 static bool makes_graphs(enum engine engine) {
     return engine == ENGINE_CUDA_GRAPH || engine == ENGINE_TORCH || engine == ENGINE_JAX ||
-           engine == ENGINE_MINDSPORE || engine == ENGINE_PADDLE || engine == ENGINE_MEGENGINE;
+           engine == ENGINE_MINDSPORE || engine == ENGINE_PADDLE || engine == ENGINE_MEGENGINE ||
+           engine == ENGINE_CUSTOM;
 }
 
 static void count_outermost(struct compiles *compiles, const struct event *event) {

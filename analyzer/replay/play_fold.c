@@ -34,6 +34,7 @@ void play_fold_steps(struct player *player, const struct event *event) {
     if (due > player->steps.steps) {
         windows_start_steps(&replay->makers.windows, due - player->steps.steps,
                             MIN(player->last_fold_ns, event->time_ns), event->time_ns);
+        player->steps.folded_steps += due - player->steps.steps;
         player->steps.steps = due;
     }
     player->last_fold_ns = event->time_ns;

@@ -61,12 +61,13 @@ static bool is_generated(const struct frame *frame) {
 bool frame_is_users(const struct frame *frame) {
     if (frame->language == LANGUAGE_PYTHON)
         return !is_installed(frame->file) && !is_generated(frame) &&
-               !ANY_OF(starts_with, frame->file, "<frozen ", HELPER_FILE_PREFIX);
+               !ANY_OF(starts_with, frame->file, "<frozen ", HELPER_FILE_PREFIX) &&
+               !ends_with(frame->file, "/vramtrace/_marks.py");
     // Templates and inline wrappers are compiled into the user's program, but are not theirs.
     bool is_header =
         ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/", "/thrust/",
                "/include/cuda", "/include/crt/", "/include/ATen/", "/include/c10/",
-               "/include/torch/", "/nvtx3/", "/include/rmm/", "/tmpxft_");
+               "/include/torch/", "/nvtx3/", "/include/rmm/", "/tmpxft_", "vramtrace.h");
     bool is_runtime =
         ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
         (!frame->line && starts_with(frame->function, "cuda"));

@@ -144,6 +144,10 @@ static struct step_choice choose_range(const struct step_survey *survey) {
     const struct tally *best = NULL;
     for (ptrdiff_t i = 0; i < hmlen(survey->ranges); i++) {
         const struct tally *range = &survey->ranges[i];
+        if (range->key == step_range_family(MARKED_STEP)) {
+            best = range;
+            break;
+        }
         if (range->count >= LEAST_STEPS &&
             (!best || range->depth < best->depth ||
              (range->depth == best->depth && range->count > best->count)))

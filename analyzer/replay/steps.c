@@ -52,10 +52,11 @@ void step_counter_deinit(struct step_counter *counter) {
 // comes a whole step's work later is a second loop taking over from the first.
 static bool is_optimizer_step(struct step_counter *counter, uint32_t caller) {
     uint64_t last = counter->optimizer_steps[caller];
+    uint64_t seen = counter->steps - counter->folded_steps;
     bool takes_over =
-        !last && counter->steps > 2 && counter->work_in_step * 10 >= counter->work_in_last_step * 9;
-    bool is_start = !counter->steps || last == counter->steps || takes_over;
-    counter->optimizer_steps[caller] = counter->steps + is_start;
+        !last && seen > 2 && counter->work_in_step * 10 >= counter->work_in_last_step * 9;
+    bool is_start = !seen || last == seen || takes_over;
+    counter->optimizer_steps[caller] = seen + is_start;
     return is_start;
 }
 

@@ -31,6 +31,7 @@ uint64_t step_key(enum step_source source, const struct event *event);
 struct step_counter {
     struct step_marker marker;
     uint64_t steps;
+    uint64_t folded_steps; // of those, the ones that it did not see
     const struct trace *trace;
     const struct site *sites;
     bool *passes_line; // by stack

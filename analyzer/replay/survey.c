@@ -98,6 +98,8 @@ static bool add_phase(const struct trace *trace, const struct site *sites, uint6
     *phase = (struct phase){choice->marker, first_work, UINT64_MAX, choice->has_only_layers, NULL};
     if (is_read && trace_run_value(trace, RUN_FOLDED))
         is_read = folds_find(trace, sites, choice->marker, first_work, &phase->folds, error);
+    // What is left whole may be too short to show a loop that the folds had.
+    phase->has_only_layers &= !phase->folds;
     FOR_EACH (fold, choice->steps ? phase->folds : NULL) {
         choice->steps += fold->steps;
         choice->last_work = MAX(choice->last_work, fold->steps ? fold->first_work + fold->work : 0);

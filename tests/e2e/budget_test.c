@@ -55,9 +55,12 @@ Test(budget, is_kept_to_and_the_whole_run_is_still_counted) {
 }
 
 static void assert_same_when_folded(const char *options, const char *job) {
+    // A job that dies has looked at every tensor twice by its end, and that alone fills a tiny
+    // budget.
+    int budget_bytes = *options ? 150000 : 50000;
     shell(format("rm -f *.db; \"$BUILD/simgpu\" %s -- " ANALYZER "run -- %s", options, job));
     json_t *whole = report();
-    output_of("\"$BUILD/refold\" folded.db 50000");
+    output_of(format("\"$BUILD/refold\" folded.db %d", budget_bytes));
     json_t *folded = parse(output_of(ANALYZER "report --json folded.db"));
     assert_contains(dump(at(folded, "notices")), "was folded");
     assert_verdict(folded, text_at(whole, "verdict"), json_array_size(at(whole, "findings")));

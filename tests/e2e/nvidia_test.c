@@ -52,6 +52,27 @@ Test(nvidia, the_newest_cupti_leaves_the_program_unharmed) {
     assert_real_cupti_is_harmless(folder_of("cuda"));
 }
 
+// With no runtime loaded to look beside, as when it is linked statically.
+Test(nvidia, cupti_is_found_where_wheels_conda_and_the_toolkit_put_it) {
+    const char *places[][2] = {
+        {"venv/lib/python3.9/site-packages/nvidia/cuda_cupti/lib", "VIRTUAL_ENV=$PWD/venv"},
+        {"conda/lib", "CONDA_PREFIX=$PWD/conda"},
+        {"conda/targets/x86_64-linux/lib", "CONDA_PREFIX=$PWD/conda"},
+        {"cuda/extras/CUPTI/lib64", "CUDA_HOME=$PWD/cuda"},
+        {"site-packages/nvidia/cu13/lib", "TRACER=$PWD/site-packages/vramtrace/libtracer.so"}};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const char *place = places[i][0];
+        const char *found = output_of(
+            format("rm -rf trace.db venv conda cuda site-packages; mkdir -p %s "
+                   "site-packages/vramtrace; cp \"$TRACER\" site-packages/vramtrace; "
+                   "ln -s '%s/lib/libcupti.so.12' %s; export %s; \"$PROGRAMS/inject\" \"$TRACER\" "
+                   "libm.so.6 >/dev/null; "
+                   "\"$BUILD/analyzer\" sql trace.db \"SELECT value FROM run WHERE key = 'cupti'\"",
+                   place, folder_of("cuda-12.4"), place, places[i][1]));
+        assert_contains(found, place);
+    }
+}
+
 Test(nvidia, a_moved_field_would_be_noticed) {
     output_of(format("cp -r '%s/include' moved; sed -i 's/uint32_t correlationId;/int extra; &/' "
                      "moved/cupti_callbacks.h",

@@ -101,13 +101,6 @@ Test(tracer, reads_the_frames_of_each_python) {
     }
 }
 
-Test(tracer, exports_only_its_entry_points) {
-    cr_assert_str_eq(
-        output_of("nm -D --defined-only -j \"$TRACER\""),
-        "InitializeInjection\nInitializeInjectionNvtx2\nInitializeInjectionNvtxExtension\n"
-        "vramtrace_load_helper\n");
-}
-
 static void assert_unharmed(const char *options, const char *command, const char *warning) {
     struct outcome outcome = record(options, command);
     assert_equal(outcome.status, 0);

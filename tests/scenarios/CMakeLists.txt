@@ -5,11 +5,17 @@ set(CMAKE_SKIP_BUILD_RPATH ON)
 add_executable(leaky leaky.c)
 target_link_libraries(leaky PRIVATE cuda_headers sim_cuda)
 
-add_executable(habits EXCLUDE_FROM_ALL habits.c)
-target_link_libraries(habits PRIVATE cuda_headers sim_cuda pthread dl)
-set_target_properties(habits PROPERTIES ENABLE_EXPORTS ON EXCLUDE_FROM_ALL $<NOT:$<BOOL:${VRAMTRACE_TESTS}>>)
+if(NOT VRAMTRACE_TESTS)
+    return()
+endif()
 
-if(NOT VRAMTRACE_TESTS OR VRAMTRACE_SANITIZE)
+foreach(name habits marks)
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} PRIVATE cuda_headers sim_cuda pthread dl)
+endforeach()
+set_target_properties(habits PROPERTIES ENABLE_EXPORTS ON)
+
+if(VRAMTRACE_SANITIZE)
     return()
 endif()
 

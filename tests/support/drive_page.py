@@ -10,6 +10,7 @@ from pathlib import Path
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 
 def start():
@@ -129,6 +130,12 @@ def names(page, name):
 def ranks(page, name):
     assert page.text("#timeline-title") == f"Timeline of {name}"
     assert page.text("#ranks tbody tr").startswith(f"{name} growing")
+
+
+def cell(page):
+    page.browser.switch_to.frame(page.one("iframe"))
+    WebDriverWait(page.browser, 60).until(lambda _: page.count("#chart svg"))
+    assert page.text("#headline").startswith("Memory grows")
 
 
 with start() as browser:

@@ -42,8 +42,7 @@ with tempfile.TemporaryDirectory() as folder:
     for count in 10**6, 10**7, 10**8:
         describe("whole", record(count, TRACER) - untraced)
     seconds, mebibytes = measure([ANALYZER, "report", "--html", "page.html", "trace.db"])
-    print(
-        f"  its page: {os.path.getsize('page.html')} bytes, in {seconds:.0f} s and {mebibytes:.0f} MiB"
-    )
+    size = os.path.getsize("page.html")
+    print(f"  its page: {size} bytes, in {seconds:.0f} s and {mebibytes:.0f} MiB")
     print(f"  Chromium shows it in {open_page():.1f} s", flush=True)
     describe("in 8 MiB", record(10**8, TRACER, "VRAMTRACE_BUDGET=8MiB") - untraced)

@@ -1,6 +1,7 @@
 #include "tracer/sources/cupti_api.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "schema/tables.h"
 #include "tracer/recorder.h"
@@ -20,6 +21,9 @@ bool cupti_bind(struct error *error) {
     void *library = cupti_search(error);
     if (!library)
         return false;
+    struct link_map *map;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0)
+        record_run_value(RUN_CUPTI, map->l_name);
     const char *missing = NULL;
 #define X(name) missing = (cupti.name = dlsym(library, #name)) ? missing : #name;
     CUPTI_FUNCTIONS(X)

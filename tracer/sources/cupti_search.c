@@ -1,6 +1,7 @@
 #include "tracer/sources/cupti_search.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,7 +23,12 @@ static const struct release {
 // Where wheels, conda and the toolkit put CUPTI, seen from the folder of the runtime.
 static const char *const NEAR_RUNTIME[] = {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64",
                                            "../../../extras/CUPTI/lib64"};
-static const char *const IN_TOOLKIT[] = {"lib64", "lib", "extras/CUPTI/lib64"};
+// Seen from a toolkit, a conda environment or a virtual one.
+static const char *const IN_PREFIX[] = {"lib64", "lib", "extras/CUPTI/lib64",
+                                        "targets/x86_64-linux/lib",
+                                        "lib/python3*/site-packages/nvidia/*/lib"};
+// Seen from site-packages.
+static const char *const NEAR_PACKAGES[] = {"nvidia/*/lib", "../..", "../../../extras/CUPTI/lib64"};
 
 static void *open_under(const char *root, size_t root_size, const char *const *folders,
                         size_t count, const char *file) {
@@ -30,19 +36,41 @@ static void *open_under(const char *root, size_t root_size, const char *const *f
     for (size_t i = 0; i < count && !library; i++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s/%s/%s", (int)root_size, root, folders[i], file);
-        library = dlopen(path, OPEN_FLAGS);
+        glob_t found = {0};
+        bool has_match = strchr(folders[i], '*') && glob(path, 0, NULL, &found) == 0;
+        library = dlopen(has_match ? found.gl_pathv[0] : path, OPEN_FLAGS);
+        globfree(&found);
     }
     return library;
 }
 
-static void *open_installed(const char *file) {
-    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
-                           "/usr/local/cuda"};
-    void *library = dlopen(file, OPEN_FLAGS);
-    for (size_t i = 0; i < COUNT_OF(roots) && !library; i++)
+// Of any package that the job has loaded, which may be the tracer's own.
+static void *open_near_packages(const char *file) {
+    struct module module;
+    char path[PATH_MAX];
+    char tried[PATH_MAX] = "";
+    void *library = NULL;
+    for (size_t index = 0; !library && module_numbered(index, &module, path); index++) {
+        char *end = strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/");
+        if (end)
+            end[strlen("/site-packages")] = '\0';
+        if (!end || strcmp(path, tried) == 0)
+            continue;
+        memcpy(tried, path, sizeof tried);
+        library = open_under(path, strlen(path), NEAR_PACKAGES, COUNT_OF(NEAR_PACKAGES), file);
+    }
+    return library;
+}
+
+static void *open_installed(const char *file, bool is_the_jobs_own) {
+    const char *own[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), getenv("CUDA_HOME"),
+                         getenv("CUDA_PATH")};
+    const char *machines[COUNT_OF(own)] = {"/usr/local/cuda", "/opt/cuda"};
+    const char **roots = is_the_jobs_own ? own : machines;
+    void *library = is_the_jobs_own ? open_near_packages(file) : dlopen(file, OPEN_FLAGS);
+    for (size_t i = 0; i < COUNT_OF(own) && !library; i++)
         if (roots[i] && *roots[i])
-            library =
-                open_under(roots[i], strlen(roots[i]), IN_TOOLKIT, COUNT_OF(IN_TOOLKIT), file);
+            library = open_under(roots[i], strlen(roots[i]), IN_PREFIX, COUNT_OF(IN_PREFIX), file);
     return library;
 }
 
@@ -54,7 +82,7 @@ static void *open_for_runtime(const struct release *release) {
     size_t folder_size = (size_t)(basename(runtime.path) - runtime.path);
     return open_under(runtime.path, folder_size, NEAR_RUNTIME, COUNT_OF(NEAR_RUNTIME),
                       release->cupti)
-               ?: open_installed(release->cupti);
+               ?: open_installed(release->cupti, true) ?: open_installed(release->cupti, false);
 }
 
 void *cupti_search(struct error *error) {
@@ -70,7 +98,9 @@ void *cupti_search(struct error *error) {
     for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
         library = open_for_runtime(&RELEASES[i]);
     for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
-        library = open_installed(RELEASES[i].cupti);
+        library = open_installed(RELEASES[i].cupti, true);
+    for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
+        library = open_installed(RELEASES[i].cupti, false);
     if (!library)
         fail(error, "CUPTI was not found; set " VARIABLE_CUPTI " to the path of a libcupti.so");
     return library;

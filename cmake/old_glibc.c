@@ -1,0 +1,25 @@
+// Static libraries that were compiled against a newer glibc call these, and glibc 2.28 lacks them.
+// They are linked in only when building against it.
+#include <stdlib.h>
+
+#define STAT_LAYOUT_VERSION 1
+
+int __xstat64(int version, const char *path, void *status);
+int __lxstat64(int version, const char *path, void *status);
+int __fxstat64(int version, int file, void *status);
+
+int stat64(const char *path, void *status) {
+    return __xstat64(STAT_LAYOUT_VERSION, path, status);
+}
+
+int lstat64(const char *path, void *status) {
+    return __lxstat64(STAT_LAYOUT_VERSION, path, status);
+}
+
+int fstat64(int file, void *status) {
+    return __fxstat64(STAT_LAYOUT_VERSION, file, status);
+}
+
+long long __isoc23_strtoll(const char *text, char **end, int base) {
+    return strtoll(text, end, base);
+}

@@ -1,0 +1,34 @@
+// What has been released, and what the manual says, stay true.
+#include "tests/support/job.h"
+
+SCRATCH_SUITE(promises);
+
+#define SCRIPT(name) "python3 \"$SOURCE/tests/support/" name "\" \"$SOURCE\" \"$BUILD\""
+#define RELEASED "\"$SOURCE/tests/interface.txt\""
+
+Test(promises, no_released_flag_key_variable_or_symbol_is_lost) {
+    output_of(SCRIPT("interface.py") " >now");
+    const char *lost = output_of("LC_ALL=C comm -23 " RELEASED " now");
+    cr_assert(!*lost, "programs rely on these:\n%s", lost);
+    const char *added = output_of("LC_ALL=C comm -13 " RELEASED " now");
+    cr_assert(!*added, "if these are meant to stay, add them to tests/interface.txt:\n%s", added);
+}
+
+Test(promises, there_is_a_frozen_trace_of_this_format) {
+    record("", "\"$PROGRAMS/leaky\"");
+    output_of(
+        "test -s \"$SOURCE/tests/traces/format-$(od -An -j63 -N1 -tu1 trace.db | xargs).db\"");
+}
+
+Test(promises, a_folded_trace_of_format_1_is_read) {
+    output_of("cp \"$SOURCE/tests/traces/format-1-folded.db\" trace.db");
+    json_t *root = report();
+    assert_verdict(root, "oom", 2);
+    assert_equal(number_at(root, "steps"), 3000);
+    assert_equal(number_at(root, "events.kernels"), 3000);
+    assert_contains(dump(at(root, "notices")), "was folded");
+}
+
+Test(promises, the_commands_in_the_manual_run) {
+    cr_assert_geq(strtol(output_of(SCRIPT("run_docs.py")), NULL, 10), 15);
+}
