@@ -10,8 +10,8 @@
 // A large model's stacks and summaries take a megabyte or two by themselves.
 #define LEAST_BUDGET_BYTES (1 * MIB)
 
-// The default leaves out kernel timing: PyTorch's users have measured 10 to 20% of a run for
-// CUPTI's activity records, and no finding needs them.
+// The default leaves out kernel timing, which no finding needs. PyTorch's users have measured 10 to
+// 20% of a run for CUPTI's tracing of kernels merely left attached.
 static const struct level {
     const char *name;
     struct settings settings;

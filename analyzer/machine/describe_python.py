@@ -1,4 +1,4 @@
-"""Prints what `analyzer doctor` wants to know of a Python, a fact a line. It imports no framework."""
+"""Prints what `analyzer doctor` asks of a Python, a fact a line. It imports no framework."""
 
 import glob
 import os

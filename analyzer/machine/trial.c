@@ -14,6 +14,7 @@
 
 // With no persistence daemon, a node of many GPUs can take this long to start.
 #define LONGEST_SECONDS 60
+#define NO_DEVICE 100 // CUDA_ERROR_NO_DEVICE
 
 // The analyzer is built with no CUDA headers. These have not changed since CUDA 7.
 struct driver {
@@ -43,7 +44,7 @@ static void use_gpu(struct trial_result *result, bool allocates) {
     }
     result->stage = TRIAL_NO_DEVICE;
     cuda.cuDriverGetVersion(&result->driver_version);
-    int failure = cuda.cuInit(0) ?: cuda.cuDeviceGetCount(&result->devices);
+    int failure = cuda.cuInit(0) ?: cuda.cuDeviceGetCount(&result->devices) ?: result->devices ? 0 : NO_DEVICE;
     result->stage += !failure;
     void *context;
     if (!failure && allocates) {

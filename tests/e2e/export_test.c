@@ -30,8 +30,8 @@ Test(export, gives_launches_where_kernels_were_not_timed) {
         output_of(ANALYZER
                   "sql trace.db 'SELECT count(*) n, max(duration_ns) FROM kernels' | tail -1"),
         "600\t\n");
-    cr_assert_str_eq(output_of(ANALYZER "export -f perfetto trace.db | grep -c blur_rows"),
-                     "300\n");
+    cr_assert_str_eq(
+        output_of(ANALYZER "export -f perfetto trace.db | grep -c 'blur_rows.*kernel'"), "300\n");
 }
 
 Test(export, sql_answers_from_the_events_and_names_its_errors) {

@@ -65,7 +65,8 @@ Test(nvidia, cupti_is_found_where_wheels_conda_and_the_toolkit_put_it) {
         const char *found = output_of(
             format("rm -rf trace.db venv conda cuda site-packages; mkdir -p %s "
                    "site-packages/vramtrace; cp \"$TRACER\" site-packages/vramtrace; "
-                   "ln -s '%s/lib/libcupti.so.12' %s; export %s; \"$PROGRAMS/inject\" \"$TRACER\" "
+                   "ln -s '%s/lib/libcupti.so.12' %s; unset VIRTUAL_ENV CONDA_PREFIX CUDA_PATH; "
+                   "export %s; \"$PROGRAMS/inject\" \"$TRACER\" "
                    "libm.so.6 >/dev/null; "
                    "\"$BUILD/analyzer\" sql trace.db \"SELECT value FROM run WHERE key = 'cupti'\"",
                    place, folder_of("cuda-12.4"), place, places[i][1]));

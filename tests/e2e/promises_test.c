@@ -23,9 +23,10 @@ Test(promises, there_is_a_frozen_trace_of_this_format) {
 Test(promises, a_folded_trace_of_format_1_is_read) {
     output_of("cp \"$SOURCE/tests/traces/format-1-folded.db\" trace.db");
     json_t *root = report();
-    assert_verdict(root, "oom", 2);
-    assert_equal(number_at(root, "steps"), 3000);
-    assert_equal(number_at(root, "events.kernels"), 3000);
+    assert_verdict(root, "growing", 1);
+    assert_equal(number_at(root, "steps"), 2000);
+    assert_equal(number_at(root, "events.kernels"), 16002);
+    assert_equal(number_at(root, "findings.0.bytes_per_step"), 512);
     assert_contains(dump(at(root, "notices")), "was folded");
 }
 

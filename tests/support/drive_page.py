@@ -82,7 +82,8 @@ def selection(page):
     assert page.text("#moment-title") == peak
 
     assert not page.text("#site")
-    page.one("#icicle .block.lit").click()
+    lit = page.browser.find_elements(By.CSS_SELECTOR, "#icicle .block.lit")
+    max(lit, key=lambda block: block.size["width"]).click()
     for words in ["torch.sigmoid(logits)", "sigmoid_kernel", "meter.sum → autograd graph"]:
         assert words in page.text("#site")
 

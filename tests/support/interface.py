@@ -52,7 +52,7 @@ def promises():
     for name in run("nm", "-D", "--defined-only", "-j", BUILD / "libtracer.so").split():
         yield f"symbol {name}"
     for program in "libtracer.so", "analyzer":
-        for name in re.findall(rb"\0(VRAMTRACE_[A-Z_]+)(?=\0)", (BUILD / program).read_bytes()):
+        for name in re.findall(rb"(VRAMTRACE_[A-Z_]+)(?=\0)", (BUILD / program).read_bytes()):
             yield f"variable {name.decode()}"
     for path, pattern in [
         ("include/vramtrace.h", r"^static inline void (\w+\(.*\)) {"),

@@ -27,7 +27,7 @@ ERROR = (
 def prepare(folder):
     (folder / "traces").mkdir(parents=True)
     (folder / "summaries").mkdir()
-    for name in "trace.db", "control.db", "a.db", "b.db", "traces/0.db", "traces/1.db":
+    for name in "trace.db", "control.db", "a.db", "b.db", "c.db", "traces/0.db", "traces/1.db":
         shutil.copy(SOURCE / "tests/traces/format-1-looks.db", folder / name)
     shutil.copy(SOURCE / "tests/scenarios/bare_python.py", folder / "train.py")
     (folder / "error.txt").write_text(ERROR)

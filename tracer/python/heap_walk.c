@@ -110,7 +110,11 @@ static struct node *add(struct walk *walk, python_object *object, int32_t parent
 
 static int reach(python_object *object, void *context) {
     struct walk *walk = context;
-    if (!walk->can_refer(object))
+    // Through a class, any instance leads to libraries' caches, and from those to anything. A class
+    // that holds tensors is reached by its own name.
+    bool is_own_class =
+        walk->parent >= 0 && (void *)type_of(walk->space->nodes[walk->parent].object) == object;
+    if (is_own_class || !walk->can_refer(object))
         return 0;
     struct node *node = find(walk, object) ?: add(walk, object, UNREACHED);
     if (node &&

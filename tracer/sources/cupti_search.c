@@ -62,15 +62,25 @@ static void *open_near_packages(const char *file) {
     return library;
 }
 
-static void *open_installed(const char *file, bool is_the_jobs_own) {
-    const char *own[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), getenv("CUDA_HOME"),
-                         getenv("CUDA_PATH")};
-    const char *machines[COUNT_OF(own)] = {"/usr/local/cuda", "/opt/cuda"};
-    const char **roots = is_the_jobs_own ? own : machines;
-    void *library = is_the_jobs_own ? open_near_packages(file) : dlopen(file, OPEN_FLAGS);
-    for (size_t i = 0; i < COUNT_OF(own) && !library; i++)
-        if (roots[i] && *roots[i])
-            library = open_under(roots[i], strlen(roots[i]), IN_PREFIX, COUNT_OF(IN_PREFIX), file);
+// From what is surest to suit the job to what is least so.
+enum reach {
+    REACH_ENVIRONMENT,
+    REACH_NAMED_TOOLKIT,
+    REACH_MACHINE,
+    REACH_LIMIT
+};
+
+static void *open_installed(const char *file, enum reach reach) {
+    const char *roots[REACH_LIMIT][2] = {{getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX")},
+                                         {getenv("CUDA_HOME"), getenv("CUDA_PATH")},
+                                         {"/usr/local/cuda", "/opt/cuda"}};
+    void *library = reach == REACH_ENVIRONMENT ? open_near_packages(file)
+                    : reach == REACH_MACHINE   ? dlopen(file, OPEN_FLAGS)
+                                               : NULL;
+    for (const char **root = roots[reach]; root < roots[reach] + COUNT_OF(*roots) && !library;
+         root++)
+        if (*root && **root)
+            library = open_under(*root, strlen(*root), IN_PREFIX, COUNT_OF(IN_PREFIX), file);
     return library;
 }
 
@@ -80,9 +90,11 @@ static void *open_for_runtime(const struct release *release) {
     if (!module_named(release->runtime, &runtime))
         return NULL;
     size_t folder_size = (size_t)(basename(runtime.path) - runtime.path);
-    return open_under(runtime.path, folder_size, NEAR_RUNTIME, COUNT_OF(NEAR_RUNTIME),
-                      release->cupti)
-               ?: open_installed(release->cupti, true) ?: open_installed(release->cupti, false);
+    void *library =
+        open_under(runtime.path, folder_size, NEAR_RUNTIME, COUNT_OF(NEAR_RUNTIME), release->cupti);
+    for (enum reach reach = 0; reach < REACH_LIMIT && !library; reach++)
+        library = open_installed(release->cupti, reach);
+    return library;
 }
 
 void *cupti_search(struct error *error) {
@@ -97,10 +109,9 @@ void *cupti_search(struct error *error) {
     void *library = module_named("libcupti", &loaded) ? dlopen(loaded.path, OPEN_FLAGS) : NULL;
     for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
         library = open_for_runtime(&RELEASES[i]);
-    for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
-        library = open_installed(RELEASES[i].cupti, true);
-    for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
-        library = open_installed(RELEASES[i].cupti, false);
+    for (enum reach reach = 0; reach < REACH_LIMIT; reach++)
+        for (size_t i = 0; i < COUNT_OF(RELEASES) && !library; i++)
+            library = open_installed(RELEASES[i].cupti, reach);
     if (!library)
         fail(error, "CUPTI was not found; set " VARIABLE_CUPTI " to the path of a libcupti.so");
     return library;
