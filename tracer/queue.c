@@ -8,6 +8,7 @@
 // Fills the end of the ring when a message would not fit before it.
 #define PADDING UINT32_MAX
 #define CACHE_LINE 64
+#define FETCHED_AHEAD 256
 // Every thread reads the tail, so each change to it costs them all a trip to another core.
 #define PARTS_GIVEN_BACK 64
 
@@ -66,6 +67,9 @@ void *queue_reserve(struct queue *queue, size_t size) {
         queue_publish(header_at(queue, head) + 1, PADDING);
     }
     struct header *header = header_at(queue, head + padding);
+    // The ring is larger than the caches, so the next messages' room is fetched ahead.
+    for (size_t ahead = 0; ahead < 2 * CACHE_LINE; ahead += CACHE_LINE)
+        __builtin_prefetch(header_at(queue, head + needed + FETCHED_AHEAD + ahead), 1);
     header->size = (uint32_t)size;
     return header + 1;
 }

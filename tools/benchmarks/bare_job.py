@@ -47,7 +47,8 @@ def time_calls(threads: int, live: int) -> None:
         worker.start()
     for worker in workers:
         worker.join()
-    print(statistics.median(times[ALLOCATE]), statistics.median(times[LAUNCH]))
+    # The lowest tenth, since a burst that shares its core with a neighbour takes twice as long.
+    print(*(statistics.quantiles(times[action], n=10)[0] for action in (ALLOCATE, LAUNCH)))
 
 
 def train(events: int, leak_every: int) -> None:

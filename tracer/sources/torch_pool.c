@@ -55,16 +55,14 @@ static size_t on_rounding(size_t bytes) {
 }
 
 // The pool keeps each stream's blocks apart. It has just asked the same, so this starts nothing.
-static struct event request(uint8_t device, uint64_t bytes) {
-    struct event event = {.device = device,
-                          .origin = ORIGIN_POOL,
-                          .bytes = bytes,
-                          .spare_bytes = requested && requested <= bytes ? bytes - requested : 0,
-                          .stream =
-                              current_stream ? (uint64_t)current_stream((int8_t)device).id : 0};
+static void describe_request(struct event *event, uint8_t device, uint64_t bytes) {
+    size_t asked = requested;
     requested = 0;
-    event.stack = stack_capture_in_layer(&event.instance);
-    return event;
+    event->device = device;
+    event->bytes = bytes;
+    event->spare_bytes = asked && asked <= bytes ? bytes - asked : 0;
+    event->stream = current_stream ? (uint64_t)current_stream((int8_t)device).id : 0;
+    event->stack = stack_capture_in_layer(&event->instance);
 }
 
 // Runs under the lock of that device's pool, which orders the events and guards `pools`.
@@ -77,12 +75,11 @@ static void on_usage(void *address, int64_t change, size_t allocated, size_t res
     if (is_recorded(device)) {
         uint8_t index = (uint8_t)device.index;
         recorder_note_device(index);
-        struct event event = change > 0
-                                 ? request(index, (uint64_t)change)
-                                 : (struct event){.stack = stack_capture(STACK_PYTHON_OR_NATIVE),
-                                                  .origin = ORIGIN_POOL};
-        event.kind = change > 0 ? EVENT_ALLOC : EVENT_FREE;
-        event.address = (uint64_t)address;
+        struct event event = {.kind = change > 0 ? EVENT_ALLOC : EVENT_FREE, .origin = ORIGIN_POOL, .address = (uint64_t)address};
+        if (change > 0)
+            describe_request(&event, index, (uint64_t)change);
+        else
+            event.stack = stack_capture(STACK_PYTHON_OR_NATIVE);
         record_event(&event);
         looks_follow(change);
         if (pools[index].events++ % EVENTS_PER_TOTALS == 0 || pools[index].reserved != reserved)
@@ -98,7 +95,8 @@ static void on_failure(int64_t bytes, size_t allocated, size_t reserved, struct 
         uint8_t index = (uint8_t)device.index;
         recorder_note_device(index);
         record_totals(index, allocated, reserved);
-        struct event event = request(index, (uint64_t)bytes);
+        struct event event = {.origin = ORIGIN_POOL};
+        describe_request(&event, index, (uint64_t)bytes);
         record_failure(&event);
         errno = error;
     }
