@@ -1,6 +1,7 @@
 # Everything but the command line, so that the unit tests can link it.
 add_library(analyzer_parts STATIC
     explain.c recording.c report.c
+    allocator/pool_model.c allocator/trials.c
     compare/check.c compare/diff.c
     diagnoses/accounting.c diagnoses/attribution.c diagnoses/card_use.c diagnoses/compile_advice.c
     diagnoses/compile_notes.c diagnoses/diagnoses.c diagnoses/fixed_overhead.c
@@ -22,9 +23,8 @@ add_library(analyzer_parts STATIC
     import/wall_clock.c
     machine/checkup.c machine/no_trace.c machine/tracer_path.c machine/trial.c
     predict/demand.c predict/fit.c predict/footing.c predict/kinship.c predict/law.c
-    predict/pool_model.c predict/scaling.c predict/split.c predict/stages.c predict/trials.c
-    ranks/gather.c ranks/merge_ranks.c ranks/rank_names.c ranks/report_reader.c
-    ranks/summary_file.c
+    predict/scaling.c predict/split.c predict/stages.c
+    ranks/gather.c ranks/merge_ranks.c ranks/rank_names.c ranks/report_reader.c ranks/summary_file.c
     render/check.c render/checkup.c render/diff.c render/fit.c render/html.c render/json.c
     render/json_values.c render/ledger_text.c render/markdown.c render/page.c render/page_data.c
     render/ranks_text.c render/split.c render/status.c render/text.c render/timeline_svg.c
@@ -34,8 +34,7 @@ add_library(analyzer_parts STATIC
     replay/live_set.c replay/makers.c replay/outside.c replay/overhead.c replay/play_compile.c
     replay/play_fold.c replay/play_look.c replay/play_memory.c replay/play_sample.c
     replay/pool_sizes.c replay/pool_survey.c replay/replay.c replay/roles.c replay/segment_map.c
-    replay/series.c replay/sites.c replay/step_survey.c replay/steps.c replay/survey.c
-    replay/uses.c
+    replay/series.c replay/sites.c replay/step_survey.c replay/steps.c replay/survey.c replay/uses.c
     support/containers.c support/escape.c support/meter.c support/spelling.c support/symbol_names.c
     support/text.c
     timeline/columns.c timeline/graph_table.c timeline/line_table.c timeline/scenes.c

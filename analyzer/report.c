@@ -64,7 +64,7 @@ const char *rate_text(struct rate rate, struct texts *texts) {
 const char *oom_text(const struct oom *oom, struct texts *texts) {
     const char *size =
         oom->requested ? text_format(texts, " for %s", as_bytes((double)oom->requested).text) : "";
-    return place_is_known(oom->place) ? text_format(texts, "a request%s failed at %s",
-                                                               size, place_label(oom->place, texts))
-                                                 : text_format(texts, "a request%s failed", size);
+    return place_is_known(oom->place) ? text_format(texts, "a request%s failed at %s", size,
+                                                    place_label(oom->place, texts))
+                                      : text_format(texts, "a request%s failed", size);
 }

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "schema/clock.h"
 #include "schema/file_names.h"
 #include "schema/tables.h"
-#include "schema/clock.h"
 #include "tracer/recorder.h"
 
 static void record_command(void) {

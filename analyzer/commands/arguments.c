@@ -8,7 +8,7 @@
 #include "analyzer/support/containers.h"
 #include "schema/trace_identity.h"
 
-bool is_folder(const char *path) {
+static bool is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -19,9 +19,9 @@ static bool list_folder(const char *folder, char ***paths, struct texts *texts) 
     int count = scandir(folder, &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
         if (strcmp(entries[i]->d_name, ".") != 0 && strcmp(entries[i]->d_name, "..") != 0)
-            arrput(*paths, (char *)text_format(texts, "%s%s%s", folder,
-                                               ends_with(folder, "/") ? "" : "/",
-                                               entries[i]->d_name));
+            arrput(*paths,
+                   (char *)text_format(texts, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/",
+                                       entries[i]->d_name));
         free(entries[i]);
     }
     if (count >= 0)

@@ -4,7 +4,6 @@
 #include "analyzer/recording.h"
 #include "analyzer/support/text.h"
 
-bool is_folder(const char *path);
 // Adds a file to an stb_ds array, or the traces and summaries in a folder and in its own folders.
 bool add_inputs(char *argument, char ***paths, struct texts *texts, struct error *error);
 

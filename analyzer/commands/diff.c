@@ -5,7 +5,8 @@
 #define EXAMPLE "diff trace.db control.db"
 
 static bool take_options(int argc, char **argv, bool *as_json, struct error *error) {
-    for (int option; (option = option_next(&COMMAND_DIFF, argc, argv, error)) != OPTIONS_END; *as_json = true)
+    for (int option; (option = option_next(&COMMAND_DIFF, argc, argv, error)) != OPTIONS_END;
+         *as_json = true)
         if (option == OPTION_REFUSED)
             return false;
     return argc - optind == SIDES || fail(error, "name two runs: analyzer " EXAMPLE);

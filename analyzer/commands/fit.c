@@ -19,7 +19,8 @@ const struct command COMMAND_FIT = {
     .usages = LINES("[--json] --sizes A,B... [--predict SIZE] [--limit BYTES] TRACE..."),
     .about = LINES("Record three steps of one program at two sizes or more: of a batch, an image's "
                    "side or a sequence. Nothing else may differ between the runs."),
-    .options = SIZED_RUNS_OPTIONS("a card's whole memory, to find the largest size that fits on it"),
+    .options =
+        SIZED_RUNS_OPTIONS("a card's whole memory, to find the largest size that fits on it"),
     .examples = LINES("fit --sizes 128,256 --predict 1024 a.db b.db",
                       "fit --sizes 128,256 --limit 24GiB a.db b.db"),
     .run = run_fit,

@@ -22,8 +22,10 @@ struct command_option {
 #define OPTIONS(...) LIST(struct command_option, __VA_ARGS__)
 #define LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-#define JSON_OPTION {.name = "json", .key = 'j', .help = "print the answer as JSON"}
-#define OUTPUT_OPTION(text) {.name = "output", .key = 'o', .value = "FILE", .help = (text), .has_letter = true}
+#define JSON_OPTION \
+    { .name = "json", .key = 'j', .help = "print the answer as JSON" }
+#define OUTPUT_OPTION(text) \
+    { .name = "output", .key = 'o', .value = "FILE", .help = (text), .has_letter = true }
 
 // A command takes its own name and arguments, and returns the exit status. If it leaves a message
 // in `error`, `main` prints it.

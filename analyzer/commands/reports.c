@@ -41,8 +41,8 @@ static bool write_markdown(const char *path, struct recording *recording,
 // The recording, which may be NULL, is for the timeline.
 static bool show(const struct report *report, struct recording *recording,
                  struct report_options options, struct error *error) {
-    if (options.html_path &&
-        !write_page(options.html_path, recording, report, (struct view){.device = ALL_DEVICES}, error))
+    if (options.html_path && !write_page(options.html_path, recording, report,
+                                         (struct view){.device = ALL_DEVICES}, error))
         return false;
     if (options.form == FORM_MARKDOWN)
         return write_markdown(options.markdown_path, recording, report, error);
@@ -122,9 +122,9 @@ bool print_reports(const struct arguments *arguments, struct report_options opti
     bool is_one = !paths || (arrlen(paths) == 1 && !summary_file_is(*paths));
     if (!is_one && options.is_each && (options.form != FORM_TEXT || options.html_path))
         return fail(error, "--each prints text only. For another form, name one trace");
-    bool is_done =
-        is_one ? report_on_one((struct input){paths ? *paths : NULL, arguments->logs}, options, error)
-               : report_on_many(arguments, options, error);
+    bool is_done = is_one ? report_on_one((struct input){paths ? *paths : NULL, arguments->logs},
+                                          options, error)
+                          : report_on_many(arguments, options, error);
     if (fflush(stdout) != 0 || ferror(stdout))
         return fail(error, "cannot write the report: %s", strerror(errno));
     return is_done;

@@ -6,7 +6,10 @@
 #include "analyzer/predict/fit.h"
 
 #define SIZED_RUNS_OPTIONS(limit_help) \
-    OPTIONS({.name = "sizes", .key = 's', .value = "A,B...", .help = "each run's size, in the order of the traces"}, \
+    OPTIONS({.name = "sizes", \
+             .key = 's', \
+             .value = "A,B...", \
+             .help = "each run's size, in the order of the traces"}, \
             {.name = "predict", .key = 'p', .value = "SIZE", .help = "the size to answer for"}, \
             {.name = "limit", .key = 'l', .value = "BYTES", .help = limit_help}, JSON_OPTION)
 

@@ -3,8 +3,7 @@
 #include "analyzer/export/database.h"
 #include "analyzer/support/containers.h"
 
-#define EXAMPLE \
-    "sql trace.db 'SELECT file, line, sum(bytes) FROM allocations GROUP BY 1, 2'"
+#define EXAMPLE "sql trace.db 'SELECT file, line, sum(bytes) FROM allocations GROUP BY 1, 2'"
 
 static bool take_options(int argc, char **argv, enum row_style *style, struct error *error) {
     for (int option; (option = option_next(&COMMAND_SQL, argc, argv, error)) != OPTIONS_END;) {
@@ -35,9 +34,11 @@ const struct command COMMAND_SQL = {
     .about = LINES(
         "The input is never changed. The tables:",
         "  events        id, kind, time_ns, and each field that the kind has",
-        "  allocations   id, time_ns, device, address, bytes, origin, stream, stack, file, line, function",
+        "  allocations   id, time_ns, device, address, bytes, origin, stream, stack, file, line, "
+        "function",
         "  kernels       id, start_ns, duration_ns, device, stream, name",
-        "  compiles      id, time_ns, duration_ns, engine, name, signature, reason, stack, file, line",
+        "  compiles      id, time_ns, duration_ns, engine, name, signature, reason, stack, file, "
+        "line",
         "  sites         stack, file, line, function, source: the user's own line in each stack",
         "  stacks        id, parent, module, function, file, line, source",
         "  devices, run, notices"),

@@ -12,11 +12,12 @@
 static bool summarize_into(const char *path, const struct arguments *arguments,
                            struct error *error) {
     struct report *reports = NULL;
-    bool are_read = gather_reports((struct gathering){arguments->paths, arguments->logs, NULL}, &reports, error);
-    FILE *file = !reports                  ? NULL
-                 : strcmp(path, "-") == 0  ? stdout
-                 : summary_file_is(path)   ? new_file_replace(path, "", error)
-                                           : new_file_create(path, error);
+    bool are_read = gather_reports((struct gathering){arguments->paths, arguments->logs, NULL},
+                                   &reports, error);
+    FILE *file = !reports                 ? NULL
+                 : strcmp(path, "-") == 0 ? stdout
+                 : summary_file_is(path)  ? new_file_replace(path, "", error)
+                                          : new_file_create(path, error);
     if (file)
         summary_file_write(reports, file);
     reports_destroy(reports);
@@ -25,15 +26,18 @@ static bool summarize_into(const char *path, const struct arguments *arguments,
 
 static int run_summarize(int argc, char **argv, struct error *error) {
     const char *pattern = DEFAULT_NAME;
-    for (int option; (option = option_next(&COMMAND_SUMMARIZE, argc, argv, error)) != OPTIONS_END; pattern = optarg)
+    for (int option; (option = option_next(&COMMAND_SUMMARIZE, argc, argv, error)) != OPTIONS_END;
+         pattern = optarg)
         if (option == OPTION_REFUSED)
             return EXIT_UNUSABLE;
     char path[PATH_MAX];
     struct arguments arguments;
-    bool is_done = arguments_read(&arguments, argv + optind, error) &&
-                   (arguments.paths || fail(error, "name the traces: analyzer summarize traces/")) &&
-                   (file_name_expand(pattern, path, sizeof path) || fail(error, "the name for -o is too long")) &&
-                   summarize_into(path, &arguments, error);
+    bool is_done =
+        arguments_read(&arguments, argv + optind, error) &&
+        (arguments.paths || fail(error, "name the traces: analyzer summarize traces/")) &&
+        (file_name_expand(pattern, path, sizeof path) ||
+         fail(error, "the name for -o is too long")) &&
+        summarize_into(path, &arguments, error);
     arguments_deinit(&arguments);
     return is_done ? EXIT_DONE : EXIT_UNUSABLE;
 }
@@ -42,9 +46,11 @@ const struct command COMMAND_SUMMARIZE = {
     .name = "summarize",
     .purpose = "reduce a node's traces to a small file, which report merges with other nodes'",
     .usages = LINES("[-o FILE] INPUT..."),
-    .about = LINES("Run it once on each node, under the job's own launcher. Then give the summaries, "
-                   "or their folder, to analyzer report."),
-    .options = OPTIONS(OUTPUT_OPTION("the summary (" DEFAULT_NAME "); %h is the host, %r the rank, %p the pid")),
+    .about =
+        LINES("Run it once on each node, under the job's own launcher. Then give the summaries, "
+              "or their folder, to analyzer report."),
+    .options = OPTIONS(
+        OUTPUT_OPTION("the summary (" DEFAULT_NAME "); %h is the host, %r the rank, %p the pid")),
     .examples = LINES("summarize -o summary-%h.json traces/"),
     .run = run_summarize,
 };

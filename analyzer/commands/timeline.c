@@ -80,7 +80,8 @@ static int run_timeline(int argc, char **argv, struct error *error) {
         if (!take_option(option, &options, error))
             return EXIT_UNUSABLE;
     struct arguments arguments;
-    bool is_done = arguments_read(&arguments, argv + optind, error) && draw_input(&arguments, options, error);
+    bool is_done =
+        arguments_read(&arguments, argv + optind, error) && draw_input(&arguments, options, error);
     arguments_deinit(&arguments);
     return is_done ? EXIT_DONE : EXIT_UNUSABLE;
 }
@@ -97,8 +98,15 @@ const struct command COMMAND_TIMELINE = {
         {.name = "device", .key = 'd', .value = "N", .help = "draw only this GPU"},
         {.name = "width", .key = 'w', .value = "COLUMNS", .help = "in place of the terminal's"},
         {.name = "ascii", .key = 'a', .help = "use only ASCII"},
-        {.name = "svg", .key = 's', .value = "FILE", .help = "draw a picture, on standard output or in that file", .ending = ".svg"},
-        {.name = "html", .key = 'H', .value = "FILE", .help = "write the page of analyzer report --html"}),
+        {.name = "svg",
+         .key = 's',
+         .value = "FILE",
+         .help = "draw a picture, on standard output or in that file",
+         .ending = ".svg"},
+        {.name = "html",
+         .key = 'H',
+         .value = "FILE",
+         .help = "write the page of analyzer report --html"}),
     .examples = LINES("timeline trace.db", "timeline --to 10min --device 0 --ascii trace.db",
                       "timeline --svg timeline.svg trace.db"),
     .run = run_timeline,

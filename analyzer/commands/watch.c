@@ -26,7 +26,9 @@ struct options {
 };
 
 static void rest(uint64_t nanoseconds) {
-    nanosleep(&(struct timespec){(time_t)(nanoseconds / NS_PER_SECOND), (long)(nanoseconds % NS_PER_SECOND)}, NULL);
+    nanosleep(&(struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
+                                 (long)(nanoseconds % NS_PER_SECOND)},
+              NULL);
 }
 
 // A job that was killed never marks its trace as finished. Its pid may be a container's, so that
@@ -85,7 +87,8 @@ static int run_watch(int argc, char **argv, struct error *error) {
     struct options options = {.interval_ns = DEFAULT_INTERVAL_NS};
     bool is_ascii = false;
     for (int option; (option = option_next(&COMMAND_WATCH, argc, argv, error)) != OPTIONS_END;) {
-        if (option == OPTION_REFUSED || (option == 'i' && !take_duration("--interval", &options.interval_ns, error)))
+        if (option == OPTION_REFUSED ||
+            (option == 'i' && !take_duration("--interval", &options.interval_ns, error)))
             return EXIT_UNUSABLE;
         options.as_json |= option == 'j';
         options.is_once |= option == '1';
@@ -116,11 +119,13 @@ const struct command COMMAND_WATCH = {
     .usages = LINES("[OPTION]... TRACE"),
     .about = LINES("It waits for the trace to appear, and ends when the job does. A terminal gets "
                    "the timeline; a pipe gets a line for each update."),
-    .options = OPTIONS(
-        {.name = "interval", .key = 'i', .value = "TIME", .help = "between updates (2s); longer once the trace is slow to read"},
-        {.name = "once", .key = '1', .help = "give one update"},
-        {.name = "ascii", .key = 'a', .help = "draw with only ASCII"},
-        {.name = "json", .key = 'j', .help = "print each update as a line of JSON"}),
+    .options = OPTIONS({.name = "interval",
+                        .key = 'i',
+                        .value = "TIME",
+                        .help = "between updates (2s); longer once the trace is slow to read"},
+                       {.name = "once", .key = '1', .help = "give one update"},
+                       {.name = "ascii", .key = 'a', .help = "draw with only ASCII"},
+                       {.name = "json", .key = 'j', .help = "print each update as a line of JSON"}),
     .examples = LINES("watch trace.db"),
     .run = run_watch,
 };

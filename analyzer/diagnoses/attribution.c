@@ -50,8 +50,7 @@ void attribute_to_parameters(struct entry *entries) {
         size_t count = class ? arrlenu(class->parameters) : 0;
         if (entry->role == ROLE_GRADIENT && !match_gradient(class, entry))
             entry->role = entry->lifetime == LIFETIME_STEPS ? ROLE_OTHER : ROLE_TEMPORARY;
-        else if (count && entry->birthplace == BORN_IN_OPTIMIZER &&
-                 !entry->layer)
+        else if (count && entry->birthplace == BORN_IN_OPTIMIZER && !entry->layer)
             entry->layer = class->parameters[class->others++ % count].layer;
     }
     for (ptrdiff_t i = 0; i < hmlen(classes); i++)

@@ -1,8 +1,8 @@
 // Enough is cached, but in pieces that no request can use.
+#include "analyzer/allocator/trials.h"
 #include "analyzer/diagnoses/pieces.h"
 #include "analyzer/diagnoses/post_mortem.h"
 #include "analyzer/diagnoses/settings_advice.h"
-#include "analyzer/predict/trials.h"
 #include "analyzer/support/containers.h"
 
 #define LEAST_RETRIES 3

@@ -1,7 +1,7 @@
 #include "analyzer/diagnoses/post_mortem.h"
 
+#include "analyzer/allocator/pool_model.h"
 #include "analyzer/diagnoses/pieces.h"
-#include "analyzer/predict/pool_model.h"
 #include "analyzer/support/containers.h"
 
 // From these shares of the card on, each is out of the ordinary.

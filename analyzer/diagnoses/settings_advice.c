@@ -1,6 +1,6 @@
 #include "analyzer/diagnoses/settings_advice.h"
 
-#include "analyzer/predict/trials.h"
+#include "analyzer/allocator/trials.h"
 #include "analyzer/support/containers.h"
 
 #define MODEL_TOLERANCE 0.02

@@ -1,7 +1,7 @@
 // A run's blocks in their order, played again with other sizes or with some left out.
 #pragma once
 
-#include "analyzer/predict/pool_model.h"
+#include "analyzer/allocator/pool_model.h"
 #include "analyzer/replay/inventory.h"
 
 struct move {

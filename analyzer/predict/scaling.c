@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "analyzer/allocator/trials.h"
 #include "analyzer/predict/kinship.h"
-#include "analyzer/predict/trials.h"
 #include "analyzer/support/containers.h"
 
 // No card has this much, and sums of such sizes do not wrap.

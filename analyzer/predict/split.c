@@ -1,8 +1,8 @@
 #include "analyzer/predict/split.h"
 
+#include "analyzer/allocator/trials.h"
 #include "analyzer/predict/footing.h"
 #include "analyzer/predict/stages.h"
-#include "analyzer/predict/trials.h"
 #include "analyzer/support/containers.h"
 
 // What crosses a cut is on both sides of it, and so is its gradient.

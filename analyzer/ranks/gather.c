@@ -37,8 +37,9 @@ static void work(struct gathering gathering, struct tally *tally, FILE *answers)
         struct error error;
         bool is_read = explain((struct input){gathering.paths[index], gathering.logs},
                                gathering.moments, &report, &error);
-        json_t *answer = OBJECT({"index", number_value((int64_t)index)},
-                                {"answer", is_read ? report_summary_value(&report) : text_value(error.message)});
+        json_t *answer =
+            OBJECT({"index", number_value((int64_t)index)},
+                   {"answer", is_read ? report_summary_value(&report) : text_value(error.message)});
         json_dumpf(answer, answers, JSON_COMPACT);
         fputc('\n', answers);
         fflush(answers);
@@ -71,7 +72,8 @@ static bool start_worker(struct gathering gathering, struct tally *tally, struct
     return true;
 }
 
-static void collect(struct worker worker, const struct tally *tally, json_t **answers, size_t count) {
+static void collect(struct worker worker, const struct tally *tally, json_t **answers,
+                    size_t count) {
     while (worker.pid > 0 && waitpid(worker.pid, NULL, WNOHANG) == 0) {
         meter_show((double)tally->done / (double)count);
         usleep(POLL_US);
@@ -106,7 +108,8 @@ static void read_traces(struct gathering gathering, struct report **reports, siz
     struct error cause = {"its reader ran out of memory or of room in TMPDIR"};
     size_t started = 0;
     fflush(NULL);
-    while (started < count_workers(count) && start_worker(gathering, tally, &workers[started], &cause))
+    while (started < count_workers(count) &&
+           start_worker(gathering, tally, &workers[started], &cause))
         started++;
     meter_stage("reading the traces");
     for (size_t i = 0; i < started; i++)
@@ -137,7 +140,8 @@ bool gather_reports(struct gathering gathering, struct report **reports, struct 
             add_failure(&failures, cause.message, error);
         meter_show((double)(path - gathering.paths + 1) / (double)arrlen(gathering.paths));
     }
-    read_traces((struct gathering){traces, gathering.logs, gathering.moments}, reports, &failures, error);
+    read_traces((struct gathering){traces, gathering.logs, gathering.moments}, reports, &failures,
+                error);
     arrfree(traces);
     return !failures;
 }

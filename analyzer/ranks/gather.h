@@ -1,8 +1,8 @@
 // The reports of many traces and summaries. Traces are read in parallel, a process for each core.
 #pragma once
 
-#include "analyzer/report.h"
 #include "analyzer/replay/inventory.h"
+#include "analyzer/report.h"
 #include "schema/error.h"
 
 // All three are stb_ds arrays. The logs are laid beside each trace.

@@ -96,21 +96,24 @@ static void compare_finding(struct merger *merger, const struct common *common) 
     double usual = median(common->rates);
     for (size_t i = 0; i < count; i++) {
         if (is_rare)
-            set_apart(merger, common->ranks[i], text_format(texts, "has a finding of its own (%s)", kind));
+            set_apart(merger, common->ranks[i],
+                      text_format(texts, "has a finding of its own (%s)", kind));
         else if (usual > 0 && common->rates[i] >= RATE_THAT_DIFFERS * usual)
-            set_apart(merger, common->ranks[i], text_format(texts, "grows %.1f times as fast", common->rates[i] / usual));
+            set_apart(merger, common->ranks[i],
+                      text_format(texts, "grows %.1f times as fast", common->rates[i] / usual));
     }
     for (size_t peer = 0, i = 0; !is_rare && peer < arrlenu(merger->peers); peer++) {
         if (i < count && common->ranks[i] == merger->peers[peer])
             i++;
         else
-            set_apart(merger, merger->peers[peer], text_format(texts, "lacks the others' finding (%s)", kind));
+            set_apart(merger, merger->peers[peer],
+                      text_format(texts, "lacks the others' finding (%s)", kind));
     }
 }
 
 static int severity(const struct report *report) {
-    static const int SEVERITIES[] = {[VERDICT_STABLE] = 0, [VERDICT_INCONCLUSIVE] = 1,
-                                     [VERDICT_GROWING] = 2, [VERDICT_OOM] = 3};
+    static const int SEVERITIES[] = {
+        [VERDICT_STABLE] = 0, [VERDICT_INCONCLUSIVE] = 1, [VERDICT_GROWING] = 2, [VERDICT_OOM] = 3};
     return SEVERITIES[report->verdict];
 }
 
@@ -127,9 +130,12 @@ static void compare_figures(struct merger *merger) {
     for (size_t i = 0; i < arrlenu(merger->peers); i++) {
         size_t rank = merger->peers[i];
         if (severities[i] != usual_severity)
-            set_apart(merger, rank, text_format(texts, "is %s", verdict_name(merger->reports[rank].verdict)));
-        if (usual_peak > 0 && peaks[i] > fmax(PEAK_THAT_DIFFERS * usual_peak, usual_peak + LEAST_PEAK_DIFFERENCE))
-            set_apart(merger, rank, text_format(texts, "peaks %s higher", as_bytes(peaks[i] - usual_peak).text));
+            set_apart(merger, rank,
+                      text_format(texts, "is %s", verdict_name(merger->reports[rank].verdict)));
+        if (usual_peak > 0 &&
+            peaks[i] > fmax(PEAK_THAT_DIFFERS * usual_peak, usual_peak + LEAST_PEAK_DIFFERENCE))
+            set_apart(merger, rank,
+                      text_format(texts, "peaks %s higher", as_bytes(peaks[i] - usual_peak).text));
     }
     arrfree(peaks);
     arrfree(severities);
@@ -164,7 +170,8 @@ static const char *headline(struct merger *merger, size_t worst) {
             arrput(differing, *peer);
     size_t count = arrlenu(differing);
     size_t others = arrlenu(merger->peers) - count;
-    const char *who = capitalized(ranks_text(ranks, count ? differing : merger->peers, texts), texts);
+    const char *who =
+        capitalized(ranks_text(ranks, count ? differing : merger->peers, texts), texts);
     arrfree(differing);
     const char *own = text_format(texts, "On %s: %s", ranks[worst].name, ranks[worst].headline);
     if (arrlen(merger->peers) == 1)
@@ -216,13 +223,17 @@ static void merge_notices(struct merger *merger) {
         missing += MAX(reports[rank].rank - expected, 0);
     }
     if (missing)
-        arrput(merged->notices,
-               text_format(&merged->texts, "There is no trace of rank %" PRId64 "%s.", first_missing,
-                           missing > 1 ? text_format(&merged->texts, ", or of %" PRId64 " more", missing - 1) : ""));
+        arrput(
+            merged->notices,
+            text_format(&merged->texts, "There is no trace of rank %" PRId64 "%s.", first_missing,
+                        missing > 1
+                            ? text_format(&merged->texts, ", or of %" PRId64 " more", missing - 1)
+                            : ""));
     for (ptrdiff_t i = 0; i < MIN(shlen(notices), NOTICES_KEPT); i++)
         arrput(merged->notices,
                text_format(&merged->texts, "On %s: %s",
-                           ranks_text(merged->ranks, notices[i].ranks, &merged->texts), notices[i].key));
+                           ranks_text(merged->ranks, notices[i].ranks, &merged->texts),
+                           notices[i].key));
     if (shlen(notices) > NOTICES_KEPT)
         arrput(merged->notices, "The ranks' own reports have more notes.");
     commons_destroy(notices);
@@ -245,9 +256,11 @@ static void add_engine(struct report *merged, struct engine_summary engine) {
 
 static void add_rank(struct report *merged, const struct report *report) {
 #define X(group, name) add_figure(&merged->group.name, report->group.name);
-    REPORT_EVENTS(X) REPORT_MEMORY(X) X(compiles, count) X(compiles, graph_ids)
+    REPORT_EVENTS(X)
+    REPORT_MEMORY(X)
+    X(compiles, count) X(compiles, graph_ids)
 #undef X
-    merged->compiles.seconds += report->compiles.seconds;
+        merged->compiles.seconds += report->compiles.seconds;
     FOR_EACH (engine, report->compiles.engines)
         add_engine(merged, *engine);
     merged->is_simulated |= report->is_simulated;
@@ -274,7 +287,8 @@ void merge_reports(struct report *reports, struct report *merged) {
     merged->ranks = ranks_of(reports, &merged->texts);
     struct merger merger = {.reports = reports, .merged = merged};
     for (size_t rank = 0; rank < arrlenu(reports); rank++) {
-        if (reports[rank].memory.peak_reserved > 0 || reports[rank].findings || reports[rank].has_oom)
+        if (reports[rank].memory.peak_reserved > 0 || reports[rank].findings ||
+            reports[rank].has_oom)
             arrput(merger.peers, rank);
         group_findings(&merger, rank);
     }

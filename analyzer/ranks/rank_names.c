@@ -15,9 +15,10 @@ struct rank *ranks_of(const struct report *reports, struct texts *texts) {
     struct rank *ranks = NULL;
     FOR_EACH (report, reports) {
         bool is_numbered = report->rank != UNKNOWN && !shares_number(reports, report);
-        const char *name = report->rank == UNKNOWN ? report->path
-                           : is_numbered           ? text_format(texts, "rank %" PRId64, report->rank)
-                                                   : text_format(texts, "rank %" PRId64 " (%s)", report->rank, report->path);
+        const char *name =
+            report->rank == UNKNOWN ? report->path
+            : is_numbered           ? text_format(texts, "rank %" PRId64, report->rank)
+                          : text_format(texts, "rank %" PRId64 " (%s)", report->rank, report->path);
         arrput(ranks, ((struct rank){.name = name,
                                      .number = report->rank,
                                      .is_numbered = is_numbered,
@@ -40,7 +41,8 @@ const char *ranks_text(const struct rank *ranks, const size_t *indices, struct t
     if (count == 1)
         return ranks[*indices].name;
     if (count == arrlenu(ranks))
-        return text_format(texts, "all %s %s", as_count(count).text, are_numbered ? "ranks" : "processes");
+        return text_format(texts, "all %s %s", as_count(count).text,
+                           are_numbered ? "ranks" : "processes");
     const char *text = are_numbered ? "ranks " : "";
     for (size_t first = 0, parts = 0, end; first < count; first = end, parts++) {
         if (parts == PARTS_NAMED)
@@ -49,8 +51,12 @@ const char *ranks_text(const struct rank *ranks, const size_t *indices, struct t
         for (end = first + 1; are_numbered && end < count &&
                               ranks[indices[end]].number == ranks[indices[end - 1]].number + 1;)
             end++;
-        const char *last = end > first + 1 ? text_format(texts, "-%" PRId64, ranks[indices[end - 1]].number) : "";
-        text = text_format(texts, "%s%s%s%s", text, !first ? "" : end == count ? " and " : ", ",
+        const char *last =
+            end > first + 1 ? text_format(texts, "-%" PRId64, ranks[indices[end - 1]].number) : "";
+        text = text_format(texts, "%s%s%s%s", text,
+                           !first         ? ""
+                           : end == count ? " and "
+                                          : ", ",
                            rank->name + (are_numbered ? strlen("rank ") : 0), last);
     }
     return text;

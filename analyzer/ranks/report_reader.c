@@ -140,7 +140,9 @@ static struct ledger ledger(const json_t *value, struct texts *texts) {
 static void read_figures(const json_t *value, struct report *report) {
 #define X(group, name) report->group.name = number(get(value, #group), #name);
     REPORT_EVENTS(X)
-    REPORT_MEMORY(X) X(compiles, count) X(compiles, graph_ids)
+    REPORT_MEMORY(X)
+    X(compiles, count)
+    X(compiles, graph_ids)
 #undef X
         report->steps = number(value, "steps");
     report->growth = rate(get(value, "growth"));

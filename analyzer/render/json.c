@@ -87,7 +87,9 @@ static json_t *findings(const struct report *report) {
                    {"compiles", recompile(&finding->recompile)},
                    {"stairs", stairs(&finding->stairs)}, {"fix", text_value(finding->fix)},
                    {"site_label", text_value(finding->site_label ?: "made at")},
-                   {"ranks", report->ranks ? ARRAY_OF(each, finding->ranks, rank_label(&report->ranks[*each])) : json_null()},
+                   {"ranks", report->ranks
+                                 ? ARRAY_OF(each, finding->ranks, rank_label(&report->ranks[*each]))
+                                 : json_null()},
                    {"ranks_text", text_value(finding->ranks_text)}));
     }
     return array;
@@ -138,8 +140,9 @@ static json_t *ledger(const struct ledger *value, bool has_all_layers) {
         if (has_all_layers || (each->is_telling && json_array_size(layers) < LAYERS_IN_SUMMARY))
             json_array_append_new(layers, layer(each));
     json_t *object = with_figures(
-        OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)}, {"title", text_value(value->title)},
-               {"seconds", real_value(value->seconds)}, {"step", number_value(value->step)}),
+        OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)},
+               {"title", text_value(value->title)}, {"seconds", real_value(value->seconds)},
+               {"step", number_value(value->step)}),
         LINE_NAMES, value->lines, LINE_LIMIT);
     json_object_update_new(
         object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
@@ -163,15 +166,15 @@ static json_t *whole_report(const struct report *report, bool has_all_layers) {
         {"seconds", real_value(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
         {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)},
         {"host", text_value(report->host)}, {"rank", number_value(report->rank)});
-    return OBJECT({"verdict", text_value(verdict_name(report->verdict))},
-                  {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
-                  {"step_source", text_value(report->step_source)}, {"events", events},
-                  {"memory", memory}, {"compiles", compiles(report)}, {"growth", growth},
-                  {"oom", report->has_oom ? oom(&report->oom) : json_null()},
-                  {"findings", findings(report)}, {"devices", devices(report)},
-                  {"notices", text_values(report->notices)}, {"run", run},
-                  {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},
-                  {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});
+    return OBJECT(
+        {"verdict", text_value(verdict_name(report->verdict))},
+        {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
+        {"step_source", text_value(report->step_source)}, {"events", events}, {"memory", memory},
+        {"compiles", compiles(report)}, {"growth", growth},
+        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"findings", findings(report)},
+        {"devices", devices(report)}, {"notices", text_values(report->notices)}, {"run", run},
+        {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},
+        {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});
 }
 
 json_t *report_value(const struct report *report) {

@@ -6,7 +6,8 @@
 static void put_prose(const char *text, FILE *out) {
     AUTO_FREE char *safe = escape_for_markup(text);
     for (const char *at = safe; *at; at++) {
-        bool starts_link = starts_with(at, "://") || (at - safe >= 3 && starts_with(at - 3, "www."));
+        bool starts_link =
+            starts_with(at, "://") || (at - safe >= 3 && starts_with(at - 3, "www."));
         if (starts_link || strchr("\\`*_[]#|~$@", *at))
             putc('\\', out);
         putc(*at, out);

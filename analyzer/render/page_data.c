@@ -63,8 +63,8 @@ enum {
     SERIES_LIMIT = SERIES_FOUND + LIT_FINDINGS
 };
 
-static json_t *series_value(const struct timeline *timeline, const struct track *track, size_t series,
-                            double unit) {
+static json_t *series_value(const struct timeline *timeline, const struct track *track,
+                            size_t series, double unit) {
     struct changes changes = {.list = json_array()};
     for (size_t i = 0; i < timeline->column_count; i++) {
         const struct column *column = &track->columns[i];
@@ -101,7 +101,8 @@ static json_t *track_value(const struct timeline *timeline, const struct track *
         json_array_append_new(series, series_value(timeline, track, i, unit));
     return OBJECT({"device", whole(track->device->id)}, {"name", short_text(track->device->name)},
                   {"capacity", number_value(track->device->capacity)},
-                  {"ceiling", rounded_value(ceiling)}, {"unit", rounded_value(unit)}, {"series", series},
+                  {"ceiling", rounded_value(ceiling)}, {"unit", rounded_value(unit)},
+                  {"series", series},
                   {"scenes", ARRAY_OF(scene, track->scenes, scene_value(scene))});
 }
 
@@ -175,8 +176,10 @@ static json_t *names_value(const struct ledger_name *names, size_t count, bool h
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(
-            array, OBJECT({"key", json_string(names[i].key)}, {"label", json_string(names[i].label)},
-                          {"colour", text_value(has_colours && i < LAYER_COUNT ? LAYER_COLOURS[i] : NULL)}));
+            array,
+            OBJECT(
+                {"key", json_string(names[i].key)}, {"label", json_string(names[i].label)},
+                {"colour", text_value(has_colours && i < LAYER_COUNT ? LAYER_COLOURS[i] : NULL)}));
     return array;
 }
 

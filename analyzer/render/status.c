@@ -11,9 +11,13 @@ void render_status_text(const struct report *report, bool is_over, FILE *out) {
         text = FORMAT("%s, %s allocated", text, BYTES(report->memory.final_allocated));
     text = FORMAT("%s: %s", text, report->headline);
     if (report->findings && place_is_known(report->findings->shares->place))
-        text = FORMAT("%s Top site: %s.", text, place_label(report->findings->shares->place, &page->texts));
+        text = FORMAT("%s Top site: %s.", text,
+                      place_label(report->findings->shares->place, &page->texts));
     page_print(page, "",
-               FORMAT("%s%s", text, !is_over ? "" : report->is_finished ? " The job has ended." : " The job was killed."),
+               FORMAT("%s%s", text,
+                      !is_over              ? ""
+                      : report->is_finished ? " The job has ended."
+                                            : " The job was killed."),
                false);
     texts_deinit(&page->texts);
 }

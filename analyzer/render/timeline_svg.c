@@ -19,7 +19,8 @@ struct canvas {
     int y;
 };
 
-static void put_text(struct canvas *canvas, int x, int y, const char *attributes, const char *text) {
+static void put_text(struct canvas *canvas, int x, int y, const char *attributes,
+                     const char *text) {
     AUTO_FREE char *safe = escape_for_markup(text);
     fprintf(canvas->page.out, "<text x=\"%d\" y=\"%d\" %s>%s</text>\n", x, y, attributes, safe);
 }
@@ -35,8 +36,8 @@ static void put_paragraph(struct canvas *canvas, const char *attributes, const c
 
 static void put_key(struct canvas *canvas, int *y, const char *colour, const char *label) {
     int x = LEFT + SVG_COLUMNS + 12;
-    fprintf(canvas->page.out, "<rect x=\"%d\" y=\"%d\" width=\"11\" height=\"11\" fill=\"%s\"/>\n", x,
-            *y - 10, colour);
+    fprintf(canvas->page.out, "<rect x=\"%d\" y=\"%d\" width=\"11\" height=\"11\" fill=\"%s\"/>\n",
+            x, *y - 10, colour);
     put_text(canvas, x + 16, *y, "", label);
     *y -= LINE_HEIGHT;
 }
@@ -46,13 +47,15 @@ static bool put_area(struct canvas *canvas, const double *tops, double ceiling, 
     FILE *out = canvas->page.out;
     int bottom = canvas->y + CHART_HEIGHT;
     bool has_any = false;
-    fprintf(out, "<path fill=\"%s\" %s d=\"M%d %d", fill ?: "none", fill ? "" : "stroke=\"#222\"", LEFT, bottom);
+    fprintf(out, "<path fill=\"%s\" %s d=\"M%d %d", fill ?: "none", fill ? "" : "stroke=\"#222\"",
+            LEFT, bottom);
     for (size_t i = 0; i < SVG_COLUMNS; i++) {
         has_any |= tops[i] > 0;
         if (!i || tops[i] != tops[i - 1])
             fprintf(out, "H%zuV%.1f", LEFT + i, bottom - fmax(tops[i], 0) / ceiling * CHART_HEIGHT);
     }
-    fprintf(out, "H%d%s\"/>\n", LEFT + SVG_COLUMNS, fill ? text_format(&canvas->page.texts, "V%dZ", bottom) : "");
+    fprintf(out, "H%d%s\"/>\n", LEFT + SVG_COLUMNS,
+            fill ? text_format(&canvas->page.texts, "V%dZ", bottom) : "");
     return has_any;
 }
 
@@ -73,7 +76,8 @@ static void put_layers(struct canvas *canvas, const struct track *track, double 
     const struct finding *first = canvas->report->findings;
     for (size_t i = 0; i < SVG_COLUMNS; i++)
         tops[i] = (double)track->columns[i].found[0];
-    if (first && !canvas->timeline->finding_layers[0] && put_area(canvas, tops, ceiling, LIT_COLOUR))
+    if (first && !canvas->timeline->finding_layers[0] &&
+        put_area(canvas, tops, ceiling, LIT_COLOUR))
         put_key(canvas, &key_y, LIT_COLOUR, "from the lines of finding 1");
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         if (is_seen[layer])
@@ -98,7 +102,8 @@ static void put_track(struct canvas *canvas, const struct track *track) {
         put_text(canvas, LEFT - 6, canvas->y + CHART_HEIGHT - CHART_HEIGHT * tick / TICKS + 4,
                  "text-anchor=\"end\"", BYTES(ceiling * tick / TICKS));
     if (device->capacity > 0 && (double)device->capacity <= ceiling)
-        fprintf(page->out, "<path d=\"M%d %.1fh%d\" stroke=\"#cc3311\" stroke-dasharray=\"6 4\"/>\n", LEFT,
+        fprintf(page->out,
+                "<path d=\"M%d %.1fh%d\" stroke=\"#cc3311\" stroke-dasharray=\"6 4\"/>\n", LEFT,
                 canvas->y + CHART_HEIGHT * (1 - (double)device->capacity / ceiling), SVG_COLUMNS);
     canvas->y += CHART_HEIGHT;
 }
@@ -150,7 +155,8 @@ void render_timeline_svg(const struct report *report, const struct timeline *tim
     int width = LEFT + SVG_COLUMNS + RIGHT;
     int height = canvas.y + LINE_HEIGHT;
     fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
+            "%d\" "
             "font-family=\"sans-serif\" font-size=\"12\">\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n%s</svg>\n",
             width, height, width, height, body);

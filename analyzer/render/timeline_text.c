@@ -34,7 +34,8 @@ static enum band band_of(size_t layer) {
                                                              : BAND_OUTSIDE;
 }
 
-// The first finding goes at the bottom, where its growth is plainest, out of the bands that hold it.
+// The first finding goes at the bottom, where its growth is plainest, out of the bands that hold
+// it.
 static void find_bands(const struct timeline *timeline, const struct column *column, bool is_lit,
                        double bands[BAND_LIMIT]) {
     uint32_t own_layers = is_lit ? timeline->finding_layers[0] : 0;
@@ -150,8 +151,12 @@ static void print_axis(struct page *page, const struct timeline *timeline, bool 
     uint64_t steps = timeline->steps_before;
     const char *text = "";
     for (size_t i = 0; i <= count; i++) {
-        const char *label = of_steps ? FORMAT("%s", as_count(steps).text)
-                                     : FORMAT("%s", as_time(timeline->from_seconds + span * (double)i / (double)count, span).text);
+        const char *label =
+            of_steps
+                ? FORMAT("%s", as_count(steps).text)
+                : FORMAT("%s",
+                         as_time(timeline->from_seconds + span * (double)i / (double)count, span)
+                             .text);
         if (i == count || (i % TICK_EVERY == 0 && (!i || i + TICK_EVERY <= count)))
             text = FORMAT("%-*s%s", (int)(i == count ? i - MIN(i, strlen(label)) : i), text, label);
         steps += i < count ? timeline->lanes[LANE_STEPS][i].count : 0;
@@ -182,7 +187,8 @@ void render_timeline_text(const struct report *report, const struct timeline *ti
         fputc('\n', out);
         page_print(page, FORMAT("%zu. ", i + 1), finding->summary, true);
         if (place_is_known(finding->shares->place))
-            page_row(page, finding->site_label ?: "made at", page_place(page, finding->shares->place), true);
+            page_row(page, finding->site_label ?: "made at",
+                     page_place(page, finding->shares->place), true);
         page_row(page, "held by", finding->holders ? finding->holders->text : NULL, true);
         page_row(page, "fix", finding->fix, true);
     }

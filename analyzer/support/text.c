@@ -82,7 +82,9 @@ struct figure as_time(double seconds, double span) {
     int decimals = (int)fmin(fmax(2 - floor(log10(span / unit)), 0), 9);
     struct figure figure;
     snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, seconds / unit,
-             unit == 1 ? "s" : unit == 60 ? "min" : "h");
+             unit == 1    ? "s"
+             : unit == 60 ? "min"
+                          : "h");
     return figure;
 }
 

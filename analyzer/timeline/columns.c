@@ -47,7 +47,8 @@ struct columns *columns_create(struct timeline *timeline, struct line_table *lin
 
 static size_t column_at(const struct columns *columns, uint64_t time_ns) {
     struct view view = columns->view;
-    double share = (double)(time_ns - MIN(time_ns, view.from_ns)) / (double)(view.to_ns - view.from_ns);
+    double share =
+        (double)(time_ns - MIN(time_ns, view.from_ns)) / (double)(view.to_ns - view.from_ns);
     size_t count = columns->timeline->column_count;
     return MIN((size_t)(fmin(share, 1) * (double)count), count - 1);
 }
@@ -90,7 +91,9 @@ static const char *name_in(enum lane lane, struct last_seen last, const struct r
         return oom_text(&(struct oom){.requested = last.bytes,
                                       .place = place_of(replay, (uint32_t)last.stack, texts)},
                         texts);
-    return !*name ? NULL : text_format(texts, "%s", lane == LANE_KERNELS ? kernel_name(texts, name) : name);
+    return !*name
+               ? NULL
+               : text_format(texts, "%s", lane == LANE_KERNELS ? kernel_name(texts, name) : name);
 }
 
 static void close_columns(struct columns *columns, const struct replay *replay, size_t next) {
@@ -122,7 +125,8 @@ static bool move_to(struct columns *columns, const struct replay *replay, uint64
     columns->has_begun = true;
     columns->has_ended = time_ns > columns->view.to_ns;
     close_columns(columns, replay,
-                  columns->has_ended ? columns->timeline->column_count : column_at(columns, time_ns));
+                  columns->has_ended ? columns->timeline->column_count
+                                     : column_at(columns, time_ns));
     return !columns->has_ended;
 }
 
@@ -147,8 +151,8 @@ static enum lane lane_of(const struct event *event) {
 static void add_to_lanes(struct columns *columns, const struct event *event) {
     enum lane lane = lane_of(event);
     bool has_device = event_fields(event->kind) & HAS(DEVICE) && lane != LANE_COMPILES;
-    if (lane == LANE_LIMIT ||
-        (has_device && columns->view.device != ALL_DEVICES && columns->view.device != event->device))
+    if (lane == LANE_LIMIT || (has_device && columns->view.device != ALL_DEVICES &&
+                               columns->view.device != event->device))
         return;
     struct lane_cell *cells = columns->timeline->lanes[lane];
     cells[columns->open].count++;

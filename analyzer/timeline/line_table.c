@@ -40,8 +40,9 @@ static struct line_row *row_of(struct line_table *table, uint32_t maker) {
     if (!*number) {
         struct place place = place_of(stock, stack, table->texts);
         arrput(table->rows,
-               ((struct line_row){.line = {.place = place, .findings = findings_at(table->report, place)},
-                                  .index = NO_LINE}));
+               ((struct line_row){
+                   .line = {.place = place, .findings = findings_at(table->report, place)},
+                   .index = NO_LINE}));
         *number = (uint32_t)arrlen(table->rows);
     }
     return &table->rows[*number - 1];
@@ -89,8 +90,9 @@ static void add_holders(struct line_table *table) {
             continue;
         const char *scope = stock->trace->strings[holder->key.scope];
         row->held_bytes = holder->most.bytes;
-        row->line.holder = text_format(table->texts, "%s%s%s", stock->trace->strings[holder->key.path],
-                                       *scope ? ", in " : "", scope);
+        row->line.holder =
+            text_format(table->texts, "%s%s%s", stock->trace->strings[holder->key.path],
+                        *scope ? ", in " : "", scope);
     }
 }
 

@@ -19,8 +19,8 @@ struct builder {
     size_t scene_count;
     struct known_call {
         struct call key;
-    } *calls;                 // an stb_ds set, in step with the timeline's
-    uint32_t *frame_numbers;  // by the trace's frame: 1 + its place in the timeline's
+    } * calls;               // an stb_ds set, in step with the timeline's
+    uint32_t *frame_numbers; // by the trace's frame: 1 + its place in the timeline's
     uint32_t *call_of_stack;
 };
 
@@ -39,8 +39,9 @@ struct wished_moment *scenes_choose(const struct replay *stock, struct view view
     size_t early = loop_ns > view.from_ns ? count / 8 : 0;
     struct wished_moment *moments = NULL;
     for (size_t i = 0; i < count && !trace_lacks(stock->trace, LACK_HISTORY); i++) {
-        uint64_t time_ns = i < early ? view.from_ns + (loop_ns - view.from_ns) / early * (i + 1)
-                                     : loop_ns + (view.to_ns - loop_ns) / (count - early + 1) * (i - early + 1);
+        uint64_t time_ns =
+            i < early ? view.from_ns + (loop_ns - view.from_ns) / early * (i + 1)
+                      : loop_ns + (view.to_ns - loop_ns) / (count - early + 1) * (i - early + 1);
         arrput(moments, (struct wished_moment){.time_ns = time_ns});
     }
     return moments;
@@ -111,7 +112,8 @@ static struct call_share *shares_in(struct builder *builder, const struct invent
         qsort(by_stack, hmlenu(by_stack), sizeof *by_stack, largest_total_first);
     struct call_share *shares = NULL;
     struct call_share rest = {.line = NO_LINE};
-    for (const struct stack_total *total = by_stack; by_stack && total < by_stack + hmlen(by_stack); total++) {
+    for (const struct stack_total *total = by_stack; by_stack && total < by_stack + hmlen(by_stack);
+         total++) {
         if (arrlenu(shares) < MAX_SHARES / builder->scene_count) {
             arrput(shares, ((struct call_share){call_of(builder, total->key),
                                                 line_table_find(builder->lines, total->maker),
@@ -194,7 +196,8 @@ static void add_track(struct builder *builder, struct track *track, const struct
         last_tick = name ? 0 : inventory->tick;
         struct scene scene = {.name = name,
                               .seconds = (double)inventory->time_ns / NS_PER_SECOND,
-                              .step = replay_has_steps(builder->replay) ? (int64_t)inventory->step : UNKNOWN,
+                              .step = replay_has_steps(builder->replay) ? (int64_t)inventory->step
+                                                                        : UNKNOWN,
                               .shares = shares_in(builder, inventory)};
         add_segments(builder, inventory, &scene);
         arrput(track->scenes, scene);

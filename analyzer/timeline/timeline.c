@@ -39,7 +39,7 @@ static uint32_t layers_in_place_of_blocks(const struct timeline *timeline, size_
         for (size_t i = 0; i < timeline->column_count; i++) {
             if (track->columns[i].found[index] >= (uint64_t)finding->bytes / 4)
                 return 0;
-            for (size_t layer = 0; layer < LAYER_COUNT && &track->columns[i] > middle; layer++)
+            for (size_t layer = 0; layer<LAYER_COUNT && & track->columns[i]> middle; layer++)
                 rises[layer] =
                     fmax(rises[layer], track->columns[i].layers[layer] - middle->layers[layer]);
         }
@@ -83,15 +83,17 @@ bool timeline_make(struct timeline *timeline, struct recording *recording,
     line_table_init(&lines, recording->replays, report, &timeline->texts);
     struct columns *columns = columns_create(timeline, &lines, view);
     struct observer observer = columns_observer(columns);
-    struct wished_moment *moments = view.has_details ? scenes_choose(recording->replays, view) : NULL;
+    struct wished_moment *moments =
+        view.has_details ? scenes_choose(recording->replays, view) : NULL;
     struct replay again;
     meter_stage("drawing");
     bool is_read = replay_phase(&again, recording->trace, recording->sites, &recording->survey, 0,
                                 (struct wishes){.moments = moments, .observer = &observer}, error);
     columns_finish(columns, &again);
     for (size_t i = 0; i < MIN(arrlenu(report->findings), LIT_FINDINGS); i++)
-        timeline->finding_layers[i] = layers_of(&report->findings[i])
-                                          ?: layers_in_place_of_blocks(timeline, i, &report->findings[i]);
+        timeline->finding_layers[i] =
+            layers_of(&report->findings[i])
+                ?: layers_in_place_of_blocks(timeline, i, &report->findings[i]);
     if (is_read && view.has_details) {
         timeline->lines = line_table_finish(&lines);
         scenes_add(timeline, &again, &lines, report);

@@ -22,8 +22,9 @@ struct column {
 
 // X(NAME, label)
 #define LANES(X) \
-    X(STEPS, "steps") X(KERNELS, "kernels") X(RANGES, "ranges") X(COMPILES, "compiles") \
-    X(RETRIES, "retries") X(FAILURES, "failures")
+    X(STEPS, "steps") \
+    X(KERNELS, "kernels") \
+    X(RANGES, "ranges") X(COMPILES, "compiles") X(RETRIES, "retries") X(FAILURES, "failures")
 
 enum lane {
 #define X(NAME, label) LANE_##NAME,

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
+#include "analyzer/allocator/pool_model.h"
 #include "analyzer/predict/fit.h"
-#include "analyzer/predict/pool_model.h"
 #include "analyzer/support/containers.h"
 #include "schema/quantities.h"
 #include "tests/support/checks.h"

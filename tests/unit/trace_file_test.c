@@ -95,7 +95,7 @@ Test(trace_file, runs_no_view_in_place_of_a_table) {
     write_trace();
     alter("DROP TABLE notices; CREATE VIEW notices AS WITH RECURSIVE n(id) AS "
           "(SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id, '' AS text FROM n");
-    assert_refused("damaged");
+    assert_refused("would run SQL of its own");
 }
 
 Test(trace_file, names_truncation_at_any_length) {

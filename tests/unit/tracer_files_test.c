@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "tests/support/checks.h"
 #include "schema/file_names.h"
+#include "tests/support/checks.h"
 #include "tracer/stacks/source_line.h"
 
 SCRATCH_SUITE(tracer_files);

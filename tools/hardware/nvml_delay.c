@@ -2,8 +2,8 @@
 #include <cuda.h>
 #include <nvml.h>
 
-#include "tests/scenarios/check.h"
 #include "schema/clock.h"
+#include "tests/scenarios/check.h"
 #include "tracer/sources/devices.h"
 
 #define BLOCK_BYTES (256 * MIB)

@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "schema/tables.h"
 #include "schema/clock.h"
+#include "schema/tables.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/nvml.h"
 

@@ -75,7 +75,9 @@ static void on_usage(void *address, int64_t change, size_t allocated, size_t res
     if (is_recorded(device)) {
         uint8_t index = (uint8_t)device.index;
         recorder_note_device(index);
-        struct event event = {.kind = change > 0 ? EVENT_ALLOC : EVENT_FREE, .origin = ORIGIN_POOL, .address = (uint64_t)address};
+        struct event event = {.kind = change > 0 ? EVENT_ALLOC : EVENT_FREE,
+                              .origin = ORIGIN_POOL,
+                              .address = (uint64_t)address};
         if (change > 0)
             describe_request(&event, index, (uint64_t)change);
         else

@@ -1,7 +1,7 @@
 // What other settings of PyTorch's allocator would have made of a run's own requests.
 #pragma once
 
-#include "analyzer/predict/pool_model.h"
+#include "analyzer/allocator/pool_model.h"
 #include "analyzer/replay/replay.h"
 
 struct trial {

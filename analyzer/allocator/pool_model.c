@@ -1,4 +1,4 @@
-#include "analyzer/predict/pool_model.h"
+#include "analyzer/allocator/pool_model.h"
 
 #include <bsd/sys/tree.h>
 

@@ -1,4 +1,4 @@
-#include "analyzer/predict/trials.h"
+#include "analyzer/allocator/trials.h"
 
 #include "analyzer/support/containers.h"
 
