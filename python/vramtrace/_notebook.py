@@ -88,4 +88,4 @@ def report(*inputs: str | os.PathLike[str]) -> Report:
     """The report on these files; with none, on what record() has recorded so far, or trace.db."""
     if not inputs and _own_trace:
         time.sleep(COMMIT_SECONDS)
-    return Report([os.fspath(each) for each in inputs or _own_trace or ["trace.db"]])
+    return Report([os.fspath(each) for each in inputs or _own_trace] or ["trace.db"])

@@ -145,9 +145,8 @@ def main() -> int:
         parser.error("no scenario matches")
     scores = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for each in pool.map(
-            lambda job: score(*job, options.folded), [(r, s) for s in options.seeds for r in rows]
-        ):
+        runs = [pool.submit(score, r, s, options.folded) for s in options.seeds for r in rows]
+        for each in (run.result() for run in runs):
             fault = each.fault or each.holder_fault
             result = "skipped" if each.fault is None else "WRONG" if fault else "right"
             expected = each.row.kind or "healthy"

@@ -101,7 +101,10 @@ function drawMemory(svg, bins, shown, x, height) {
   }
   if (!hasCapacity && track.capacity) {
     const label = svg.append("text").attr("class", "label");
-    label.attr("x", MARGIN.left + 6).attr("y", 12).text(`↑ the card: ${asBytes(track.capacity)}`);
+    label
+      .attr("x", MARGIN.left + 6)
+      .attr("y", 12)
+      .text(`↑ the card: ${asBytes(track.capacity)}`);
   }
   const unit = 1024 ** Math.floor(Math.log2(ceiling) / 10);
   const ticks = d3.ticks(0, ceiling / unit, 5).map((tick) => tick * unit);
