@@ -6,13 +6,17 @@
 #include "tracer/sources/callbacks.h"
 #include "tracer/sources/doors.h"
 #include "tracer/sources/nvtx.h"
+#include "tracer/worker.h"
 
 static void start(void) {
     if (!session_start())
         return;
     nvtx_invite();
     doors_open();
+    // CUPTI starts a thread.
+    sigset_t before = block_signals();
     callbacks_start();
+    restore_signals(&before);
     // Again, now that CUPTI has registered its own handlers.
     session_end_at_exit();
 }

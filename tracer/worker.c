@@ -1,7 +1,5 @@
 #include "tracer/worker.h"
 
-#include <signal.h>
-
 #include "schema/clock.h"
 
 static void *enter(void *argument) {
@@ -11,15 +9,24 @@ static void *enter(void *argument) {
     return NULL;
 }
 
-bool worker_start(struct worker *worker, const char *name, void (*run)(void)) {
-    worker->run = run;
-    sem_init(&worker->wake, 0, 0);
+sigset_t block_signals(void) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
+void restore_signals(const sigset_t *before) {
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+bool worker_start(struct worker *worker, const char *name, void (*run)(void)) {
+    worker->run = run;
+    sem_init(&worker->wake, 0, 0);
+    sigset_t before = block_signals();
     worker->is_started = pthread_create(&worker->thread, NULL, enter, worker) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    restore_signals(&before);
     if (worker->is_started) {
         pthread_setname_np(worker->thread, name);
         pthread_detach(worker->thread);

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,6 +16,10 @@ struct worker {
     bool is_started;
     void (*run)(void);
 };
+
+// A thread that is started between these two, by us or by a library, takes no signal of the job's.
+sigset_t block_signals(void);
+void restore_signals(const sigset_t *before);
 
 bool worker_start(struct worker *worker, const char *name, void (*run)(void));
 // Asks it to finish, and says whether it did so in time.

@@ -258,7 +258,8 @@ static void add_rank(struct report *merged, const struct report *report) {
 #define X(group, name) add_figure(&merged->group.name, report->group.name);
     REPORT_EVENTS(X)
     REPORT_MEMORY(X)
-    X(compiles, count) X(compiles, graph_ids)
+    X(compiles, count)
+    X(compiles, graph_ids)
 #undef X
         merged->compiles.seconds += report->compiles.seconds;
     FOR_EACH (engine, report->compiles.engines)

@@ -144,7 +144,7 @@ static void read_figures(const json_t *value, struct report *report) {
     X(compiles, count)
     X(compiles, graph_ids)
 #undef X
-        report->steps = number(value, "steps");
+    report->steps = number(value, "steps");
     report->growth = rate(get(value, "growth"));
     report->steps_until_full = real(get(value, "growth"), "steps_until_full");
     report->seconds_until_full = real(get(value, "growth"), "seconds_until_full");

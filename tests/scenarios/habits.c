@@ -122,6 +122,11 @@ static void handles_signals(void) {
     is_main = true;
     for (int number = 1; number < 32; number++)
         sigaction(number, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    // While this thread refuses a signal, any other that would take it gets it.
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGUSR1);
+    CHECK(sigprocmask(SIG_BLOCK, &held, NULL) || kill(getpid(), SIGUSR1));
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     while (signals < 500) {
         CHECK(cuMemFree(make_block(KEPT_BYTES)));
