@@ -155,14 +155,22 @@ struct rank {
     X(events, allocations) \
     X(events, frees) \
     X(events, kernels) \
-    X(events, kernel_times) X(events, copies) X(events, memsets) X(events, ranges) \
-        X(events, graph_launches) X(events, graph_updates) X(events, dropped) X(events, retries)
+    X(events, kernel_times) \
+    X(events, copies) \
+    X(events, memsets) \
+    X(events, ranges) \
+    X(events, graph_launches) \
+    X(events, graph_updates) \
+    X(events, dropped) \
+    X(events, retries)
 #define REPORT_MEMORY(X) \
     X(memory, peak_allocated) \
     X(memory, final_allocated) \
     X(memory, peak_reserved) \
-    X(memory, final_reserved) X(memory, peak_framework_library) X(memory, peak_pinned) \
-        X(memory, final_host)
+    X(memory, final_reserved) \
+    X(memory, peak_framework_library) \
+    X(memory, peak_pinned) \
+    X(memory, final_host)
 
 // Arrays are stb_ds's, and all text belongs to `texts`.
 struct report {

@@ -8,7 +8,16 @@
     X(REPORT) \
     X(TIMELINE) \
     X(WATCH) \
-    X(FIT) X(SPLIT) X(DIFF) X(CHECK) X(SUMMARIZE) X(IMPORT) X(EXPORT) X(SQL) X(DOCTOR) X(HELP)
+    X(FIT) \
+    X(SPLIT) \
+    X(DIFF) \
+    X(CHECK) \
+    X(SUMMARIZE) \
+    X(IMPORT) \
+    X(EXPORT) \
+    X(SQL) \
+    X(DOCTOR) \
+    X(HELP)
 
 #define X(NAME) extern const struct command COMMAND_##NAME;
 EACH_COMMAND(X)

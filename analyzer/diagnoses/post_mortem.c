@@ -65,6 +65,10 @@ static const char *explain(const struct replay *stock, const struct oom *oom,
     const char *text = text_format(texts, "%s was needed in one piece", BYTES(oom->requested));
     if (oom->free != UNKNOWN)
         text = text_format(texts, "%s, and the card had %s free", text, BYTES(oom->free));
+    if (oom->free != UNKNOWN && (uint64_t)oom->free >= oom->requested &&
+        oom->free < (int64_t)PAGE_BYTES)
+        text = text_format(texts, "%s: less than one of the driver's pages of %s", text,
+                           BYTES(PAGE_BYTES));
     text = text_format(texts, "%s.%s", text, about_the_cache(stock, oom, pieces, texts));
     if (is_capped(stock, oom))
         return text_format(

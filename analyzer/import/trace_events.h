@@ -15,11 +15,19 @@
     X(THREAD, "tid") \
     X(TIME, "ts") \
     X(DURATION, "dur") \
-    X(DEVICE, "device") X(STREAM, "stream") X(CORRELATION, "correlation") X(COPIED, "bytes") \
-        X(BYTES, "Bytes") X(ADDRESS, "Addr") X(DEVICE_ID, "Device Id") \
-            X(DEVICE_TYPE, "Device Type") X(ALLOCATED, "Total Allocated") \
-                X(RESERVED, "Total Reserved") X(CALL_STACK, "Call stack") X(ID, "id") \
-                    X(CAPACITY, "totalGlobalMem")
+    X(DEVICE, "device") \
+    X(STREAM, "stream") \
+    X(CORRELATION, "correlation") \
+    X(COPIED, "bytes") \
+    X(BYTES, "Bytes") \
+    X(ADDRESS, "Addr") \
+    X(DEVICE_ID, "Device Id") \
+    X(DEVICE_TYPE, "Device Type") \
+    X(ALLOCATED, "Total Allocated") \
+    X(RESERVED, "Total Reserved") \
+    X(CALL_STACK, "Call stack") \
+    X(ID, "id") \
+    X(CAPACITY, "totalGlobalMem")
 
 enum trace_member {
 #define X(NAME, key) MEMBER_##NAME,

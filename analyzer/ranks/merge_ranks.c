@@ -261,7 +261,7 @@ static void add_rank(struct report *merged, const struct report *report) {
     X(compiles, count)
     X(compiles, graph_ids)
 #undef X
-        merged->compiles.seconds += report->compiles.seconds;
+    merged->compiles.seconds += report->compiles.seconds;
     FOR_EACH (engine, report->compiles.engines)
         add_engine(merged, *engine);
     merged->is_simulated |= report->is_simulated;

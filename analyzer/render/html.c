@@ -7,7 +7,15 @@
 
 // In an order in which each script follows those that it imports.
 #define PAGE_SCRIPTS(X) \
-    X(words) X(model) X(findings) X(chart) X(icicle) X(segments) X(moment) X(tables) X(main)
+    X(words) \
+    X(model) \
+    X(findings) \
+    X(chart) \
+    X(icicle) \
+    X(segments) \
+    X(moment) \
+    X(tables) \
+    X(main)
 
 #define X(name) extern const char PAGE_##name##_js[];
 PAGE_SCRIPTS(X)
@@ -54,7 +62,7 @@ static void put_data(struct contents contents, FILE *out) {
 static void put_scripts(struct contents contents, FILE *out) {
     (void)contents;
 #define X(name) PAGE_##name##_js,
-    static const char *const SCRIPTS[] = {PAGE_SCRIPTS(X)};
+    static const char *const SCRIPTS[] = { PAGE_SCRIPTS(X) };
 #undef X
     fprintf(out, "<script>\n/* This script is D3, under this licence:\n\n%s*/\n%s</script>\n",
             D3_LICENCE, D3_SCRIPT);

@@ -154,8 +154,16 @@ static json_t *ledger(const struct ledger *value, bool has_all_layers) {
 
 static json_t *whole_report(const struct report *report, bool has_all_layers) {
 #define X(group, name) {#name, number_value(report->group.name)},
-    json_t *events = object_of((const struct member[]){REPORT_EVENTS(X){0}});
-    json_t *memory = object_of((const struct member[]){REPORT_MEMORY(X){0}});
+    json_t *events = object_of((const struct member[]) {
+        REPORT_EVENTS(X) {
+            0
+        }
+    });
+    json_t *memory = object_of((const struct member[]) {
+        REPORT_MEMORY(X) {
+            0
+        }
+    });
 #undef X
     json_t *growth = OBJECT({"bytes_per_step", rounded_value(report->growth.per_step)},
                             {"bytes_per_second", rounded_value(report->growth.per_second)},

@@ -159,14 +159,17 @@ static json_t *timeline_value(const struct timeline *timeline) {
         json_array_append_new(names, json_string(json_object_iter_key(at)));
     json_decref(numbers);
     json_t *finding_layers = json_array();
-    for (size_t i = 0; i < LIT_FINDINGS; i++)
+    json_t *found_in = json_array();
+    for (size_t i = 0; i < LIT_FINDINGS; i++) {
         json_array_append_new(finding_layers, whole(timeline->finding_layers[i]));
+        json_array_append_new(found_in, whole(timeline->found_in[i]));
+    }
     return OBJECT(
         {"from", real_value(timeline->from_seconds)}, {"to", real_value(timeline->to_seconds)},
         {"columns", whole(timeline->column_count)}, {"stepsBefore", whole(timeline->steps_before)},
         {"tracks", ARRAY_OF(track, timeline->tracks, track_value(timeline, track))},
         {"lanes", lanes}, {"names", names}, {"findingLayers", finding_layers},
-        {"lines", ARRAY_OF(line, timeline->lines, line_value(line))},
+        {"foundIn", found_in}, {"lines", ARRAY_OF(line, timeline->lines, line_value(line))},
         {"calls", ARRAY_OF(call, timeline->calls, ROW(whole(call->parent), whole(call->frame)))},
         {"frames", ARRAY_OF(frame, timeline->frames, short_place(*frame))},
         {"graphs", ARRAY_OF(graph, timeline->graphs, graph_value(graph))});

@@ -38,13 +38,12 @@ static enum band band_of(size_t layer) {
 // it.
 static void find_bands(const struct timeline *timeline, const struct column *column, bool is_lit,
                        double bands[BAND_LIMIT]) {
-    uint32_t own_layers = is_lit ? timeline->finding_layers[0] : 0;
+    uint32_t own_layers = timeline->finding_layers[0] ?: timeline->found_in[0];
     double rest = bands[BAND_FINDING] = is_lit ? column_lit(timeline, column, 0) : 0;
     bands[BAND_IN_USE] = bands[BAND_CACHED] = 0;
     for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
         double bytes = fmax(column->layers[layer], 0);
-        bool holds_it = own_layers ? own_layers & 1U << layer : band_of(layer) == BAND_IN_USE;
-        double taken = holds_it ? fmin(rest, bytes) : 0;
+        double taken = own_layers & 1U << layer ? fmin(rest, bytes) : 0;
         rest -= taken;
         if (band_of(layer) != BAND_OUTSIDE)
             bands[band_of(layer)] += bytes - taken;

@@ -2,8 +2,6 @@
 
 #include "analyzer/support/containers.h"
 
-#define PAGE_BYTES (2 * MIB)
-
 struct shared_page {
     uint64_t key;
     uint64_t value; // the blocks that touch it

@@ -4,6 +4,9 @@
 
 #include "analyzer/replay/books.h"
 
+// The driver takes a card's memory a page at a time.
+#define PAGE_BYTES (2 * MIB)
+
 struct overhead {
     // Of the blocks, at all times.
     int64_t rounding_bytes; // the rest of the driver's pages that they touch

@@ -203,12 +203,19 @@ static void on_block(void *context, const struct replay *replay, const struct bl
     move_to(columns, replay, time_ns);
     struct level *now = &columns->gauges[block->device].now;
     uint64_t change = is_birth ? block->bytes : -block->bytes;
-    if (is_librarys_direct_block(replay, block->account, block->origin, block->maker))
-        now->library_bytes += change;
+    bool is_librarys =
+        is_librarys_direct_block(replay, block->account, block->origin, block->maker);
+    now->library_bytes += is_librarys ? change : 0;
     if (!is_allocated(block) && block->account != ACCOUNT_FRAMEWORK_LIBRARY)
         return;
-    for (uint32_t findings = line_table_add(columns->lines, block, is_birth); findings;)
-        now->found[take_field(&findings)] += change;
+    enum ledger_line layer = is_librarys || !is_allocated(block) ? LINE_LIBRARIES
+                             : block->account == ACCOUNT_DIRECT  ? LINE_DIRECT
+                                                                 : LINE_POOL_IN_USE;
+    for (uint32_t findings = line_table_add(columns->lines, block, is_birth); findings;) {
+        unsigned finding = take_field(&findings);
+        now->found[finding] += change;
+        columns->timeline->found_in[finding] |= 1U << layer;
+    }
 }
 
 struct observer columns_observer(struct columns *columns) {

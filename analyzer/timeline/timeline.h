@@ -24,7 +24,10 @@ struct column {
 #define LANES(X) \
     X(STEPS, "steps") \
     X(KERNELS, "kernels") \
-    X(RANGES, "ranges") X(COMPILES, "compiles") X(RETRIES, "retries") X(FAILURES, "failures")
+    X(RANGES, "ranges") \
+    X(COMPILES, "compiles") \
+    X(RETRIES, "retries") \
+    X(FAILURES, "failures")
 
 enum lane {
 #define X(NAME, label) LANE_##NAME,
@@ -120,6 +123,7 @@ struct timeline {
     uint64_t steps_before;
     // For each finding, the layers that are its memory, a bit each; 0 if that is its lines' blocks.
     uint32_t finding_layers[LIT_FINDINGS];
+    uint32_t found_in[LIT_FINDINGS]; // the layers that its lines' blocks are part of
 
     // Only with `has_details`.
     struct source_line *lines;

@@ -73,6 +73,9 @@ Test(dropout, explains_the_failure_inside_curand) {
     json_t *root = report();
     assert_verdict(root, "oom", 1);
     assert_finding(root, "library-state", "dropout.cu", "generator", 384 * KIB);
+    assert_contains(dump(at(root, "oom")), "less than one of the driver's pages");
+    // The generators are a library's, so the job's own 80 MiB stay above them to the last column.
+    assert_contains(output_of("\"$BUILD/analyzer\" timeline --ascii trace.db"), "#\n");
 }
 
 Test(dropout, finds_the_slow_leak_among_large_stable_blocks) {

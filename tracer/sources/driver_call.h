@@ -37,7 +37,8 @@ struct driver_call {
 
 // Two rows: a call that takes a stream, and its twin for per-thread default streams.
 #define BOTH_SPELLINGS(X, function, statement) \
-    X(function, ON_SUCCESS, statement) X(function##_ptsz, ON_SUCCESS, statement)
+    X(function, ON_SUCCESS, statement) \
+    X(function##_ptsz, ON_SUCCESS, statement)
 
 // Each ends with a row that has no handler.
 extern const struct driver_call MEMORY_CALLS[];

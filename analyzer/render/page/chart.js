@@ -36,16 +36,26 @@ function highest(values, bin) {
 }
 
 // A bin is the columns under one pixel. Each edge is at the highest that it gets in any of them.
+// What is lit goes at the bottom, where its growth is plainest, out of the layers that hold it.
 function makeBins(pixels, shown) {
+  const lit = litBytes();
+  const holders = lit ? timeline.foundIn[state.finding] : 0;
   const [first, end] = state.span;
   const count = Math.min(Math.floor(pixels), end - first);
   const edge = (index) => first + Math.floor(((end - first) * index) / count);
   return d3.range(count).map((index) => {
-    const bin = { first: edge(index), end: edge(index + 1), tops: shown.map(() => 0) };
+    const bin = { first: edge(index), end: edge(index + 1), lit: 0, tops: shown.map(() => 0) };
     for (let column = bin.first; column < bin.end; column++) {
+      const sizes = shown.map((layer) => state.track.layers[layer][column]);
       let top = 0;
       shown.forEach((layer, place) => {
-        top += state.track.layers[layer][column];
+        const taken = (holders >> layer) & 1 ? Math.min(lit[column] - top, sizes[place]) : 0;
+        sizes[place] -= taken;
+        top += taken;
+      });
+      bin.lit = Math.max(bin.lit, top);
+      sizes.forEach((bytes, place) => {
+        top += bytes;
         bin.tops[place] = Math.max(bin.tops[place], top);
       });
     }
@@ -70,16 +80,13 @@ function drawMemory(svg, bins, shown, x, height) {
     svg.append("path").attr("class", className).attr("d", shape(steps));
   const lit = litBytes();
   shown.forEach((layer, place) => {
-    area.y0((bin) => y(bin.tops[place - 1] ?? 0)).y1((bin) => y(bin.tops[place]));
+    area.y0((bin) => y(bin.tops[place - 1] ?? bin.lit)).y1((bin) => y(bin.tops[place]));
     const isLit = (litLayers() >> layer) & 1;
     const look = isLit ? "lit-area" : `layer${lit || litLayers() ? " dimmed" : ""}`;
     draw(look, area).attr("fill", layers[layer].colour);
   });
-  if (lit)
-    draw(
-      "lit-area",
-      area.y0(y(0)).y1((bin) => y(Math.min(highest(lit, bin), ceiling))),
-    );
+  area.y0(y(0)).y1((bin) => y(bin.lit));
+  if (lit) draw("lit-area", area);
   draw(
     "used-line",
     area
@@ -97,14 +104,14 @@ function drawMemory(svg, bins, shown, x, height) {
     label
       .attr("x", MARGIN.left + 6)
       .attr("y", level - 5)
-      .text(`the card: ${asBytes(track.capacity)}`);
+      .text(`full at ${asBytes(track.capacity)}`);
   }
   if (!hasCapacity && track.capacity) {
     const label = svg.append("text").attr("class", "label");
     label
       .attr("x", MARGIN.left + 6)
       .attr("y", 12)
-      .text(`↑ the card: ${asBytes(track.capacity)}`);
+      .text(`↑ full at ${asBytes(track.capacity)}`);
   }
   const unit = 1024 ** Math.floor(Math.log2(ceiling) / 10);
   const ticks = d3.ticks(0, ceiling / unit, 5).map((tick) => tick * unit);
@@ -259,8 +266,10 @@ function layerToggle(layer, index) {
     change({ hiddenLayers });
     byId(`layer-${index}`).focus();
   };
-  const colour = (litLayers() >> index) & 1 ? "var(--lit)" : layer.colour;
-  const node = button("", toggle, swatch(colour), layer.label);
+  const isLit = (litLayers() >> index) & 1;
+  const key = swatch(isLit ? "var(--lit)" : layer.colour);
+  key.classList.toggle("dimmed", !isLit && Boolean(litBytes() || litLayers()));
+  const node = button("", toggle, key, layer.label);
   node.id = `layer-${index}`;
   node.setAttribute("aria-pressed", !state.hiddenLayers.has(index));
   return state.track.layers[index].some((bytes) => bytes > 0) ? [node] : [];

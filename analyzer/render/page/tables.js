@@ -81,11 +81,15 @@ function showCompiles(graph) {
   byId("timeline").scrollIntoView({ block: "nearest" });
 }
 
+function nameless(graph) {
+  return graph.engine === "module" ? "(kernels' code)" : "(no name)";
+}
+
 export function drawCompiles() {
   const rows = timeline.graphs
     .filter((graph) => matches(graph.name, graph.engine, graph.place.label, graph.arguments))
     .map((graph) => [
-      button("link", () => showCompiles(graph), graph.name ?? "(no name)"),
+      button("link", () => showCompiles(graph), graph.name ?? nameless(graph)),
       graph.engine,
       asCount(graph.count),
       graph.seconds === null ? "–" : `${graph.seconds.toFixed(2)} s`,
