@@ -43,8 +43,8 @@ static const char *const STATEMENTS[] = {
     [DELETE_CHUNKS] = "DELETE FROM chunks WHERE id > ? AND id <= ?",
     [GET_BYTES_AFTER] = "SELECT sum(length(data)) FROM chunks WHERE id > ?",
     [GET_CHUNK] = "SELECT * FROM chunks WHERE id > ? ORDER BY id LIMIT 1",
-    [GET_BYTES] = "SELECT (page_count - freelist_count) * page_size, page_size, page_count "
-                  "FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+    [GET_BYTES] = ("SELECT (page_count - freelist_count) * page_size, page_size, page_count "
+                   "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"),
 };
 
 struct trace_writer {

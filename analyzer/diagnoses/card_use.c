@@ -74,9 +74,9 @@ static const struct sample *find_job(const struct sample *samples, size_t *count
 static struct judgement judge_growth(const struct sample *job, size_t count, struct trend trend,
                                      size_t windows, int64_t capacity, bool has_ended,
                                      struct texts *texts) {
-    double seconds = (double)(job[trend.last_window * count / windows].time_ns -
-                              job[trend.from_window * count / windows].time_ns) /
-                     NS_PER_SECOND;
+    uint64_t from_ns = job[trend.from_window * count / windows].time_ns;
+    uint64_t to_ns = job[trend.last_window * count / windows].time_ns;
+    double seconds = (double)(to_ns - from_ns) / NS_PER_SECOND;
     struct judgement result = {VERDICT_GROWING, "",
                                seconds > 0 ? (double)trend.gain / seconds : NAN, NAN};
     uint64_t peak = highest(job, count).bytes;

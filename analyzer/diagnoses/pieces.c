@@ -50,7 +50,8 @@ struct pieces pieces_of(const struct replay *stock, const struct inventory *inve
     if (!inventory->books.bytes[ACCOUNT_SAMPLED])
         FOR_EACH (segment, map.segments)
             add_segment(&pieces, &parts, stock, &segment->whole,
-                        map.blocks ? map.blocks + segment->first : NULL, segment->count);
+                        map.blocks ? map.blocks + segment->first : NULL,
+                        map.blocks ? segment->count : 0);
     pieces.shares = shares_of(stock, parts, false, texts);
     while (pieces.shares && (double)arrlast(pieces.shares).bytes <
                                 LEAST_SHARE_OF_LARGEST * (double)pieces.shares->bytes)

@@ -127,15 +127,16 @@ static void compare_figures(struct merger *merger) {
     }
     double usual_peak = median(peaks);
     double usual_severity = median(severities);
-    for (size_t i = 0; i < arrlenu(merger->peers); i++) {
-        size_t rank = merger->peers[i];
-        if (severities[i] != usual_severity)
+    FOR_EACH (peer, merger->peers) {
+        size_t rank = *peer;
+        double peak = (double)merger->reports[rank].memory.peak_allocated;
+        if (severity(&merger->reports[rank]) != usual_severity)
             set_apart(merger, rank,
                       text_format(texts, "is %s", verdict_name(merger->reports[rank].verdict)));
         if (usual_peak > 0 &&
-            peaks[i] > fmax(PEAK_THAT_DIFFERS * usual_peak, usual_peak + LEAST_PEAK_DIFFERENCE))
+            peak > fmax(PEAK_THAT_DIFFERS * usual_peak, usual_peak + LEAST_PEAK_DIFFERENCE))
             set_apart(merger, rank,
-                      text_format(texts, "peaks %s higher", as_bytes(peaks[i] - usual_peak).text));
+                      text_format(texts, "peaks %s higher", as_bytes(peak - usual_peak).text));
     }
     arrfree(peaks);
     arrfree(severities);

@@ -60,25 +60,25 @@ static bool put_area(struct canvas *canvas, const double *tops, double ceiling, 
 }
 
 static void put_layers(struct canvas *canvas, const struct track *track, double ceiling) {
+    const struct finding *first = canvas->report->findings;
+    bool is_lit = first && first->device == track->device->id;
     double tops[SVG_COLUMNS];
+    double lit[SVG_COLUMNS];
     bool is_seen[LAYER_COUNT] = {0};
     for (size_t layer = LAYER_COUNT; layer-- > 0;) {
         for (size_t i = 0; i < SVG_COLUMNS; i++) {
-            is_seen[layer] |= track->columns[i].layers[layer] > ceiling / CHART_HEIGHT;
-            tops[i] = 0;
+            struct column rest = track->columns[i];
+            tops[i] = lit[i] = is_lit ? column_take_lit(canvas->timeline, &rest) : 0;
+            is_seen[layer] |= rest.layers[layer] > ceiling / CHART_HEIGHT;
             for (size_t below = 0; below <= layer; below++)
-                tops[i] += fmax(track->columns[i].layers[below], 0);
+                tops[i] += fmax(rest.layers[below], 0);
         }
         if (is_seen[layer])
             put_area(canvas, tops, ceiling, LAYER_COLOURS[layer]);
     }
     int key_y = canvas->y + CHART_HEIGHT;
-    const struct finding *first = canvas->report->findings;
-    for (size_t i = 0; i < SVG_COLUMNS; i++)
-        tops[i] = (double)track->columns[i].found[0];
-    if (first && !canvas->timeline->finding_layers[0] &&
-        put_area(canvas, tops, ceiling, LIT_COLOUR))
-        put_key(canvas, &key_y, LIT_COLOUR, "from the lines of finding 1");
+    if (put_area(canvas, lit, ceiling, LIT_COLOUR))
+        put_key(canvas, &key_y, LIT_COLOUR, "finding 1");
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         if (is_seen[layer])
             put_key(canvas, &key_y, LAYER_COLOURS[layer], LINE_NAMES[layer].label);

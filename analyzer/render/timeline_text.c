@@ -34,20 +34,14 @@ static enum band band_of(size_t layer) {
                                                              : BAND_OUTSIDE;
 }
 
-// The first finding goes at the bottom, where its growth is plainest, out of the bands that hold
-// it.
 static void find_bands(const struct timeline *timeline, const struct column *column, bool is_lit,
                        double bands[BAND_LIMIT]) {
-    uint32_t own_layers = timeline->finding_layers[0] ?: timeline->found_in[0];
-    double rest = bands[BAND_FINDING] = is_lit ? column_lit(timeline, column, 0) : 0;
+    struct column rest = *column;
+    bands[BAND_FINDING] = is_lit ? column_take_lit(timeline, &rest) : 0;
     bands[BAND_IN_USE] = bands[BAND_CACHED] = 0;
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
-        double bytes = fmax(column->layers[layer], 0);
-        double taken = own_layers & 1U << layer ? fmin(rest, bytes) : 0;
-        rest -= taken;
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         if (band_of(layer) != BAND_OUTSIDE)
-            bands[band_of(layer)] += bytes - taken;
-    }
+            bands[band_of(layer)] += fmax(rest.layers[layer], 0);
     bands[BAND_OUTSIDE] =
         fmax(0, column_top(column) - bands[BAND_FINDING] - bands[BAND_IN_USE] - bands[BAND_CACHED]);
 }

@@ -129,11 +129,16 @@ double column_top(const struct column *column) {
     return fmax(top, column->used);
 }
 
-double column_lit(const struct timeline *timeline, const struct column *column, size_t finding) {
-    uint32_t layers = timeline->finding_layers[finding];
-    double bytes = layers ? 0 : (double)column->found[finding];
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        bytes += layers & 1U << layer ? fmax(column->layers[layer], 0) : 0;
+double column_take_lit(const struct timeline *timeline, struct column *column) {
+    uint32_t holders = timeline->finding_layers[0] ?: timeline->found_in[0];
+    double most = timeline->finding_layers[0] ? INFINITY : (double)column->found[0];
+    double bytes = 0;
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+        double taken =
+            holders & 1U << layer ? fmin(most - bytes, fmax(column->layers[layer], 0)) : 0;
+        column->layers[layer] -= taken;
+        bytes += taken;
+    }
     return bytes;
 }
 

@@ -148,7 +148,8 @@ void timeline_deinit(struct timeline *timeline);
 
 // The top of a column's layers, or what NVML showed if that is more.
 double column_top(const struct column *column);
-// The bytes of a finding in a column.
-double column_lit(const struct timeline *timeline, const struct column *column, size_t finding);
+// Takes the first finding's bytes out of the layers that hold them, and returns them: it is drawn
+// at the bottom, where its growth is plainest.
+double column_take_lit(const struct timeline *timeline, struct column *column);
 // Where a chart's axis should end: at the card's capacity, unless that would flatten the run.
 double track_ceiling(const struct timeline *timeline, const struct track *track);

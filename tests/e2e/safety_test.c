@@ -103,8 +103,8 @@ Test(stranger, cannot_make_the_analyzer_run_sql) {
     const char *changes[] = {
         "DROP TABLE run; CREATE TABLE run (key, value AS (hex(zeroblob(1000000))))",
         "DROP TABLE notices; CREATE VIRTUAL TABLE notices USING fts4(id, text)",
-        "DROP TABLE strings; CREATE VIEW strings AS WITH RECURSIVE r(id) AS (SELECT 1 UNION ALL "
-        "SELECT id + 1 FROM r) SELECT id, '' AS text FROM r"};
+        ("DROP TABLE strings; CREATE VIEW strings AS WITH RECURSIVE r(id) AS (SELECT 1 UNION ALL "
+         "SELECT id + 1 FROM r) SELECT id, '' AS text FROM r")};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         record("", HABITS "leak");
         change_trace(changes[i]);

@@ -42,8 +42,9 @@ void pool_start(size_t blocks) {
 }
 
 static void change(size_t block, int64_t bytes) {
-    report_usage((void *)(segment + block * BLOCK_BYTES), bytes, allocated += (size_t)bytes,
-                 segment_bytes, (struct c10_device){1, 0});
+    allocated += (size_t)bytes;
+    report_usage((void *)(segment + block * BLOCK_BYTES), bytes, allocated, segment_bytes,
+                 (struct c10_device){1, 0});
 }
 
 static void launch(size_t block) {
