@@ -1,5 +1,7 @@
 #include "analyzer/ranks/merge_ranks.h"
 
+#include <assert.h>
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -144,7 +146,7 @@ static void compare_figures(struct merger *merger) {
 
 static size_t worst_off(const struct merger *merger) {
     const struct rank *ranks = merger->merged->ranks;
-    size_t worst = *merger->peers;
+    size_t worst = merger->peers ? *merger->peers : 0;
     FOR_EACH (peer, merger->peers) {
         const struct report *a = &merger->reports[*peer];
         const struct report *b = &merger->reports[worst];
@@ -284,6 +286,7 @@ static void start_from(struct report *merged, struct report *worst) {
 }
 
 void merge_reports(struct report *reports, struct report *merged) {
+    assert(reports);
     SORT(reports, in_order_of_rank);
     *merged = (struct report){0};
     merged->ranks = ranks_of(reports, &merged->texts);
