@@ -1,7 +1,5 @@
 #include "analyzer/ranks/merge_ranks.h"
 
-#include <assert.h>
-
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -286,9 +284,10 @@ static void start_from(struct report *merged, struct report *worst) {
 }
 
 void merge_reports(struct report *reports, struct report *merged) {
-    assert(reports);
-    SORT(reports, in_order_of_rank);
     *merged = (struct report){0};
+    if (!reports)
+        return;
+    SORT(reports, in_order_of_rank);
     merged->ranks = ranks_of(reports, &merged->texts);
     struct merger merger = {.reports = reports, .merged = merged};
     for (size_t rank = 0; rank < arrlenu(reports); rank++) {

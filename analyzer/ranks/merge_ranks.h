@@ -4,7 +4,7 @@
 
 #include "analyzer/report.h"
 
-// `reports` is an stb_ds array of at least one, which this puts in order of rank. The merged report
-// takes parts of them and refers to others, so they must outlast it. Its ledgers, failure and
-// growth are those of the rank that is worst off.
+// `reports` is an stb_ds array, which this puts in order of rank. The merged report takes parts of
+// them and refers to others, so they must outlast it. Its ledgers, failure and growth are those of
+// the rank that is worst off.
 void merge_reports(struct report *reports, struct report *merged);

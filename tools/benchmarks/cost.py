@@ -1,7 +1,8 @@
 """What recording adds to a training step, beside PyTorch's own memory history.
 
 A process for each recorder stays alive, and they take short turns, so that each meets the same
-noise. A turn's cost is its time less that of the untraced process's turn in the same round.
+noise. A turn's cost is its time less that of the untraced process's turn in the same round. The
+tracer's own threads wake by the clock, so they are measured while a job runs on, and at rest.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import os
 import random
 import subprocess
 import tempfile
+import time
 
 from common import (
     ANALYZER,
@@ -25,6 +27,9 @@ from common import (
 )
 
 ROUNDS = 100
+TURNS_IN_A_ROW = 30
+STEPS_IN_TURN = 9
+REST_SECONDS = 5
 RECORDERS = {
     "untraced": [],
     "simulated CUPTI alone": [IDLE_TOOL],
@@ -41,10 +46,17 @@ def ask(job: subprocess.Popen[str], word: str) -> float:
     return float(job.stdout.readline())
 
 
+def helpers_per_step(job: subprocess.Popen[str]) -> float:
+    before = ask(job, "helpers")
+    for _ in range(TURNS_IN_A_ROW):
+        ask(job, "turn")
+    return (ask(job, "helpers") - before) / (TURNS_IN_A_ROW * STEPS_IN_TURN)
+
+
 def compare(python: str, model: str) -> None:
     jobs = {
         name: subprocess.Popen(
-            simulated(*variables, python, HERE / "turns.py", model),
+            simulated(*variables, python, HERE / "turns.py", model, STEPS_IN_TURN),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -53,7 +65,6 @@ def compare(python: str, model: str) -> None:
     }
     for job in jobs.values():
         ask(job, "turn")
-    before = {name: ask(job, "helpers") for name, job in jobs.items()}
     turns: dict[str, list[float]] = {name: [] for name in jobs}
     chance = random.Random(1)
     for _ in range(ROUNDS):
@@ -62,8 +73,12 @@ def compare(python: str, model: str) -> None:
     print(f"{model}: an untraced step takes {spread(turns['untraced'])} ms")
     for name in list(jobs)[1:]:
         added = [own - plain for own, plain in zip(turns[name], turns["untraced"], strict=True)]
-        helpers = (ask(jobs[name], "helpers") - before[name]) / ROUNDS
+        helpers = helpers_per_step(jobs[name])
         print(f"  {name}: adds {spread(added)} ms, and {helpers:.2f} ms on the tracer's threads")
+    before = ask(jobs["launches"], "helpers")
+    time.sleep(REST_SECONDS)
+    at_rest = (ask(jobs["launches"], "helpers") - before) / REST_SECONDS
+    print(f"  at rest those threads take {at_rest:.1f} ms a second")
     for job in jobs.values():
         job.communicate()
     ours, theirs = map(os.path.getsize, ["launches.db", "history.pickle"])

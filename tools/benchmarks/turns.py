@@ -1,7 +1,7 @@
-"""Trains a model a few steps at a time, as cost.py asks on standard input.
+"""Trains a model a few steps at a time, as cost.py asks. usage: turns.py MODEL STEPS_IN_TURN
 
 "turn" is answered with the median step's milliseconds, and "helpers" with the CPU milliseconds that
-the tracer's own threads have taken, divided by the steps in a turn.
+the tracer's own threads have taken.
 """
 
 import importlib
@@ -14,8 +14,6 @@ from typing import Any
 
 import torch
 from torch import nn
-
-STEPS_IN_TURN = 9
 
 
 def helper_milliseconds() -> float:
@@ -49,9 +47,9 @@ def main() -> None:
 
     for line in sys.stdin:
         if line == "turn\n":
-            print(statistics.median(step() for _ in range(STEPS_IN_TURN)), flush=True)
+            print(statistics.median(step() for _ in range(int(sys.argv[2]))), flush=True)
         else:
-            print(helper_milliseconds() / STEPS_IN_TURN, flush=True)
+            print(helper_milliseconds(), flush=True)
     if "HISTORY" in os.environ:
         torch.cuda.memory._dump_snapshot(os.environ["HISTORY"])
     # PyTorch can abort if the interpreter shuts down before its autograd thread is idle.
