@@ -22,7 +22,9 @@ static double real(const json_t *object, const char *key) {
 }
 
 static int64_t number(const json_t *object, const char *key) {
-    return json_is_integer(get(object, key)) ? json_integer_value(get(object, key)) : UNKNOWN;
+    if (json_is_integer(get(object, key)))
+        return json_integer_value(get(object, key));
+    return fabs(real(object, key)) < 0x1p63 ? (int64_t)real(object, key) : UNKNOWN;
 }
 
 static struct rate rate(const json_t *object) {
@@ -102,7 +104,7 @@ static struct finding finding(const json_t *value, struct texts *texts) {
 
 static struct oom oom(const json_t *value, struct texts *texts) {
     return (struct oom){(uint32_t)number(value, "device"),
-                        (uint64_t)MAX(json_integer_value(get(value, "requested")), 0),
+                        (uint64_t)MAX(number(value, "requested"), 0),
                         place(get(value, "site"), texts),
                         number(value, "capacity"),
                         number(value, "allocated"),

@@ -10,17 +10,21 @@
 #define VERSION_KEY "vramtrace_summary"
 #define VERSION 1
 #define MAX_BYTES (256 * MIB)
+// The version is written first, and a tool that sorts the keys puts it last.
+#define END_BYTES 64
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool summary_file_is(const char *path) {
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    char head[64] = "";
+    char ends[2 * END_BYTES];
     if (!file)
         return false;
-    size_t size = fread(head, 1, sizeof head, file);
+    size_t size = fread(ends, 1, END_BYTES, file);
+    if (fseek(file, -END_BYTES, SEEK_END) == 0)
+        size += fread(ends + size, 1, END_BYTES, file);
     fclose(file);
-    return memmem(head, size, "\"" VERSION_KEY "\"", strlen(VERSION_KEY) + 2);
+    return memmem(ends, size, "\"" VERSION_KEY "\"", strlen(VERSION_KEY) + 2);
 }
 
 void summary_file_write(const struct report *reports, FILE *out) {

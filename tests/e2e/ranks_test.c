@@ -54,6 +54,10 @@ Test(ranks, summaries_merge_as_their_traces_do) {
     const char *from_traces = output_of(ANALYZER "report --json traces");
     cr_assert_str_eq(output_of(ANALYZER "report --json nodes"), from_traces);
 
+    output_of("python3 -c \"import json; root = json.load(open('nodes/a'), parse_int=float); "
+              "json.dump(root, open('sorted', 'w'), sort_keys=True, indent=2)\"");
+    cr_assert_str_eq(output_of(ANALYZER "report --json sorted nodes/$(uname -n)"), from_traces);
+
     const char *each = output_of("for trace in traces/*; do echo \"== $trace\"; " ANALYZER
                                  "report $trace; done | grep .");
     cr_assert_str_eq(output_of(ANALYZER "report --each nodes | grep ."), each);
