@@ -15,6 +15,17 @@ static void play_reading(struct player *player, const struct event *event) {
     series_set(&replay->others, &replay->makers.windows, others);
 }
 
+// Where there are no readings, the samples that follow a failure are the first to show it.
+static void amend_failure(struct player *player, uint32_t device) {
+    struct replay *replay = player->replay;
+    const struct failure *failure = &replay->failures.last;
+    if (replay->failures.is_pending && failure->device == device &&
+        !replay->devices[device].overhead.is_read &&
+        device_reserved(&failure->books) == device_reserved(&player->books.devices[device]) &&
+        inventory_at(&replay->inventories, device, MOMENT_FAILURE))
+        replay->inventories.taken[device][MOMENT_FAILURE].outside = replay->devices[device].outside;
+}
+
 void play_sample(struct player *player, const struct event *event) {
     struct replay *replay = player->replay;
     struct device_history *device = &replay->devices[event->device];
@@ -32,6 +43,7 @@ void play_sample(struct player *player, const struct event *event) {
         return;
     outside_apply(&device->outside, event, device_reserved(&player->books.devices[event->device]),
                   player->own_pid);
+    amend_failure(player, (uint32_t)event->device);
     uint64_t unexplained = 0;
     for (size_t i = 0; i < player->books.device_count; i++)
         unexplained += outside_own_bytes(&replay->devices[i].outside);

@@ -43,6 +43,17 @@ Test(readings, leave_what_no_call_caused_unexplained) {
     assert_equal(lines[LINE_FREE], CARD - 1048 * MIB);
 }
 
+Test(readings, of_an_older_trace_come_after_the_failure_that_they_explain) {
+    story_begin(CARD);
+    emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = 300 * MIB});
+    allocate(ORIGIN_PLAIN, line(1), GIB);
+    emit((struct event){.kind = EVENT_FAILURE, .stack = line(2), .bytes = GIB});
+    emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = CARD - MIB});
+    const struct report *report = story_report();
+    assert_equal(report->oom.outside, CARD - MIB - GIB);
+    assert_equal(report->oom.free, MIB);
+}
+
 Test(readings, by_the_clock_take_nothing_from_the_call_that_follows) {
     begin_with_context(300 * MIB);
     reading(CHARGE_LATER, 0, 310 * MIB);
