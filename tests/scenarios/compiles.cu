@@ -1,6 +1,7 @@
 // Compiles at the CUDA level: graphs, the driver's JIT, NVRTC and modules.
 // usage: compiles SCENARIO
 #include <cuda.h>
+#include <dlfcn.h>
 #include <nvrtc.h>
 #include <string.h>
 #include <unistd.h>
@@ -130,7 +131,17 @@ static void jit_each_step(int step) {
     launch_from(module);
 }
 
+// NVRTC opens this by name, and this program's RUNPATH does not serve it there.
+static void load_builtins() {
+    int major = 0;
+    int minor = 0;
+    CHECK(nvrtcVersion(&major, &minor));
+    std::string version = std::to_string(major) + "." + std::to_string(minor);
+    dlopen(("libnvrtc-builtins.so." + version).c_str(), RTLD_LAZY);
+}
+
 static void nvrtc_each_step(int step) {
+    load_builtins();
     std::string source =
         "extern \"C\" __global__ void fill(float *data) { *data = " + std::to_string(step) + "; }";
     nvrtcProgram program = nullptr;
