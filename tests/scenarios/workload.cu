@@ -1,9 +1,11 @@
 // Small CUDA programs, each with one habit that a tracer must cope with.
 // usage: workload HABIT [STEPS]
 #include <chrono>
+#include <memory>
 #include <mutex>
 #include <nvtx3/nvToolsExt.h>
 #include <signal.h>
+#include <stdexcept>
 #include <string.h>
 #include <thread>
 #include <unistd.h>
@@ -128,21 +130,18 @@ static void threads(long steps) {
     fill<<<1, 1>>>(shared);
 }
 
-struct Scratch {
-    float *values = allocate(64 * KIB);
-    ~Scratch() {
-        CHECK(cudaFree(values));
-    }
-};
+static void release(float *values) {
+    CHECK(cudaFree(values));
+}
 
 // Each free comes while an exception is unwinding the stack.
 static void throws(long steps) {
     for (long step = 0; step < steps; step++) {
         try {
-            Scratch scratch;
-            fill<<<1, 1>>>(scratch.values);
-            throw step;
-        } catch (long) {
+            std::unique_ptr<float, decltype(&release)> scratch(allocate(64 * KIB), release);
+            fill<<<1, 1>>>(scratch.get());
+            throw std::runtime_error("a bad batch");
+        } catch (const std::runtime_error &) {
             fill<<<1, 1>>>(allocate(4 * KIB));
         }
     }
