@@ -118,12 +118,15 @@ static void read_traces(struct gathering gathering, struct report **reports, siz
     munmap(tally, sizeof *tally);
     for (size_t i = 0; i < count; i++) {
         struct report report;
-        struct error unanswered;
-        fail(&unanswered, "%s was not read: %s", gathering.paths[i], cause.message);
-        if (report_from_value(answers[i], &report))
+        struct error fault;
+        if (report_from_value(answers[i], &report, &fault)) {
             arrput(*reports, report);
-        else
+        } else {
+            struct error unanswered;
+            fail(&unanswered, "%s was not read: %s%s", gathering.paths[i],
+                 answers[i] ? "its report " : "", answers[i] ? fault.message : cause.message);
             add_failure(failures, json_string_value(answers[i]) ?: unanswered.message, error);
+        }
         json_decref(answers[i]);
     }
 }

@@ -66,10 +66,12 @@ bool summary_file_read(const char *path, struct report **reports, struct error *
                    (json_array_size(list) || fail(error, "%s has no reports in it", path));
     for (size_t i = 0; i < json_array_size(list) && is_read; i++) {
         struct report report;
-        if ((is_read = report_from_value(json_array_get(list, i), &report)))
+        struct error fault;
+        if ((is_read = report_from_value(json_array_get(list, i), &report, &fault)))
             arrput(*reports, report);
         else
-            fail(error, "%s is damaged: its report %zu has no verdict", path, i + 1);
+            fail(error, "%s is damaged: its report %zu %s. Summarize again", path, i + 1,
+                 fault.message);
     }
     json_decref(root);
     return is_read;

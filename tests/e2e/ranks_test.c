@@ -67,3 +67,29 @@ Test(ranks, summaries_merge_as_their_traces_do) {
     assert_one_warning(outcome, "nodes/a is damaged");
     assert_contains(outcome.out, "Out of memory");
 }
+
+Test(ranks, a_summary_with_a_value_of_the_wrong_type_is_refused_by_its_key) {
+    output_of("mkdir traces");
+    record_rank(0, "dropout dynamic");
+    output_of(ANALYZER "summarize -o good traces");
+    const struct {
+        const char *change;
+        const char *complaint;
+    } cases[] = {
+        {"['steps'] = '40'", "wrong type under \"steps\""},
+        {"['summary'] = 7", "wrong type under \"summary\""},
+        {"['run']['finished'] = 'true'", "wrong type under \"finished\""},
+        {"['memory'] = []", "wrong type under \"memory\""},
+        {"['findings'] = {}", "wrong type under \"findings\""},
+        {"['findings'][0]['sites'][0] = 3", "wrong type under \"sites\""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        output_of(format(
+            "python3 -c \"import json; root = json.load(open('good')); root['reports'][0]%s; "
+            "json.dump(root, open('bad', 'w'))\"",
+            cases[i].change));
+        struct outcome outcome = shell(ANALYZER "report bad");
+        assert_equal(outcome.status, 2);
+        assert_one_warning(outcome, cases[i].complaint);
+    }
+}
