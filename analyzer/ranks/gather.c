@@ -94,6 +94,18 @@ static void add_failure(size_t *failures, const char *cause, struct error *error
              *failures > ERRORS_NAMED ? "and more cannot be read" : cause);
 }
 
+// A worker answers with a report, or with the text of its error.
+static bool read_answer(json_t *answer, const char *path, const char *cause_if_missing,
+                        struct report *report, struct error *error) {
+    if (!answer)
+        return fail(error, "%s was not read: %s", path, cause_if_missing);
+    if (json_is_string(answer))
+        return fail(error, "%s", json_string_value(answer));
+    struct error fault;
+    return report_from_value(answer, report, &fault) ||
+           fail(error, "%s was not read: its report %s", path, fault.message);
+}
+
 static void read_traces(struct gathering gathering, struct report **reports, size_t *failures,
                         struct error *error) {
     size_t count = arrlenu(gathering.paths);
@@ -119,14 +131,10 @@ static void read_traces(struct gathering gathering, struct report **reports, siz
     for (size_t i = 0; i < count; i++) {
         struct report report;
         struct error fault;
-        if (report_from_value(answers[i], &report, &fault)) {
+        if (read_answer(answers[i], gathering.paths[i], cause.message, &report, &fault))
             arrput(*reports, report);
-        } else {
-            struct error unanswered;
-            fail(&unanswered, "%s was not read: %s%s", gathering.paths[i],
-                 answers[i] ? "its report " : "", answers[i] ? fault.message : cause.message);
-            add_failure(failures, json_string_value(answers[i]) ?: unanswered.message, error);
-        }
+        else
+            add_failure(failures, fault.message, error);
         json_decref(answers[i]);
     }
 }
