@@ -212,6 +212,7 @@ struct report {
     size_t shown_rank;  // whose run, ledgers and failure it has
     double seconds;
     bool is_simulated;
+    bool was_stopped; // the recording, while the job went on
     bool is_finished;
 
     struct texts texts;

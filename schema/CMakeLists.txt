@@ -4,7 +4,7 @@ add_library(schema STATIC
     error.c
     file_names.c
     quantities.c
-    trace_copy.c
+    stale_readers.c trace_copy.c
     trace_identity.c
     trace_reader.c
     trace_writer.c)

@@ -32,6 +32,7 @@
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file
+#define RUN_STOPPED "stopped"   // if not empty, why recording ended while the process went on
 #define RUN_LEVEL "level"
 #define RUN_UNTIMED "untimed" // present when kernels were not timed
 #define RUN_BUDGET "budget"   // in bytes; 0 for none
@@ -39,6 +40,9 @@
 #define RUN_SOURCE "source"   // present when this was made from another tool's file
 #define RUN_LACKS \
     "lacks" // what that file, or the level, does not give: a set of enum lack, in decimal
+
+#define STOPPED_BY_EXEC "exec"
+#define STOPPED_BY_BUDGET "budget"
 
 #define SOURCE_SNAPSHOT "snapshot"
 #define SOURCE_PROFILER "profiler"

@@ -124,14 +124,23 @@ bool trace_check_identity(const char *path, struct error *error) {
     ssize_t header_bytes = read_header(path, header);
     if (header_bytes < 0)
         return fail(error, "cannot read %s: %s", path, strerror(errno));
-    if (!check_header(path, header, (size_t)header_bytes, error))
-        return false;
+    return check_header(path, header, (size_t)header_bytes, error);
+}
 
+uint64_t trace_missing_bytes(const char *path) {
+    uint8_t header[HEADER_BYTES];
+    if (read_header(path, header) != HEADER_BYTES)
+        return 0;
     uint64_t page_size = word_at(header, PAGE_SIZE_OFFSET) >> 16;
     uint64_t expected = (page_size == 1 ? 65536 : page_size) * word_at(header, PAGE_COUNT_OFFSET);
     // The size is read last, because a running job's file grows.
-    if (!trace_has_journal(path) && stat(path, &status) == 0 && (uint64_t)status.st_size < expected)
-        return fail(error, "%s is truncated: it has %lld of its %llu bytes. Copy it again", path,
-                    (long long)status.st_size, (unsigned long long)expected);
-    return true;
+    struct stat status;
+    return trace_has_journal(path) || stat(path, &status) != 0
+               ? 0
+               : expected - MIN(expected, (uint64_t)status.st_size);
+}
+
+bool trace_name_is_special(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "schema/error.h"
 
@@ -23,3 +24,9 @@ bool trace_writes_ahead(const char *path);
 
 // False on a filesystem that has no locks, as some clusters' do not.
 bool trace_locks_work(const char *path);
+
+// How much shorter the file is than its header says, as after a copy that was cut off.
+uint64_t trace_missing_bytes(const char *path);
+
+// Whether the name is taken by a device, a pipe or a socket, none of which can hold a trace.
+bool trace_name_is_special(const char *path);

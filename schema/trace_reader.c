@@ -29,6 +29,8 @@ struct trace_file {
     size_t run_count;
     uint16_t *stack_depths;
     int64_t last_chunk;
+    uint64_t missing_bytes; // from its end; each table is then read as far as it goes
+    bool has_lost_chunks;
 };
 
 static bool fail_in_sqlite(const struct trace_file *file, struct error *error) {
@@ -170,27 +172,54 @@ static bool load_table(struct trace *trace, const struct table *table, size_t ro
     if (sqlite3_prepare_v2(trace->file->database, sql, -1, &row, NULL) != SQLITE_OK)
         return fail_in_sqlite(trace->file, error);
     for (size_t i = 1; i <= rows; i++) {
-        if (sqlite3_step(row) != SQLITE_ROW)
+        bool has_row = sqlite3_step(row) == SQLITE_ROW;
+        if (has_row && table->load(trace, row))
+            continue;
+        if (trace->file->missing_bytes)
+            break;
+        if (!has_row)
             return fail_in_sqlite(trace->file, error);
-        if (!table->load(trace, row))
-            return fail(error, "%s is damaged: row %zu of its table `%s` is out of range",
-                        trace->file->path, i, table->name);
+        return fail(error, "%s is damaged: row %zu of its table `%s` is out of range",
+                    trace->file->path, i, table->name);
     }
     return true;
+}
+
+// For a truncated file, whose last rows cannot be reached: how many come before the first that is
+// lost, and the id of the last of those.
+static bool count_readable(const struct trace_file *file, const char *table, const char *key,
+                           int64_t *count, int64_t *last) {
+    char sql[64];
+    snprintf(sql, sizeof sql, "SELECT %s FROM %s ORDER BY 1", key, table);
+    AUTO_FINALIZE sqlite3_stmt *row = NULL;
+    int result = sqlite3_prepare_v2(file->database, sql, -1, &row, NULL);
+    for (*count = 0; row && (result = sqlite3_step(row)) == SQLITE_ROW; ++*count)
+        *last = sqlite3_column_int64(row, 0);
+    return result == SQLITE_DONE;
+}
+
+static bool find_last_chunk(struct trace_file *file) {
+    if (!file->missing_bytes)
+        return query_number(file, "SELECT max(id) FROM chunks", &file->last_chunk);
+    int64_t count;
+    file->has_lost_chunks = !count_readable(file, "chunks", "id", &count, &file->last_chunk);
+    return count;
 }
 
 // In one transaction, so that the rows match the chunks of a job that is still writing.
 static bool load_tables(struct trace *trace, struct error *error) {
     struct trace_file *file = trace->file;
     if (sqlite3_exec(file->database, "BEGIN", NULL, NULL, NULL) != SQLITE_OK ||
-        !query_number(file, "SELECT max(id) FROM chunks", &file->last_chunk))
+        !find_last_chunk(file))
         return fail_in_sqlite(file, error);
     size_t rows[TABLE_LIMIT];
     for (int i = 0; i < TABLE_LIMIT; i++) {
         char sql[64];
         snprintf(sql, sizeof sql, "SELECT count(*) FROM %s", TABLES[i].name);
         int64_t count;
-        if (!query_number(file, sql, &count))
+        if (file->missing_bytes)
+            count_readable(file, TABLES[i].name, TABLES[i].order, &count, &(int64_t){0});
+        else if (!query_number(file, sql, &count))
             return fail_in_sqlite(file, error);
         rows[i] = (size_t)count;
     }
@@ -244,7 +273,11 @@ static bool open_database(struct trace_file *file, struct error *error) {
         return fail_in_sqlite(file, error);
     sqlite3_drop_modules(file->database, NULL);
     sqlite3_busy_timeout(file->database, BUSY_TIMEOUT_MS);
-    sqlite3_db_config(file->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    // Only so does SQLite open a file that is shorter than its header says. It is still read-only.
+    file->missing_bytes = trace_missing_bytes(path);
+    sqlite3_db_config(
+        file->database,
+        file->missing_bytes ? SQLITE_DBCONFIG_WRITABLE_SCHEMA : SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(file->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_limit(file->database, SQLITE_LIMIT_LENGTH, CHUNK_MAX_BYTES);
@@ -263,6 +296,11 @@ struct trace *trace_open(const char *path, struct error *error) {
     obstack_init(&trace->file->memory);
     trace->file->path = obstack_copy0(&trace->file->memory, path, strlen(path));
     if (!open_database(trace->file, error) || !load_tables(trace, error)) {
+        if (trace->file->missing_bytes)
+            fail(error,
+                 "%s is truncated: its last %llu bytes are missing, and all its events with them. "
+                 "Copy it again",
+                 path, (unsigned long long)trace->file->missing_bytes);
         trace_close(trace);
         return NULL;
     }
@@ -348,7 +386,8 @@ struct trace_cursor *trace_cursor_create(const struct trace *trace, struct trace
     }
     cursor->trace = trace;
     cursor->losses = losses;
-    *losses = (struct trace_losses){0};
+    *losses = (struct trace_losses){.missing_bytes = trace->file->missing_bytes,
+                                    .damaged_chunks = trace->file->has_lost_chunks};
     cursor->result = sqlite3_prepare_v2(trace->file->database, NEXT_CHUNK, -1, &cursor->row, NULL);
     if (cursor->result != SQLITE_OK) {
         trace_cursor_destroy(cursor, error);

@@ -24,6 +24,7 @@ struct trace {
 
 // What a scan had to leave out.
 struct trace_losses {
+    uint64_t missing_bytes; // from the end of the file
     uint64_t damaged_chunks;
     uint64_t damaged_events; // in those chunks, or naming a row that is not there
     struct error first_damage;

@@ -7,13 +7,22 @@
 #include <string.h>
 
 #include "schema/basics.h"
+#include "schema/stale_readers.h"
 #include "schema/trace_identity.h"
 
-// While we wait for a reader, the job's events pile up. Only the first and last commits must wait.
-#define BUSY_TIMEOUT_MS 20
-#define LONG_BUSY_TIMEOUT_MS 5000
+// While we wait for a reader, the job's events pile up. So a commit is put off once, unless the job
+// may be about to end; after that the reader counts as stale.
+#define READER_TIMEOUT_MS 20
+#define LAST_READER_TIMEOUT_MS 500
+// Another writer can get in only in the instant between a commit and the next transaction.
+#define WRITER_TIMEOUT_MS 60000
 
 extern const char SCHEMA_SQL[];
+
+// A new call site makes a row for each of its frames, and a statement costs more than a row.
+#define STACKS_PER_STATEMENT 64
+#define FOUR_TIMES(text) text "," text "," text "," text
+#define PAIRS_64 FOUR_TIMES(FOUR_TIMES(FOUR_TIMES("(?,?)")))
 
 enum statement {
     PUT_RUN,
@@ -21,7 +30,7 @@ enum statement {
     PUT_NOTICE,
     PUT_STRING,
     PUT_FRAME,
-    PUT_STACK,
+    PUT_STACKS,
     PUT_CHUNK,
     PUT_CHUNK_AT,
     DELETE_CHUNKS,
@@ -37,7 +46,8 @@ static const char *const STATEMENTS[] = {
     [PUT_NOTICE] = "INSERT INTO notices VALUES (NULL, ?)",
     [PUT_STRING] = "INSERT INTO strings VALUES (NULL, ?)",
     [PUT_FRAME] = "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-    [PUT_STACK] = "INSERT INTO stacks VALUES (NULL, ?, ?)",
+    [PUT_STACKS] =
+        ("INSERT INTO stacks SELECT NULL, column1, column2 FROM (VALUES " PAIRS_64 ") LIMIT ?"),
     [PUT_CHUNK] = "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)",
     [PUT_CHUNK_AT] = "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)",
     [DELETE_CHUNKS] = "DELETE FROM chunks WHERE id > ? AND id <= ?",
@@ -51,6 +61,11 @@ struct trace_writer {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_LIMIT];
     struct chunk_encoder *encoder;
+    struct stale_readers readers;
+    bool was_put_off; // the last commit found a reader
+    uint32_t stack_count;
+    uint32_t waiting_stack_count;
+    struct stack waiting_stacks[STACKS_PER_STATEMENT];
     void *chunk_read;
     uint64_t bytes; // 0 once they are to be measured again
     bool failed;
@@ -75,9 +90,16 @@ static bool execute(struct trace_writer *writer, const char *sql) {
     return !writer->failed && check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
 }
 
+static bool begin(struct trace_writer *writer) {
+    if (!sqlite3_get_autocommit(writer->database))
+        return !writer->failed;
+    sqlite3_busy_timeout(writer->database, WRITER_TIMEOUT_MS);
+    return execute(writer, "BEGIN IMMEDIATE");
+}
+
 // `types` has a letter for each value: i for uint64_t, t for text, b for bytes and their size_t.
 static uint32_t put(struct trace_writer *writer, enum statement which, const char *types, ...) {
-    if (writer->failed || (sqlite3_get_autocommit(writer->database) && !execute(writer, "BEGIN")))
+    if (!begin(writer))
         return 0;
     sqlite3_stmt *statement = writer->statements[which];
     va_list values;
@@ -133,8 +155,10 @@ struct trace_writer *trace_writer_create(const char *path, struct error *error) 
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     bool is_blank = trace_check_identity(path, &(struct error){0});
     if (check(writer, sqlite3_open_v2(path, &writer->database, flags,
-                                      trace_locks_work(path) ? NULL : "unix-none")))
-        sqlite3_busy_timeout(writer->database, LONG_BUSY_TIMEOUT_MS);
+                                      trace_locks_work(path) ? NULL : "unix-none"))) {
+        sqlite3_busy_timeout(writer->database, WRITER_TIMEOUT_MS);
+        stale_readers_init(&writer->readers, writer->database);
+    }
 
     // The job dying loses nothing that was written; only the machine dying would need fsync.
     execute(writer,
@@ -142,8 +166,6 @@ struct trace_writer *trace_writer_create(const char *path, struct error *error) 
             "PRAGMA temp_store = MEMORY");
     if (!is_blank)
         add_tables(writer);
-    if (!writer->failed)
-        sqlite3_busy_timeout(writer->database, BUSY_TIMEOUT_MS);
     for (int i = 0; i < STATEMENT_LIMIT && !writer->failed; i++)
         check(writer, sqlite3_prepare_v2(writer->database, STATEMENTS[i], -1,
                                          &writer->statements[i], NULL));
@@ -189,8 +211,26 @@ uint32_t trace_writer_add_frame(struct trace_writer *writer, const struct frame 
                (uint64_t)frame->is_last_statement);
 }
 
+static void put_stacks(struct trace_writer *writer) {
+    sqlite3_stmt *statement = writer->statements[PUT_STACKS];
+    int count = (int)writer->waiting_stack_count;
+    writer->waiting_stack_count = 0;
+    if (!count || !begin(writer))
+        return;
+    for (int i = 0; i < count; i++) {
+        sqlite3_bind_int64(statement, 2 * i + 1, writer->waiting_stacks[i].parent);
+        sqlite3_bind_int64(statement, 2 * i + 2, writer->waiting_stacks[i].frame);
+    }
+    sqlite3_bind_int(statement, 2 * STACKS_PER_STATEMENT + 1, count);
+    check(writer, sqlite3_step(statement));
+    sqlite3_reset(statement);
+}
+
 uint32_t trace_writer_add_stack(struct trace_writer *writer, struct stack stack) {
-    return put(writer, PUT_STACK, "ii", (uint64_t)stack.parent, (uint64_t)stack.frame);
+    writer->waiting_stacks[writer->waiting_stack_count++] = stack;
+    if (writer->waiting_stack_count == STACKS_PER_STATEMENT)
+        put_stacks(writer);
+    return ++writer->stack_count;
 }
 
 // NULL if there is no row. The caller resets the statement.
@@ -225,8 +265,7 @@ void trace_writer_shrink_to(struct trace_writer *writer, uint64_t bytes) {
     sqlite3_reset(row);
     char sql[64];
     snprintf(sql, sizeof sql, "PRAGMA incremental_vacuum(%" PRIu64 ")", pages - bytes / page_bytes);
-    if (pages > bytes / page_bytes &&
-        (!sqlite3_get_autocommit(writer->database) || execute(writer, "BEGIN")))
+    if (pages > bytes / page_bytes && begin(writer))
         execute(writer, sql);
 }
 
@@ -278,12 +317,25 @@ void trace_writer_add_event(struct trace_writer *writer, const struct event *eve
         put_chunk(writer);
 }
 
-bool trace_writer_commit(struct trace_writer *writer, struct error *error) {
+static int try_commit(struct trace_writer *writer, int timeout_ms) {
+    sqlite3_busy_timeout(writer->database, timeout_ms);
+    return sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL);
+}
+
+static bool commit(struct trace_writer *writer, bool may_wait, struct error *error) {
+    put_stacks(writer);
     if (!writer->failed)
         put_chunk(writer);
     if (!writer->failed && !sqlite3_get_autocommit(writer->database)) {
-        int result = sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL);
-        // While a reader holds the file the transaction stays open, for the next commit.
+        bool is_stale = writer->was_put_off;
+        int result =
+            try_commit(writer, may_wait || is_stale ? READER_TIMEOUT_MS : LAST_READER_TIMEOUT_MS);
+        writer->was_put_off = result == SQLITE_BUSY;
+        if (result == SQLITE_BUSY && (is_stale || !may_wait)) {
+            writer->readers.are_passed = true;
+            result = try_commit(writer, 0);
+            writer->readers.are_passed = false;
+        }
         if (result != SQLITE_BUSY)
             check(writer, result);
     }
@@ -292,9 +344,19 @@ bool trace_writer_commit(struct trace_writer *writer, struct error *error) {
     return !writer->failed;
 }
 
+bool trace_writer_commit(struct trace_writer *writer, struct error *error) {
+    return commit(writer, true, error);
+}
+
+bool trace_writer_commit_now(struct trace_writer *writer, struct error *error) {
+    return commit(writer, false, error);
+}
+
+void trace_writer_keep_others_out(struct trace_writer *writer) {
+    begin(writer);
+}
+
 bool trace_writer_finish(struct trace_writer *writer, struct error *error) {
     trace_writer_set_run(writer, RUN_FINISHED, "1");
-    sqlite3_busy_timeout(writer->database, LONG_BUSY_TIMEOUT_MS);
-    return trace_writer_commit(writer, error) &&
-           (sqlite3_get_autocommit(writer->database) || fail(error, "a reader keeps it locked"));
+    return commit(writer, false, error);
 }

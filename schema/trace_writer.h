@@ -40,7 +40,12 @@ bool trace_writer_next_chunk(struct trace_writer *writer, int64_t *id, struct ch
 void trace_writer_replace_chunks(struct trace_writer *writer, int64_t after_id, int64_t last_id,
                                  const struct chunk *chunks, size_t count);
 
-// While a reader holds the file, this succeeds and leaves the rows for the next commit.
+// If a reader holds the file, this succeeds and leaves the rows for the next commit, which does not
+// wait for that reader again.
 bool trace_writer_commit(struct trace_writer *writer, struct error *error);
+// The same, but it leaves nothing.
+bool trace_writer_commit_now(struct trace_writer *writer, struct error *error);
+// Until the next commit, no one else can start to write. They can still read.
+void trace_writer_keep_others_out(struct trace_writer *writer);
 // The last commit, which marks the run as finished.
 bool trace_writer_finish(struct trace_writer *writer, struct error *error);

@@ -13,6 +13,7 @@
 #define VARIABLE_KERNEL_TIMES "VRAMTRACE_KERNEL_TIMES"
 #define VARIABLE_HELPER "VRAMTRACE_HELPER"
 #define VARIABLE_HOLDERS "VRAMTRACE_HOLDERS"
+#define VARIABLE_SCAN_EVERY_MS "VRAMTRACE_SCAN_EVERY_MS"
 
 // A file to which each process appends its trace's path, if it has one, and a NUL. `analyzer run`
 // sets it.

@@ -1,17 +1,23 @@
 # Everything but the entry point, so that the unit tests can link it.
 add_library(tracer_parts OBJECT
     catalog.c descriptors.c failure.c imports.c modules.c monitor.c output.c queue.c recorder.c
-    run_info.c session.c settings.c warn.c worker.c writer.c
-    fold/budget.c fold/plan.c fold/rewrite.c fold/stretch.c fold/table.c
-    python/api.c python/heap_walk.c python/helper.c python/looks.c python/native.c
+    run_info.c session.c settings.c table.c warn.c worker.c writer.c
+    fold/budget.c fold/plan.c fold/rewrite.c fold/stretch.c
+    python/api.c python/helper.c python/native.c python/scan_schedule.c
+    python/scan/collector.c python/scan/found_blocks.c python/scan/frameworks.c
+    python/scan/heap_walk.c python/scan/holders.c python/scan/layers.c python/scan/objects.c
+    python/scan/paths.c python/scan/peek.c python/scan/roots.c python/scan/scan.c
+    python/scan/scratch.c python/scan/torch_objects.c
     sources/activity.c sources/arguments.c sources/callbacks.c sources/compiles.c
     sources/contexts.c sources/cubin.c sources/cupti_api.c sources/cupti_search.c sources/devices.c
-    sources/doors.c sources/graph_calls.c sources/host_memory.c sources/kernel_layouts.c
+    sources/doors.c sources/exits.c
+    sources/graph_calls.c sources/host_memory.c sources/kernel_layouts.c
     sources/launch_calls.c sources/library_handles.c sources/marks.c sources/measured_calls.c
     sources/memory_calls.c sources/mindspore.c sources/module_calls.c sources/nvml.c
     sources/nvrtc.c sources/nvtx.c sources/nvtx_memory.c sources/object_calls.c sources/pools.c
     sources/readings.c sources/torch_pool.c sources/torch_profiler.c sources/transfer_calls.c
-    stacks/python.c stacks/source_line.c stacks/stack.c stacks/symbols.c)
+    stacks/cpython.c stacks/code_lines.c stacks/python.c stacks/source_line.c stacks/stack.c
+    stacks/symbols.c)
 file(GLOB helper_modules CONFIGURE_DEPENDS python/_vramtrace/[a-z]*.py)
 foreach(module ${helper_modules})
     get_filename_component(name ${module} NAME_WE)

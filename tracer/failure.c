@@ -1,7 +1,7 @@
 #include "tracer/failure.h"
 
 #include "tracer/monitor.h"
-#include "tracer/python/looks.h"
+#include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/readings.h"
 #include "tracer/writer.h"
@@ -14,6 +14,6 @@ void record_failure(struct event *event) {
     monitor_wake();
     if (event->segment)
         return;
-    looks_ask();
+    scan_schedule_ask();
     writer_commit_now();
 }

@@ -18,7 +18,6 @@
 #define TICK_EVERY_MS 50
 #define SAMPLE_EVERY_MS 250
 #define FLUSH_EVERY_MS 500
-#define STOP_TIMEOUT_MS 5000
 // NVML can be slow to start, but so is the context that is waiting to be made.
 #define MEET_TIMEOUT_MS 1000
 
@@ -70,8 +69,8 @@ void monitor_start(void) {
         record_trouble("cannot start a thread, so there are no samples of the devices");
 }
 
-void monitor_stop(void) {
-    if (!worker_stop(&worker, STOP_TIMEOUT_MS))
+void monitor_stop(unsigned timeout_ms) {
+    if (!worker_stop(&worker, timeout_ms))
         record_trouble("the driver is not answering, so the last kernel times are missing");
 }
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 void monitor_start(void);
-void monitor_stop(void);
+void monitor_stop(unsigned timeout_ms);
 
 // For a device that is about to be used: waits briefly until NVML can be asked about it.
 void monitor_meet(uint32_t device);

@@ -8,6 +8,7 @@
 
 #include "schema/basics.h"
 #include "schema/file_names.h"
+#include "schema/trace_identity.h"
 #include "schema/trace_writer.h"
 #include "schema/variables.h"
 #include "tracer/warn.h"
@@ -88,6 +89,10 @@ void output_decline(void) {
 
 const char *output_create(void) {
     static char path[PATH_MAX];
+    if (trace_name_is_special(wanted)) {
+        warn("%s is not a regular file, so nothing is recorded", wanted);
+        return NULL;
+    }
     int cause = wanted_fits ? create_near(wanted, path) : ENAMETOOLONG;
     if (cause && create_near(fallback, path) != 0) {
         warn("cannot create %s: %s. Nothing is recorded; set " VARIABLE_OUTPUT, wanted,

@@ -16,6 +16,8 @@
 // About 250,000 events: seconds of a busy job, should the disk stall.
 #define QUEUE_BYTES (16 * MIB)
 #define KNOWN_KEYS (1U << 17)
+// Its pages are touched only by a job with more call sites than the first table holds.
+#define EVICTED_KEYS (1U << 20)
 #define MOST_NUMBERED_NAMES 5000
 // The longest kernel names in PyTorch are a few kilobytes.
 #define MAX_TEXT_BYTES (16 * KIB)
@@ -27,6 +29,7 @@ static _Atomic bool has_news;
 static _Atomic uint64_t dropped;
 static _Atomic uint64_t devices;
 static _Atomic uint64_t known_keys[KNOWN_KEYS];
+static _Atomic uint64_t evicted_keys[EVICTED_KEYS];
 
 bool recorder_start(void) {
     start_ns = clock_now();
@@ -94,13 +97,16 @@ bool record_text(enum message_type type, uint64_t key, uint64_t number, const ch
 
 // A key has two neighbouring places, so that two busy keys do not keep evicting each other.
 bool recorder_knows(uint64_t key) {
-    return known_keys[key % KNOWN_KEYS] == key || known_keys[(key % KNOWN_KEYS) ^ 1] == key;
+    return known_keys[key % KNOWN_KEYS] == key || known_keys[(key % KNOWN_KEYS) ^ 1] == key ||
+           evicted_keys[key % EVICTED_KEYS] == key;
 }
 
 void recorder_learn(uint64_t key) {
     uint64_t evicted = atomic_exchange(&known_keys[key % KNOWN_KEYS], key);
     if (evicted && evicted != key)
-        known_keys[(key % KNOWN_KEYS) ^ 1] = evicted;
+        evicted = atomic_exchange(&known_keys[(key % KNOWN_KEYS) ^ 1], evicted);
+    if (evicted && evicted != key)
+        evicted_keys[evicted % EVICTED_KEYS] = evicted;
 }
 
 uint64_t string_key(const char *text) {

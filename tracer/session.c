@@ -3,9 +3,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tracer/monitor.h"
 #include "tracer/python/helper.h"
+#include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
 #include "tracer/run_info.h"
 #include "tracer/settings.h"
@@ -13,7 +15,13 @@
 #include "tracer/warn.h"
 #include "tracer/writer.h"
 
+// How long an exit waits for the disk. It waits half as long for the driver.
+#define EXIT_TIMEOUT_MS 10000
+// _exit may come from a signal's handler, while its thread holds a lock that ours need.
+#define QUICK_EXIT_TIMEOUT_MS 2000
+
 static _Atomic bool is_over;
+static pid_t own_pid;
 
 // A child has our memory but not our threads, and the file is its parent's.
 static void step_aside_in_child(void) {
@@ -22,21 +30,35 @@ static void step_aside_in_child(void) {
 }
 
 // cuptiFinalize is never called: before CUDA 12.6 it crashes programs that use graphs.
-static void finish(void) {
+static void finish(unsigned timeout_ms) {
     if (atomic_exchange(&is_over, true))
         return;
     record_event(&(struct event){.kind = EVENT_TEARDOWN});
-    monitor_stop();
+    monitor_stop(timeout_ms / 2);
     recorder_stop();
-    writer_stop();
+    writer_stop(timeout_ms);
     warn_flush();
 }
 
+static void finish_at_exit(void) {
+    finish(EXIT_TIMEOUT_MS);
+}
+
 void session_end_at_exit(void) {
-    atexit(finish);
+    atexit(finish_at_exit);
+}
+
+bool session_is_this_process(void) {
+    return getpid() == own_pid;
+}
+
+void session_end_quickly(void) {
+    if (session_is_this_process())
+        finish(QUICK_EXIT_TIMEOUT_MS);
 }
 
 static void start(void) {
+    own_pid = getpid();
     warn_init();
     if (recorder_start())
         settings_read();
@@ -49,6 +71,7 @@ static void start(void) {
     run_info_record();
     python_init();
     helper_invite();
+    scan_schedule_start();
     monitor_start();
     session_end_at_exit();
 }

@@ -52,6 +52,8 @@ void settings_read(void) {
     const char *times = getenv(VARIABLE_KERNEL_TIMES) ?: "";
     if (*times)
         settings.has_kernel_times = settings.has_launches && strcmp(times, "0") != 0;
+    settings.has_holders = strcmp(getenv(VARIABLE_HOLDERS) ?: "", "1") == 0;
+    settings.scan_every_ms = (unsigned)strtoul(getenv(VARIABLE_SCAN_EVERY_MS) ?: "", NULL, 10);
     settings.budget_bytes = read_budget();
     tracer_settings = settings;
     record_run_value(RUN_LEVEL, level->name);

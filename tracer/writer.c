@@ -18,7 +18,6 @@
 // With the drain's own delay, under the one second that a killed job may lose.
 #define COMMIT_EVERY_MS 800
 #define HOST_SAMPLE_EVERY_MS 250
-#define STOP_TIMEOUT_MS 10000
 // After failed allocations, the job's threads wait this long in all, and a share of the run. So a
 // job that is about to die waits for its first commit however slow that is, and neither a stalled
 // disk nor a job that probes for the largest block can hold it up for long.
@@ -102,8 +101,10 @@ static bool write_round(struct trace_writer *trace) {
     bool is_drained = queue_drain(recorder_queue(), write_message, trace);
     write_gap(trace);
     if (is_due(&next_commit_ns, COMMIT_EVERY_MS) || asked != commits_answered) {
-        if (!trace_writer_commit(trace, &(struct error){0}))
+        if (!(asked != commits_answered ? trace_writer_commit_now
+                                        : trace_writer_commit)(trace, &(struct error){0}))
             recorder_stop();
+        trace_writer_keep_others_out(trace);
         commits_answered = is_drained ? asked : commits_answered;
     }
     return is_drained;
@@ -126,7 +127,8 @@ static bool write_until_stopped(struct trace_writer *trace, struct error *error)
                        "the run is missing. Raise " VARIABLE_BUDGET);
             trace_writer_add_event(
                 trace, &(struct event){.kind = EVENT_GAP, .time_ns = recorder_time(clock_now())});
-            return trace_writer_commit(trace, error) &&
+            trace_writer_set_run(trace, RUN_STOPPED, STOPPED_BY_BUDGET);
+            return trace_writer_commit_now(trace, error) &&
                    fail(error, "it has reached " VARIABLE_BUDGET);
         }
         if (bytes == trace_writer_bytes(trace))
@@ -161,8 +163,8 @@ bool writer_start(void) {
     return worker_start(&worker, "vramtrace-write", run);
 }
 
-void writer_stop(void) {
-    if (!worker_stop(&worker, STOP_TIMEOUT_MS))
+void writer_stop(unsigned timeout_ms) {
+    if (!worker_stop(&worker, timeout_ms))
         warn("the disk is not answering, so the end of the trace is missing");
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analyzer/commands/new_file.h"
 #include "analyzer/ranks/summary_file.h"
 #include "analyzer/support/containers.h"
 #include "schema/trace_identity.h"
@@ -60,9 +61,13 @@ static bool add_folder(const char *folder, char ***paths, struct texts *texts,
 }
 
 bool add_inputs(char *argument, char ***paths, struct texts *texts, struct error *error) {
-    if (is_folder(argument))
-        return add_folder(argument, paths, texts, error);
-    arrput(*paths, argument);
+    ptrdiff_t before = arrlen(*paths);
+    if (!is_folder(argument))
+        arrput(*paths, argument);
+    else if (!add_folder(argument, paths, texts, error))
+        return false;
+    for (ptrdiff_t i = before; i < arrlen(*paths); i++)
+        new_file_spare((*paths)[i]);
     return true;
 }
 
@@ -88,6 +93,7 @@ void arguments_deinit(struct arguments *arguments) {
 }
 
 struct input input_of_argument(char *path) {
+    new_file_spare(path);
     struct input input = {.trace = is_log(path) ? NULL : path};
     if (!input.trace)
         arrput(input.logs, path);

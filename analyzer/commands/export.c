@@ -67,7 +67,7 @@ static bool write_out(const struct format *format, struct input input, const cha
         return fail(error, "the %s format is not text. Name a file with -o", format->name);
     if (!path)
         return format->write(input, stdout, error);
-    FILE *file = new_file_create(path, error);
+    FILE *file = (format->write ? new_file_create : new_file_create_database)(path, error);
     return file && new_file_close(file, path,
                                   format->write ? format->write(input, file, error)
                                                 : format->save(input, path, error),

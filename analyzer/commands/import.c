@@ -15,7 +15,7 @@ static bool take_options(int argc, char **argv, const char **path, struct error 
 }
 
 static bool save(struct input input, const char *path, struct error *error) {
-    FILE *file = new_file_create(path, error);
+    FILE *file = new_file_create_database(path, error);
     return file && new_file_close(file, path, input_save(input, path, error), error);
 }
 

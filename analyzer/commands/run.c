@@ -10,6 +10,7 @@
 #include "analyzer/machine/tracer_path.h"
 #include "analyzer/support/containers.h"
 #include "analyzer/support/meter.h"
+#include "schema/trace_identity.h"
 #include "schema/variables.h"
 
 static bool inject_tracer(struct error *error) {
@@ -20,6 +21,14 @@ static bool inject_tracer(struct error *error) {
     setenv(VARIABLE_NVTX_INJECTION, tracer, false);
     setenv(VARIABLE_HOLDERS, "1", false);
     return true;
+}
+
+static bool check_output(const char *path, struct error *error) {
+    return !trace_name_is_special(path) ||
+           fail(error,
+                "the trace cannot go to %s: the report is read from it, so it must be a regular "
+                "file. Name one, and delete it afterwards",
+                path);
 }
 
 // Made absolute, since the job may change its folder before it first uses CUDA.
@@ -95,7 +104,7 @@ static int run_job(int argc, char **argv, struct error *error) {
         return EXIT_UNUSABLE;
     }
     char folder[PATH_MAX];
-    if (!inject_tracer(error) || !create_folder(folder, error))
+    if (!check_output(output ?: getenv(VARIABLE_OUTPUT) ?: "", error) || !inject_tracer(error) || !create_folder(folder, error))
         return EXIT_UNUSABLE;
     FILE *list = python_path_add(folder, error) ? create_list(folder, error) : NULL;
     choose_output(output);

@@ -33,15 +33,20 @@ static void rest(uint64_t nanoseconds) {
 
 // A job that was killed never marks its trace as finished. Its pid may be a container's, so that
 // counts only once the file has stopped changing.
-static bool has_died(const struct recording *recording, const struct report *report) {
+static enum job_state state_of(const struct recording *recording, const struct report *report) {
+    if (report->is_finished || report->was_stopped)
+        return report->is_finished ? JOB_ENDED : JOB_UNRECORDED;
     struct stat status;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     pid_t pid = (pid_t)trace_pid(recording->trace);
     bool is_here = pid > 0 && strcmp(host, report->host) == 0;
     bool is_gone = is_here && kill(pid, 0) != 0 && errno == ESRCH;
-    return stat(recording->path, &status) != 0 ||
-           time(NULL) - status.st_mtime > (is_gone ? 2 : SILENCE_SECONDS);
+    if (stat(recording->path, &status) != 0)
+        return JOB_UNRECORDED;
+    if (time(NULL) - status.st_mtime <= (is_gone ? 2 : SILENCE_SECONDS))
+        return JOB_RUNNING;
+    return is_gone ? JOB_KILLED : JOB_UNRECORDED;
 }
 
 static bool draw(struct recording *recording, const struct report *report, struct style style,
@@ -65,8 +70,9 @@ static bool update(const char *path, struct options options, bool *is_over, stru
     bool is_drawn = terminal_is_live() && !options.as_json && !options.is_once;
     is_read = is_read && (!is_drawn || draw(&recording, &report, options.style, error));
     if (is_read) {
-        *is_over = report.is_finished || has_died(&recording, &report);
-        (options.as_json ? render_status_json : render_status_text)(&report, *is_over, stdout);
+        enum job_state state = state_of(&recording, &report);
+        *is_over = state != JOB_RUNNING;
+        (options.as_json ? render_status_json : render_status_text)(&report, state, stdout);
     }
     report_deinit(&report);
     recording_deinit(&recording);

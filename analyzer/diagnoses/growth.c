@@ -110,15 +110,18 @@ static uint64_t decline(const struct replay *replay, uint32_t from, uint32_t to)
     return total;
 }
 
-// A bounded buffer that one line filled and another now refills.
-static bool is_handover(const struct group *group) {
+// A bounded buffer that one line filled and another now refills. `declines` has each answer of
+// decline() so far, plus 1, since thousands of groups may ask the same.
+static bool is_handover(const struct group *group, uint64_t (*declines)[MAX_WINDOWS]) {
     const struct trend *trend = &group->growers[0].trend;
     if (grower_maker(group->replay, &group->growers[0])->key.makes != MAKES_BLOCKS)
         return false;
     double gain = 0;
     FOR_EACH (grower, group->growers)
         gain += (double)grower->trend.gain;
-    double lost = (double)decline(group->replay, trend->from_window, trend->last_window);
+    uint64_t *known = &declines[trend->from_window][trend->last_window];
+    *known = *known ?: decline(group->replay, trend->from_window, trend->last_window) + 1;
+    double lost = (double)(*known - 1);
     return lost >= HANDOVER_SHARE * gain && gain >= HANDOVER_SHARE * lost;
 }
 
@@ -196,8 +199,9 @@ void growth_find(const struct replay *replay, struct growth *growth) {
                         replay, grower);
     }
     struct group *groups = grouping_make(replay, growers);
+    AUTO_FREE uint64_t(*declines)[MAX_WINDOWS] = zeroed_array(MAX_WINDOWS, sizeof *declines);
     FOR_EACH (group, groups) {
-        if (is_handover(group))
+        if (is_handover(group, declines))
             arrfree(group->growers);
         else
             arrput(growth->groups, *group);

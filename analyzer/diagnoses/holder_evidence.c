@@ -25,25 +25,26 @@ static int most_first(const void *left, const void *right) {
     return ORDER(b->holding.bytes, a->holding.bytes) ?: ORDER(a->key.path, b->key.path);
 }
 
-// An stb_ds array, largest first.
-static struct candidate *find_candidates(const struct replay *stock, const struct group *group) {
-    AUTO_FREE bool *is_in_group = zeroed_array(hmlenu(stock->makers.all), sizeof(bool));
-    FOR_EACH (grower, group->growers)
-        is_in_group[grower->maker] = true;
-    struct candidate *totals = NULL;
-    for (ptrdiff_t i = 0; i < hmlen(stock->holders.all); i++) {
-        struct holder holder = stock->holders.all[i];
-        if (!is_in_group[holder.key.maker])
-            continue;
+static void add_holdings(struct candidate **totals, const struct holders *holders, uint32_t maker) {
+    for (uint32_t number = maker < arrlenu(holders->latest) ? holders->latest[maker] : 0; number;) {
+        struct holder holder = holders->all[number - 1];
         holder.key.maker = 0;
-        if (hmgeti(totals, holder.key) < 0)
-            hmputs(totals, (struct candidate){.key = holder.key});
-        struct holding *total = &hmgetp(totals, holder.key)->holding;
+        if (hmgeti(*totals, holder.key) < 0)
+            hmputs(*totals, (struct candidate){.key = holder.key});
+        struct holding *total = &hmgetp(*totals, holder.key)->holding;
         total->bytes += holder.most.bytes;
         total->blocks += holder.most.blocks;
         total->look = MAX(total->look, holder.most.look);
         total->step = MAX(total->step, holder.most.step);
+        number = holder.earlier;
     }
+}
+
+// An stb_ds array, largest first.
+static struct candidate *find_candidates(const struct replay *stock, const struct group *group) {
+    struct candidate *totals = NULL;
+    FOR_EACH (grower, group->growers)
+        add_holdings(&totals, &stock->holders, grower->maker);
     struct candidate *candidates = NULL;
     for (ptrdiff_t i = 0; i < hmlen(totals); i++)
         arrput(candidates, totals[i]);

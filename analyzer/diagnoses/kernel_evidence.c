@@ -37,17 +37,19 @@ static void add_weight(struct weighted **list, const char *name, double bytes) {
 
 static struct weighted *rank_kernels(const struct group *group, bool first, struct texts *texts) {
     const struct replay *replay = group->replay;
-    AUTO_FREE uint64_t *amounts = zeroed_array(hmlenu(replay->makers.all), sizeof *amounts);
-    FOR_EACH (grower, group->growers)
-        amounts[grower->maker] = grower->amount;
     struct weighted *list = NULL;
-    for (ptrdiff_t i = 0; i < hmlen(replay->uses.tallies); i++) {
-        const struct use_tally *tally = &replay->uses.tallies[i];
-        double share = (double)(first ? tally->first : tally->last) /
-                       (double)replay->uses.survivors[tally->key.maker].blocks;
-        if (amounts[tally->key.maker] && share >= LEAST_SHARE)
-            add_weight(&list, use_name(replay->trace, tally->key.use, texts),
-                       share * (double)amounts[tally->key.maker]);
+    FOR_EACH (grower, group->growers) {
+        if (grower->maker >= arrlenu(replay->uses.survivors) || !grower->amount)
+            continue;
+        const struct survivors *survivors = &replay->uses.survivors[grower->maker];
+        for (uint32_t number = survivors->latest_tally; number;) {
+            const struct use_tally *tally = &replay->uses.tallies[number - 1];
+            double share = (double)(first ? tally->first : tally->last) / (double)survivors->blocks;
+            if (share >= LEAST_SHARE)
+                add_weight(&list, use_name(replay->trace, tally->key.use, texts),
+                           share * (double)grower->amount);
+            number = tally->earlier;
+        }
     }
     SORT(list, heaviest_first);
     return list;

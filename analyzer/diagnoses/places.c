@@ -60,21 +60,11 @@ static struct line_total *add_up(const struct replay *replay,
     return totals;
 }
 
-// Whether this is a helper's line, which says little without the line that called it.
-static bool has_other_callers(const struct replay *replay, const struct site *site) {
-    const struct stack *stacks = replay->trace->stacks;
-    for (size_t i = 1; i < replay->trace->stack_count; i++)
-        if (stacks[i].frame == stacks[site->own].frame && replay->sites[i].own == i &&
-            stacks[replay->sites[i].caller].frame != stacks[site->caller].frame)
-            return true;
-    return false;
-}
-
 struct share share_at(const struct replay *replay, uint32_t stack, struct texts *texts) {
     const struct site *site = &replay->sites[stack];
     struct share share = {
         .place = place_of(replay, stack, texts), .bytes = UNKNOWN, .rate = {NAN, NAN}};
-    share.has_caller = site->caller && has_other_callers(replay, site);
+    share.has_caller = site->caller && replay->sites[site->own].has_other_callers;
     if (share.has_caller)
         share.caller = place_at(replay->trace, site->caller, texts);
     return share;
@@ -93,8 +83,8 @@ struct share *shares_of(const struct replay *replay, const struct contribution *
     for (ptrdiff_t i = 0; i < hmlen(totals); i++) {
         struct share share = totals[i].share;
         share.place = place_at(replay->trace, totals[i].site->own, texts);
-        share.has_caller =
-            by_caller && totals[i].site->caller && has_other_callers(replay, totals[i].site);
+        share.has_caller = by_caller && totals[i].site->caller &&
+                           replay->sites[totals[i].site->own].has_other_callers;
         if (share.has_caller)
             share.caller = place_at(replay->trace, totals[i].site->caller, texts);
         arrput(shares, share);

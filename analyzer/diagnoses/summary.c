@@ -117,16 +117,25 @@ static void add_notices(const struct replay *run, struct report *report) {
             "are not.",
             (double)run->phase.folds->first_ns / NS_PER_SECOND,
             (double)arrlast(run->phase.folds).last_ns / NS_PER_SECOND);
-    if (!report->is_finished)
-        NOTICE(report,
-               "The job was killed or is still running, so its last second may be missing.");
+    const char *stop = trace_run_value(run->trace, RUN_STOPPED) ?: "";
+    if (strcmp(stop, STOPPED_BY_EXEC) == 0)
+        NOTICE(report, "The job called exec, so this trace ends there.");
+    else if (!report->is_finished && !*stop && !losses->missing_bytes)
+        NOTICE(report, "The trace was not closed, so its last second may be missing. The job is "
+                       "still running, died of a signal, or could no longer write it.");
     if (run->counts.dropped)
         NOTICE(report, "%s events were dropped while recording, so the figures are not exact.",
                as_count(run->counts.dropped).text);
     if (run->counts.times_dropped)
         NOTICE(report, "CUPTI dropped %s records of kernel times and pool sizes.",
                as_count(run->counts.times_dropped).text);
-    if (losses->damaged_chunks && !losses->damaged_events)
+    if (losses->missing_bytes)
+        NOTICE(report, "The file is truncated: its last %s byte%s missing, %s.",
+               as_count(losses->missing_bytes).text, losses->missing_bytes == 1 ? " is" : "s are",
+               losses->damaged_chunks || losses->damaged_events
+                   ? "and the end of the run with that. Copy it again"
+                   : "but all its events were read");
+    else if (losses->damaged_chunks && !losses->damaged_events)
         NOTICE(report, "The trace has %s damaged chunk%s (%s), whose events are missing.",
                as_count(losses->damaged_chunks).text, plural(losses->damaged_chunks),
                losses->first_damage.message);
@@ -162,6 +171,7 @@ void summarize(const struct replay *replays, size_t count, struct report *report
     report->seconds = (double)run->duration_ns / NS_PER_SECOND;
     report->is_simulated = trace_run_value(trace, RUN_SIMULATED);
     report->is_finished = trace_run_value(trace, RUN_FINISHED);
+    report->was_stopped = *(trace_run_value(trace, RUN_STOPPED) ?: "");
     count_steps(replays, count, report);
     add_totals(run, report);
     add_compiles(run, report);

@@ -11,9 +11,9 @@
 
 // A list of what stays, so that a key that is added later does not.
 static const char *const KEPT_KEYS[] = {
-    RUN_PID,       RUN_NVML_PID, RUN_CUPTI_VERSION, RUN_DRIVER_CALLS, RUN_COMPILES,
-    RUN_ALLOCATOR, RUN_LOG,      RUN_SIMULATED,     RUN_FINISHED,     RUN_SOURCE,
-    RUN_LACKS,     RUN_RANK,     RUN_LEVEL,         RUN_UNTIMED,      RUN_FOLDED};
+    RUN_PID,   RUN_NVML_PID,  RUN_CUPTI_VERSION, RUN_DRIVER_CALLS, RUN_COMPILES, RUN_ALLOCATOR,
+    RUN_LOG,   RUN_SIMULATED, RUN_FINISHED,      RUN_SOURCE,       RUN_LACKS,    RUN_RANK,
+    RUN_LEVEL, RUN_UNTIMED,   RUN_FOLDED,        RUN_STOPPED};
 
 struct redactor {
     const struct trace *trace;

@@ -77,15 +77,23 @@ static bool put_rows(sqlite3_stmt *rows, enum row_style style, FILE *out) {
     return result == SQLITE_DONE || result == SQLITE_ROW;
 }
 
+static bool explain_failure(const char *message, struct error *error) {
+    if (starts_with(message, "too many attached"))
+        return fail(error, "a query cannot attach or write other files. For a database of your "
+                           "own: analyzer export --format sqlite");
+    return fail(error, "the query failed: %s. analyzer sql --help lists the tables", message);
+}
+
 bool database_print(const struct database *database, const char *sql, enum row_style style,
                     FILE *out, struct error *error) {
+    // ATTACH and VACUUM INTO would let a query write to any file.
+    sqlite3_limit(database->handle, SQLITE_LIMIT_ATTACHED, 0);
     bool is_done = true;
     while (*sql && is_done) {
         sqlite3_stmt *rows;
         is_done = (sqlite3_prepare_v2(database->handle, sql, -1, &rows, &sql) == SQLITE_OK &&
                    (!rows || put_rows(rows, style, out))) ||
-                  fail(error, "the query failed: %s. analyzer sql --help lists the tables",
-                       sqlite3_errmsg(database->handle));
+                  explain_failure(sqlite3_errmsg(database->handle), error);
         sqlite3_finalize(rows);
     }
     return is_done;

@@ -38,8 +38,15 @@ void render_timeline_svg(const struct report *report, const struct timeline *tim
 void print_timeline(struct page *page, const struct report *report,
                     const struct timeline *timeline);
 
-void render_status_text(const struct report *report, bool is_over, FILE *out);
-void render_status_json(const struct report *report, bool is_over, FILE *out);
+enum job_state {
+    JOB_RUNNING,
+    JOB_ENDED,
+    JOB_KILLED,
+    JOB_UNRECORDED, // its trace has stopped, and it may be running
+};
+
+void render_status_text(const struct report *report, enum job_state state, FILE *out);
+void render_status_json(const struct report *report, enum job_state state, FILE *out);
 
 void render_checkup(const struct checkup *checkup, FILE *out);
 

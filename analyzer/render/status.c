@@ -2,7 +2,7 @@
 #include "analyzer/render/json_values.h"
 #include "analyzer/render/render.h"
 
-void render_status_text(const struct report *report, bool is_over, FILE *out) {
+void render_status_text(const struct report *report, enum job_state state, FILE *out) {
     struct page *page = &(struct page){.out = out};
     const char *text = FORMAT("%.0f s", fmax(report->seconds, 0));
     if (report->steps != UNKNOWN)
@@ -13,18 +13,18 @@ void render_status_text(const struct report *report, bool is_over, FILE *out) {
     if (report->findings && place_is_known(report->findings->shares->place))
         text = FORMAT("%s Top site: %s.", text,
                       place_label(report->findings->shares->place, &page->texts));
-    page_print(page, "",
-               FORMAT("%s%s", text,
-                      !is_over              ? ""
-                      : report->is_finished ? " The job has ended."
-                                            : " The job was killed."),
-               false);
+    static const char *const ENDINGS[] = {[JOB_RUNNING] = "",
+                                          [JOB_ENDED] = " The job has ended.",
+                                          [JOB_KILLED] = " The job was killed.",
+                                          [JOB_UNRECORDED] =
+                                              " The trace is no longer being written."};
+    page_print(page, "", FORMAT("%s%s", text, ENDINGS[state]), false);
     texts_deinit(&page->texts);
 }
 
-void render_status_json(const struct report *report, bool is_over, FILE *out) {
+void render_status_json(const struct report *report, enum job_state state, FILE *out) {
     json_t *value = report_summary_value(report);
-    json_object_set_new(value, "running", json_boolean(!is_over));
+    json_object_set_new(value, "running", json_boolean(state == JOB_RUNNING));
     json_dumpf(value, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     fputc('\n', out);
     json_decref(value);

@@ -6,6 +6,7 @@ void holders_deinit(struct holders *holders) {
     hmfree(holders->all);
     hmfree(holders->graphs);
     arrfree(holders->most_sought);
+    arrfree(holders->latest);
 }
 
 void holders_begin_look(struct holders *holders, const struct makers *makers, uint64_t step,
@@ -27,8 +28,12 @@ static struct holder_key key_of(const struct event *event, uint32_t maker) {
 void holders_add_block(struct holders *holders, const struct event *event, uint32_t maker,
                        uint64_t bytes) {
     struct holder_key key = key_of(event, maker);
-    if (hmgeti(holders->all, key) < 0)
-        hmputs(holders->all, (struct holder){.key = key});
+    if (hmgeti(holders->all, key) < 0) {
+        while (arrlenu(holders->latest) <= maker)
+            arrput(holders->latest, 0);
+        hmputs(holders->all, ((struct holder){.key = key, .earlier = holders->latest[maker]}));
+        holders->latest[maker] = (uint32_t)hmlenu(holders->all);
+    }
     struct holder *holder = hmgetp(holders->all, key);
     if (holder->latest.look != holders->looks)
         holder->latest = (struct holding){.look = holders->looks, .step = holders->step};

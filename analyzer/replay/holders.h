@@ -23,6 +23,7 @@ struct holder {
     struct holder_key key;
     struct holding latest;
     struct holding most;
+    uint32_t earlier; // the same maker's holder before this one, plus 1
 };
 
 // For releases of PyTorch that do not show what a graph has saved. Its key has no maker.
@@ -36,6 +37,7 @@ struct holders {
     struct holder *all; // stb_ds maps
     struct autograd_graph *graphs;
     uint64_t *most_sought; // by maker: the most that it had at any look that was finished
+    uint32_t *latest;      // by maker: its latest holder, plus 1
     uint64_t looks;
     uint64_t step;
 };

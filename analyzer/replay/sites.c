@@ -147,10 +147,27 @@ static struct site extend(const struct trace *trace, struct site site, uint32_t 
     return site;
 }
 
+static void find_helpers(const struct trace *trace, struct site *sites) {
+    enum {
+        SEVERAL = UINT32_MAX
+    };
+    // By frame: the frame that calls it, plus 1.
+    AUTO_FREE uint32_t *callers = zeroed_array(trace->frame_count, sizeof *callers);
+    for (uint32_t stack = 1; stack < trace->stack_count; stack++) {
+        uint32_t *known = &callers[trace->stacks[stack].frame];
+        uint32_t caller = trace->stacks[sites[stack].caller].frame + 1;
+        if (sites[stack].own == stack)
+            *known = !*known || *known == caller ? caller : SEVERAL;
+    }
+    for (uint32_t stack = 1; stack < trace->stack_count; stack++)
+        sites[stack].has_other_callers = callers[trace->stacks[stack].frame] == SEVERAL;
+}
+
 struct site *sites_create(const struct trace *trace) {
     struct site *sites = zeroed_array(trace->stack_count, sizeof *sites);
     for (uint32_t stack = 1; stack < trace->stack_count; stack++)
         sites[stack] = extend(trace, sites[trace->stacks[stack].parent], stack);
+    find_helpers(trace, sites);
     return sites;
 }
 

@@ -27,7 +27,10 @@ struct site {
     bool in_framework;         // through PyTorch's native code
     bool in_pool_library;      // through another framework, which takes memory only for its pool
     bool in_pool;              // through that, or a function that is named like a pool's
-    bool goes_on_after;        // one of the user's Python frames has statements left to run
+    // For a stack that is its own `own`: its line is a helper's, and says little without the
+    // caller.
+    bool has_other_callers;
+    bool goes_on_after; // one of the user's Python frames has statements left to run
 };
 
 // One for each stack of the trace. The caller frees it.

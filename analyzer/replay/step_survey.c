@@ -177,8 +177,18 @@ static uint32_t outermost_sibling(const struct step_survey *survey, uint32_t sta
     return stack;
 }
 
+// Whether each turn of a loop runs code of its own, as when it runs scripts or notebook cells: the
+// user's busiest line inside it belongs to one turn, and is itself a loop.
+static bool is_sweep(const struct step_survey *survey, uint32_t stack) {
+    while (survey->nodes[stack].heaviest_child)
+        stack = survey->nodes[stack].heaviest_child;
+    const struct node *line = &survey->nodes[survey->sites[stack].own];
+    return line->visits == 1 && survey->nodes[stack].events >= AMPLE_STEPS;
+}
+
 // Follows the calls in which most events happen, down to the first line that is visited again and
-// again. It goes on past a loop of few turns, but not into a library, where the loops are layers.
+// again. It goes on past a loop of few turns, but then takes no library's line: those loops are
+// layers.
 static struct step_choice choose_line(struct step_survey *survey) {
     const struct trace *trace = survey->trace;
     struct node *nodes = survey->nodes;
@@ -192,14 +202,16 @@ static struct step_choice choose_line(struct step_survey *survey) {
     for (uint32_t stack = nodes[0].heaviest_child; stack && nodes[chosen].visits < AMPLE_STEPS;
          stack = nodes[stack].heaviest_child) {
         const struct frame *frame = innermost_frame(trace, stack);
-        if (frame->language != LANGUAGE_PYTHON || (chosen && !frame_is_users(frame)) ||
-            (survey->sites[stack].module_entry && layer_survey_is_shallow(&survey->layers)) ||
+        if (frame->language != LANGUAGE_PYTHON ||
+            (survey->sites[stack].module_entry &&
+             (chosen || layer_survey_is_shallow(&survey->layers))) ||
             survey->sites[stack].optimizer_caller)
             break;
-        if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits))
+        if (nodes[stack].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits) &&
+            (!chosen || frame_is_users(frame)))
             chosen = stack;
     }
-    if (!chosen)
+    if (!chosen || (nodes[chosen].visits < AMPLE_STEPS && is_sweep(survey, chosen)))
         return (struct step_choice){0};
     chosen = outermost_sibling(survey, chosen);
     return (struct step_choice){.marker = {STEPS_LINE, trace->stacks[chosen].frame, false},

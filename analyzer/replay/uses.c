@@ -94,8 +94,11 @@ void uses_add(struct uses *uses, struct books *books, uint64_t address, uint32_t
 }
 
 static struct use_tally *tally_of(struct uses *uses, struct use_key key) {
-    if (hmgeti(uses->tallies, key) < 0)
-        hmputs(uses->tallies, (struct use_tally){.key = key});
+    if (hmgeti(uses->tallies, key) < 0) {
+        uint32_t *latest = &uses->survivors[key.maker].latest_tally;
+        hmputs(uses->tallies, ((struct use_tally){.key = key, .earlier = *latest}));
+        *latest = (uint32_t)hmlenu(uses->tallies);
+    }
     return hmgetp(uses->tallies, key);
 }
 

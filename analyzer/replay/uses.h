@@ -24,6 +24,7 @@ struct use_tally {
     } key;
     uint64_t first; // how many it was the first to use
     uint64_t last;
+    uint32_t earlier; // the same maker's tally before this one, plus 1
 };
 
 struct survivors {
@@ -31,6 +32,7 @@ struct survivors {
     uint64_t used_later;      // in a step after their own
     uint64_t with_other_uses; // than their first and last
     uint32_t flows_noted;
+    uint32_t latest_tally; // plus 1
 };
 
 struct flow {

@@ -4,7 +4,7 @@
 
 #include "schema/chunk.h"
 #include "schema/trace_writer.h"
-#include "tracer/fold/table.h"
+#include "tracer/table.h"
 
 // What the passes have decided about an event.
 enum fate {

@@ -1,4 +1,4 @@
-// The few functions of CPython's stable ABI that the helper needs, looked up in the job so that
+// The functions of CPython's C API that the tracer needs, looked up in the job so that
 // one binary serves every version and no Python is needed to build it.
 #pragma once
 
@@ -32,20 +32,41 @@ enum {
     X(python_object *, PyImport_ExecCodeModule, const char *, python_object *) \
     X(int, PyModule_AddFunctions, python_object *, struct python_method *) \
     X(python_object *, PyObject_CallMethod, python_object *, const char *, const char *, ...) \
-    X(python_object *, PyList_New, ssize_t) \
-    X(ssize_t, PyList_Size, python_object *) \
-    X(python_object *, PyList_GetItem, python_object *, ssize_t) \
-    X(int, PyList_Append, python_object *, python_object *) \
+    X(python_object *, PyImport_GetModuleDict, void) \
+    X(int, PyDict_Next, python_object *, ssize_t *, python_object **, python_object **) \
+    X(python_object *, PyTuple_GetItem, python_object *, ssize_t) \
+    X(python_object *, PyFunction_GetCode, python_object *) \
+    X(python_object *, PyFunction_GetClosure, python_object *) \
+    X(unsigned long long, PyLong_AsUnsignedLongLongMask, python_object *) \
     X(int, PyType_IsSubtype, python_object *, python_object *) \
-    X(python_object *, PyErr_NoMemory, void) \
+    X(void *, PyInterpreterState_Main, void) \
+    X(void *, PyInterpreterState_ThreadHead, void *) \
+    X(void *, PyThreadState_Next, void *) \
+    X(int, PyGILState_Ensure, void) \
+    X(void, PyGILState_Release, int) \
+    X(void *, PyEval_SaveThread, void) \
+    X(void, PyEval_RestoreThread, void *) \
+    X(void, PyErr_GetExcInfo, python_object **, python_object **, python_object **) \
     X(int, PyErr_ExceptionMatches, python_object *) \
     X(void, PyErr_Clear, void)
+
+#define PYTHON_VARIABLES(X) \
+    X(python_object, PyType_Type) \
+    X(python_object, PyModule_Type) \
+    X(python_object *, PyExc_AttributeError) \
+    X(python_object *, PyExc_ImportError) \
+    X(python_object *, PyExc_MemoryError) \
+    X(python_object *, PyExc_RecursionError) \
+    X(python_object *, PyExc_SyntaxError) \
+    X(python_object *, PyExc_TypeError)
 
 struct python_api {
 #define X(Result, name, ...) Result (*name)(__VA_ARGS__);
     PYTHON_FUNCTIONS(X)
 #undef X
-    python_object **PyExc_Exception;
+#define X(Type, name) Type *name;
+    PYTHON_VARIABLES(X)
+#undef X
 };
 
 extern struct python_api py;

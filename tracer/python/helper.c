@@ -1,6 +1,6 @@
 #include "tracer/python/helper.h"
 
-#include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -9,6 +9,7 @@
 #include "schema/variables.h"
 #include "tracer/python/native.h"
 #include "tracer/recorder.h"
+#include "tracer/stacks/python.h"
 
 #define PACKAGE "_vramtrace"
 
@@ -19,11 +20,6 @@
     X(signatures) \
     X(pools) \
     X(compiles) \
-    X(variables) \
-    X(paths) \
-    X(autograd) \
-    X(layers) \
-    X(looks) \
     X(for_cupy) \
     X(for_jax) \
     X(for_megengine) \
@@ -58,12 +54,18 @@ static bool is_wanted(void) {
            py.Py_IsInitialized();
 }
 
-// A KeyboardInterrupt or SystemExit that a signal raised in our code belongs to the job.
-static int pass_on_or_clear_error(void) {
-    if (!py.PyErr_ExceptionMatches(*py.PyExc_Exception))
-        return -1;
-    py.PyErr_Clear();
-    return 0;
+// A signal's handler runs wherever the main thread is, so an error from our code may be the job's.
+// These are the ones that our own would raise: in an odd Python, or near the job's limits.
+static bool clear_own_error(void) {
+    python_object **own[] = {py.PyExc_AttributeError, py.PyExc_ImportError, py.PyExc_MemoryError,
+                             py.PyExc_RecursionError, py.PyExc_SyntaxError, py.PyExc_TypeError};
+    for (size_t i = 0; i < COUNT_OF(own); i++) {
+        if (py.PyErr_ExceptionMatches(*own[i])) {
+            py.PyErr_Clear();
+            return true;
+        }
+    }
+    return false;
 }
 
 static python_object *load_module(const char *name, const char *source) {
@@ -91,7 +93,7 @@ static int load(void *unused) {
         module = load_module(SOURCES[i].name, SOURCES[i].source);
     if (!module) {
         record_trouble("the Python helper cannot run here, so frameworks' compiles are missing");
-        return pass_on_or_clear_error();
+        return clear_own_error() ? 0 : -1;
     }
     main_module = module;
     record_run_value(RUN_COMPILES, "1");
@@ -111,14 +113,6 @@ void helper_invite(void) {
         py.Py_AddPendingCall(load, NULL);
 }
 
-int helper_call(const char *name, bool passes_on_errors) {
-    if (is_retired)
-        return 0;
-    python_object *result = py.PyObject_CallMethod(main_module, name, NULL);
-    py.Py_DecRef(result);
-    return result ? 0 : passes_on_errors ? -1 : pass_on_or_clear_error();
-}
-
 bool helper_call_soon(int (*function)(void *unused)) {
     callers++;
     bool is_added = main_module && !is_retired && py.Py_AddPendingCall(function, NULL) == 0;
@@ -126,11 +120,22 @@ bool helper_call_soon(int (*function)(void *unused)) {
     return is_added;
 }
 
+void helper_call_with_gil(void (*function)(void)) {
+    callers++;
+    if (main_module && !is_retired && py.Py_IsInitialized() && !python_is_finalizing()) {
+        int before = py.PyGILState_Ensure();
+        function();
+        py.PyGILState_Release(before);
+    }
+    callers--;
+}
+
 static int tick(void *unused) {
     (void)unused;
-    int result = helper_call("tick", false);
+    python_object *result = is_retired ? NULL : py.PyObject_CallMethod(main_module, "tick", NULL);
+    py.Py_DecRef(result);
     is_tick_pending = false;
-    return result;
+    return is_retired || result || clear_own_error() ? 0 : -1;
 }
 
 void helper_tick(void) {
@@ -138,13 +143,17 @@ void helper_tick(void) {
         is_tick_pending = false;
 }
 
-void helper_ask_for_ticks(void) {
-    wants_ticks = true;
+void helper_ask_for_ticks(bool are_wanted) {
+    wants_ticks = are_wanted;
 }
 
 // A forked child may inherit a count for a thread that it does not have, but records nothing.
 void helper_retire(void) {
     is_retired = true;
-    while (callers && recorder_is_on())
+    if (!callers || !recorder_is_on())
+        return;
+    void *thread = py.PyEval_SaveThread();
+    while (callers)
         sched_yield();
+    py.PyEval_RestoreThread(thread);
 }

@@ -12,9 +12,9 @@ void helper_tick(void);
 
 // Has the main thread call this at its next safe point. False if it never will.
 bool helper_call_soon(int (*function)(void *unused));
-// With the GIL: calls a function of main.py, and returns what a pending call should.
-int helper_call(const char *name, bool passes_on_errors);
+// For a thread of ours: waits for the GIL and calls this, unless the interpreter is ending.
+void helper_call_with_gil(void (*function)(void));
 
 // For the helper itself. After helper_retire the interpreter is never called from another thread.
-void helper_ask_for_ticks(void);
+void helper_ask_for_ticks(bool are_wanted);
 void helper_retire(void);

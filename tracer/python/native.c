@@ -1,10 +1,9 @@
 #include "tracer/python/native.h"
 
 #include "schema/basics.h"
-#include "schema/variables.h"
-#include "tracer/python/heap_walk.h"
 #include "tracer/python/helper.h"
-#include "tracer/python/looks.h"
+#include "tracer/python/scan/frameworks.h"
+#include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
 #include "tracer/session.h"
 #include "tracer/sources/compiles.h"
@@ -108,7 +107,9 @@ METHOD(open_doors) {
 }
 
 METHOD(ask_for_ticks) {
-    helper_ask_for_ticks();
+    int are_wanted;
+    PARSE("p", &are_wanted);
+    helper_ask_for_ticks(are_wanted);
     return NONE;
 }
 
@@ -124,27 +125,17 @@ METHOD(report_trouble) {
     return NONE;
 }
 
-METHOD(start_looks) {
-    looks_start();
+METHOD(scan_for) {
+    const char *name;
+    python_object *type;
+    PARSE("sO!", &name, py.PyType_Type, &type);
+    frameworks_set_class(name, type);
+    scan_schedule_enable();
     return NONE;
 }
 
-METHOD(can_look) {
-    return py.Py_BuildValue("i", recorder_is_on() && recorder_devices() && python_is_present());
-}
-
-METHOD(wants_holders) {
-    return py.Py_BuildValue("i", strcmp(getenv(VARIABLE_HOLDERS) ?: "", "1") == 0);
-}
-
-METHOD(live_blocks) {
-    return py.Py_BuildValue("L", (long long)looks_live_blocks());
-}
-
-METHOD(begin_look) {
-    int is_cut_short;
-    PARSE("p", &is_cut_short);
-    record_event(&(struct event){.kind = EVENT_LOOK, .count = (uint64_t)is_cut_short});
+METHOD(scan_at_exit) {
+    scan_schedule_run_last();
     return NONE;
 }
 
@@ -156,71 +147,12 @@ METHOD(set_layer_call) {
     return NONE;
 }
 
-METHOD(add_layer) {
-    struct event event = {.kind = EVENT_LAYER};
-    const char *name;
-    int is_list;
-    PARSE("KKyp", &event.instance, &event.source, &name, &is_list);
-    event.name = record_string(name);
-    event.count = (uint64_t)is_list;
-    record_event(&event);
-    return NONE;
-}
-
-METHOD(add_tensor) {
-    struct event event = {.kind = EVENT_TENSOR};
-    const char *path;
-    const char *scope;
-    PARSE("KKKyyK", &event.address, &event.role, &event.instance, &path, &scope, &event.hold);
-    event.name = record_if_any(path);
-    event.signature = record_if_any(scope);
-    record_event(&event);
-    return NONE;
-}
-
-METHOD(add_autograd_graph) {
-    struct event event = {.kind = EVENT_AUTOGRAD_GRAPH};
-    const char *path;
-    const char *scope;
-    PARSE("KyyK", &event.count, &path, &scope, &event.hold);
-    event.name = record_if_any(path);
-    event.signature = record_if_any(scope);
-    record_event(&event);
-    return NONE;
-}
-
-METHOD(frame_variables) {
-    python_object *frame;
-    number count;
-    PARSE("OK", &frame, &count);
-    python_object *pairs = py.PyList_New(0);
-    for (number i = 0; pairs && i < count; i++) {
-        python_object *value = python_variable(frame, i);
-        python_object *pair = value ? py.Py_BuildValue("KO", i, value) : NULL;
-        if (value && (!pair || py.PyList_Append(pairs, pair) != 0)) {
-            py.Py_DecRef(pairs);
-            pairs = NULL;
-        }
-        py.Py_DecRef(pair);
-    }
-    return pairs;
-}
-
-METHOD(walk) {
-    struct heap_walk_plan plan;
-    PARSE("OOOOd", &plan.fences, &plan.root_groups, &plan.wanted_types, &plan.everything,
-          &plan.seconds);
-    return heap_walk(plan);
-}
-
 #define ROW(name) \
     { #name, name, PYTHON_VARARGS, NULL }
 
 struct python_method NATIVE_METHODS[] = {
-    ROW(begin_compile),      ROW(end_compile),      ROW(end_script),    ROW(add_block),
-    ROW(remove_block),       ROW(set_pool_growing), ROW(sample_pool),   ROW(devices_in_use),
-    ROW(open_doors),         ROW(ask_for_ticks),    ROW(retire),        ROW(report_trouble),
-    ROW(start_looks),        ROW(can_look),         ROW(wants_holders), ROW(live_blocks),
-    ROW(begin_look),         ROW(set_layer_call),   ROW(add_layer),     ROW(add_tensor),
-    ROW(add_autograd_graph), ROW(frame_variables),  ROW(walk),          {0},
+    ROW(begin_compile), ROW(end_compile),      ROW(end_script),     ROW(add_block),
+    ROW(remove_block),  ROW(set_pool_growing), ROW(sample_pool),    ROW(devices_in_use),
+    ROW(open_doors),    ROW(ask_for_ticks),    ROW(retire),         ROW(report_trouble),
+    ROW(scan_for),      ROW(scan_at_exit),     ROW(set_layer_call), {0},
 };

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "schema/basics.h"
+#include "tracer/sources/exits.h"
 #include "tracer/sources/library_handles.h"
 #include "tracer/sources/mindspore.h"
 #include "tracer/sources/nvrtc.h"
@@ -22,6 +23,7 @@ static const struct door {
     {"libmindspore_backend.so", NULL, mindspore_attach_compiler},
     {"libmindspore.so", NULL, mindspore_attach_compiler},
     {"_c_expression.*", NULL, mindspore_attach_compiler},
+    {"*", "libc.so", exits_attach},
     {"*", "libnvrtc", nvrtc_attach},
     {"*", "libcublas.", library_handles_attach_cublas},
     {"*", "libcudnn.", library_handles_attach_cudnn},

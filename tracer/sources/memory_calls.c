@@ -1,7 +1,7 @@
 // Every way to take memory from the driver, and to give it back.
 #include "schema/basics.h"
 #include "tracer/failure.h"
-#include "tracer/python/looks.h"
+#include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/arguments.h"
 #include "tracer/sources/contexts.h"
@@ -22,7 +22,7 @@ static void record_request(const CUpti_CallbackData *call, enum origin origin, u
                           .bytes = bytes};
     if (origin == ORIGIN_STREAM_ORDERED) {
         event.stack = stack_capture_in_layer(&event.instance);
-        looks_follow(1);
+        scan_schedule_follow(1);
     } else {
         // A framework may have been loaded since we last looked; its first segment comes before
         // its first tensor.
@@ -55,7 +55,7 @@ static void allocated(const CUpti_CallbackData *call, enum origin origin, const 
 
 static void freed_in_stream(enum origin origin, uint64_t address, CUstream stream) {
     if (origin == ORIGIN_STREAM_ORDERED)
-        looks_follow(-1);
+        scan_schedule_follow(-1);
     if (address)
         record_event(&(struct event){.kind = EVENT_FREE,
                                      .stack = stack_capture(STACK_PYTHON_OR_NATIVE),

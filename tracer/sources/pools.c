@@ -4,7 +4,7 @@
 
 #include "schema/tables.h"
 #include "tracer/failure.h"
-#include "tracer/python/looks.h"
+#include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
 #include "tracer/stacks/stack.h"
 
@@ -21,7 +21,7 @@ void pool_record_block(uint32_t device, uint64_t address, uint64_t bytes) {
                           .address = address,
                           .bytes = bytes};
     (address ? record_event : record_failure)(&event);
-    looks_follow(1);
+    scan_schedule_follow(1);
     errno = error;
 }
 
@@ -32,7 +32,7 @@ void pool_record_release(uint64_t address) {
                                  .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
                                  .origin = ORIGIN_OTHER_POOL,
                                  .address = address});
-    looks_follow(-1);
+    scan_schedule_follow(-1);
 }
 
 void pool_set_growing(bool is_growing) {

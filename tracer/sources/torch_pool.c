@@ -8,7 +8,7 @@
 #include "schema/tables.h"
 #include "tracer/failure.h"
 #include "tracer/imports.h"
-#include "tracer/python/looks.h"
+#include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
 #include "tracer/stacks/stack.h"
 
@@ -83,7 +83,7 @@ static void on_usage(void *address, int64_t change, size_t allocated, size_t res
         else
             event.stack = stack_capture(STACK_PYTHON_OR_NATIVE);
         record_event(&event);
-        looks_follow(change);
+        scan_schedule_follow(change);
         if (pools[index].events++ % EVENTS_PER_TOTALS == 0 || pools[index].reserved != reserved)
             record_totals(index, allocated, reserved);
         pools[index].reserved = reserved;

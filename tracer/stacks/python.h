@@ -9,13 +9,11 @@
 // Deeper stacks lose their outermost frames.
 #define MAX_PYTHON_FRAMES 256
 
-// Enough to tell one call site from another, even after a code object's address is reused.
+// A call site.
 struct python_frame {
     const void *code;
-    const void *file;
-    const void *function;
-    int32_t first_line;
-    int32_t offset; // into the bytecode
+    uint32_t generation; // differs for a later code object at the same address
+    int32_t offset;      // into the bytecode
 };
 
 void python_init(void);
@@ -29,12 +27,6 @@ bool python_owns_code_at(uintptr_t address);
 // that runs the code given to python_set_layer_call.
 size_t python_capture(struct python_frame *frames, size_t room, const void **layer);
 void python_set_layer_call(const void *code);
-
-// Whether one of this thread's frames is in a file whose path has one of these parts.
-bool python_is_inside(const char *const *parts, size_t count);
-
-// With the GIL: a variable of any frame object, or NULL. Unlike f_locals, this keeps nothing alive.
-void *python_variable(const void *frame_object, size_t index);
 
 // Sends the definition of a frame that is still on this thread's stack.
 bool python_define(const struct python_frame *frame, uint64_t key);

@@ -1,4 +1,5 @@
 // A line of the job's source, copied into the trace so that it reads on another machine.
+// For the writer thread only: the files that were read last are kept.
 #pragma once
 
 #include <stdbool.h>

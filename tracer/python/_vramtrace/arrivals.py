@@ -55,7 +55,7 @@ def welcome_those_present() -> None:
             continue
         # CUDA may start, and load us, in the middle of a framework's import.
         if getattr(module.__spec__, "_initializing", False):
-            native.ask_for_ticks()
+            native.ask_for_ticks(True)
         else:
             _welcome(name, module)
 

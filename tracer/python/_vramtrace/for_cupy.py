@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import re
 import threading
 from typing import Any
 
-from _vramtrace import compiles, looks, native
+from _vramtrace import compiles, native
 
 KERNEL_NAME = re.compile(r"__global__\s+void\s+(\w+)")
 REMEMBERED_SOURCES = 256
@@ -66,5 +67,6 @@ def attach(cupy: Any) -> None:
     hook = _make_hook(cupy.cuda.MemoryHook)
     hook.__enter__()
     _hook_new_threads(hook)
-    looks.attach(cupy)
+    native.scan_for("cupy_array", cupy.ndarray)
+    atexit.register(native.scan_at_exit)
     compiles.watch(cupy.cuda.compiler, "_compile_module_with_cache", "cupy", _describe)

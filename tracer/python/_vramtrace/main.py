@@ -12,18 +12,16 @@ from _vramtrace import (
     for_rmm,
     for_torch,
     for_triton,
-    looks,
     native,
     pools,
 )
 
 
 def tick() -> None:
+    native.ask_for_ticks(pools.has_gauges())
     arrivals.welcome_those_present()
     pools.sample()
 
-
-look = looks.look
 
 atexit.register(native.retire)
 arrivals.await_modules(

@@ -14,7 +14,11 @@ _gauges: dict[str, Callable[[int], int | None]] = {}
 def add_gauge(framework: str, gauge: Callable[[int], int | None]) -> None:
     """The gauge must take no lock that Python code holds, and must not start a device."""
     _gauges[framework] = gauge
-    native.ask_for_ticks()
+    native.ask_for_ticks(True)
+
+
+def has_gauges() -> bool:
+    return bool(_gauges)
 
 
 def _sample_device(device: int) -> None:

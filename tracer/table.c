@@ -1,4 +1,4 @@
-#include "tracer/fold/table.h"
+#include "tracer/table.h"
 
 #include "schema/basics.h"
 

@@ -1,5 +1,5 @@
-// A hash table for folding, whose rows begin with a key that is not 0. Running out of memory is an
-// answer here, and never ends the job.
+// A hash table for the writer thread, whose rows begin with a key that is not 0. Running out of
+// memory is an answer here, and never ends the job.
 #pragma once
 
 #include <stddef.h>

@@ -1,0 +1,35 @@
+// The classes that a holder scan looks for, which the helper names as each framework is imported.
+#pragma once
+
+#include "tracer/python/scan/objects.h"
+
+// X(NAME, "the name under which the helper gives it")
+#define SCANNED_CLASSES(X) \
+    X(TENSOR, "tensor") \
+    X(LAYER, "layer") \
+    X(SEQUENTIAL, "sequential") \
+    X(LAYER_LIST, "layer_list") \
+    X(OPTIMIZER, "optimizer") \
+    X(FUNCTION_CONTEXT, "function_context") \
+    X(CUPY_ARRAY, "cupy_array")
+
+enum scanned_class {
+#define X(NAME, name) SCANNED_##NAME,
+    SCANNED_CLASSES(X)
+#undef X
+    SCANNED_LIMIT
+};
+
+// It is kept alive from then on.
+void frameworks_set_class(const char *name, python_object *type);
+
+// NULL until its framework is imported.
+python_object *frameworks_class(enum scanned_class kind);
+
+// `object` may be NULL.
+static inline bool is_instance(python_object *object, enum scanned_class kind) {
+    return object_is_a(object, frameworks_class(kind));
+}
+
+// The address of a CuPy array's memory. 0 while it is being made.
+uint64_t cupy_array_data(python_object *array);
