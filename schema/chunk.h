@@ -48,6 +48,9 @@ struct chunk_decoder;
 struct chunk_decoder *chunk_decoder_create(void);
 void chunk_decoder_destroy(struct chunk_decoder *decoder);
 
+// For a file that is so much too short: a chunk that has lost only its checksum is still read.
+void chunk_decoder_note_missing_bytes(struct chunk_decoder *decoder, uint64_t bytes);
+
 // Checks the whole chunk first, so that a damaged one yields no events at all.
 bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t size,
                         struct chunk_skipped *skipped, struct error *error);

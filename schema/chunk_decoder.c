@@ -1,4 +1,5 @@
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "schema/basics.h"
 #include "schema/chunk.h"
@@ -27,6 +28,7 @@ struct kind_reader {
 };
 
 struct chunk_decoder {
+    bool may_lack_checksum;
     ZSTD_DCtx *zstd;
     uint8_t *plain;
     struct contents contents;
@@ -53,6 +55,10 @@ void chunk_decoder_destroy(struct chunk_decoder *decoder) {
     free(decoder);
 }
 
+void chunk_decoder_note_missing_bytes(struct chunk_decoder *decoder, uint64_t bytes) {
+    decoder->may_lack_checksum = bytes && bytes <= sizeof(uint32_t);
+}
+
 static bool unpack(struct chunk_decoder *decoder, const void *data, size_t size,
                    struct cursor *plain, struct error *error) {
     unsigned long long plain_size = ZSTD_getFrameContentSize(data, size);
@@ -65,6 +71,10 @@ static bool unpack(struct chunk_decoder *decoder, const void *data, size_t size,
         return fail(error, "out of memory");
     decoder->plain = bytes;
     size_t unpacked = ZSTD_decompressDCtx(decoder->zstd, bytes, plain_size, data, size);
+    // The frame ends with its checksum, and SQLite reads what is missing as zeros.
+    if (ZSTD_getErrorCode(unpacked) == ZSTD_error_checksum_wrong && decoder->may_lack_checksum &&
+        !((const uint8_t *)data)[size - 1])
+        unpacked = plain_size;
     if (ZSTD_isError(unpacked))
         return fail(error, "%s", ZSTD_getErrorName(unpacked));
     *plain = (struct cursor){.at = bytes, .left = unpacked};

@@ -118,7 +118,9 @@ _Static_assert(FIELD_LIMIT <= 32, "a set of fields has 32 bits");
     X(FOLD_SITE, /* events left out of the fold: their kind as handle, their blocks' floor as \
                     bytes */ \
       HAS(STACK) | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(NAME) | HAS(HANDLE) | \
-          HAS(COUNT) | HAS(BYTES))
+          HAS(COUNT) | HAS(BYTES)) \
+    X(GRAPH_COPY, HAS(HANDLE) | HAS(SOURCE)) /* gains the source's nodes, as a clone or a parent \
+                                              */
 
 enum event_kind {
 #define X(NAME, fields) EVENT_##NAME,

@@ -386,6 +386,7 @@ struct trace_cursor *trace_cursor_create(const struct trace *trace, struct trace
     }
     cursor->trace = trace;
     cursor->losses = losses;
+    chunk_decoder_note_missing_bytes(cursor->decoder, trace->file->missing_bytes);
     *losses = (struct trace_losses){.missing_bytes = trace->file->missing_bytes,
                                     .damaged_chunks = trace->file->has_lost_chunks};
     cursor->result = sqlite3_prepare_v2(trace->file->database, NEXT_CHUNK, -1, &cursor->row, NULL);
@@ -426,6 +427,8 @@ static bool open_next_chunk(struct trace_cursor *cursor) {
     if (cursor->result != SQLITE_OK)
         return false;
     const struct trace *trace = cursor->trace;
+    if (cursor->chunk >= trace->file->last_chunk)
+        return false;
     if (trace->on_progress)
         trace->on_progress((double)cursor->chunk / (double)MAX(trace->file->last_chunk, 1));
     sqlite3_bind_int64(row, 1, cursor->chunk);

@@ -12,7 +12,8 @@ add_library(tracer_parts OBJECT
     sources/contexts.c sources/cubin.c sources/cupti_api.c sources/cupti_search.c sources/devices.c
     sources/doors.c sources/exits.c
     sources/graph_calls.c sources/host_memory.c sources/kernel_layouts.c
-    sources/launch_calls.c sources/library_handles.c sources/marks.c sources/measured_calls.c
+    sources/launch_calls.c sources/library_handles.c sources/locations.c
+    sources/marks.c sources/measured_calls.c
     sources/memory_calls.c sources/mindspore.c sources/module_calls.c sources/nvml.c
     sources/nvrtc.c sources/nvtx.c sources/nvtx_memory.c sources/object_calls.c sources/pools.c
     sources/readings.c sources/torch_pool.c sources/torch_profiler.c sources/transfer_calls.c

@@ -9,7 +9,7 @@
 void record_failure(struct event *event) {
     event->kind = EVENT_FAILURE;
     if (!event->segment)
-        readings_take(CHARGE_LATER);
+        readings_take_last();
     record_event(event);
     monitor_wake();
     if (event->segment)

@@ -7,6 +7,7 @@
 #include "tracer/python/helper.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/activity.h"
+#include "tracer/sources/callbacks.h"
 #include "tracer/sources/devices.h"
 #include "tracer/sources/doors.h"
 #include "tracer/sources/nvml.h"
@@ -33,6 +34,7 @@ static void meet_new_devices(void) {
         char uuid[DEVICE_UUID_BYTES];
         if (devices_describe(device, uuid))
             nvml_watch(device, uuid);
+        callbacks_check(true);
         met |= 1ULL << device;
     }
 }
@@ -57,10 +59,14 @@ static void run(void) {
             sample();
         if (is_due(&next_tick_ns, TICK_EVERY_MS))
             helper_tick();
+        if (devices)
+            callbacks_check(true);
         if (devices && is_due(&next_flush_ns, FLUSH_EVERY_MS))
             activity_flush(false);
     } while (worker_rest(&worker, devices ? TICK_EVERY_MS : LOOK_FOR_DEVICES_EVERY_MS));
     sample();
+    if (devices)
+        callbacks_check(false);
     activity_flush(true);
 }
 
@@ -83,7 +89,9 @@ void monitor_meet(uint32_t device) {
         return;
     recorder_note_device(device);
     worker_wake(&worker);
-    wait_until(is_met, &device, MEET_TIMEOUT_MS);
+    if (!wait_until(is_met, &device, MEET_TIMEOUT_MS))
+        record_notice("NVML took over a second to start, so the ledger's line for the context also "
+                      "has whatever else the driver took in that time, or is missing");
 }
 
 void monitor_wake(void) {

@@ -155,6 +155,10 @@ void record_run_number(const char *key, uint64_t number) {
     record_run_value(key, text);
 }
 
+void record_notice(const char *text) {
+    record_text(MESSAGE_NOTICE, 0, 0, text, "");
+}
+
 void record_trouble(const char *format, ...) {
     char text[WARNING_BYTES];
     va_list arguments;
@@ -162,7 +166,7 @@ void record_trouble(const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     warn("%s", text);
-    record_text(MESSAGE_NOTICE, 0, 0, text, "");
+    record_notice(text);
     has_news = true;
 }
 

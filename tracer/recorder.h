@@ -25,6 +25,8 @@ bool record_text(enum message_type type, uint64_t key, uint64_t number, const ch
 void record_run_value(const char *key, const char *value);
 void record_run_number(const char *key, uint64_t number);
 
+// For the report to repeat.
+void record_notice(const char *text);
 // Warns on stderr and leaves the same words in the trace.
 void record_trouble(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

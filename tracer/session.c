@@ -11,6 +11,7 @@
 #include "tracer/recorder.h"
 #include "tracer/run_info.h"
 #include "tracer/settings.h"
+#include "tracer/sources/readings.h"
 #include "tracer/stacks/python.h"
 #include "tracer/warn.h"
 #include "tracer/writer.h"
@@ -41,6 +42,8 @@ static void finish(unsigned timeout_ms) {
 }
 
 static void finish_at_exit(void) {
+    if (!is_over)
+        readings_take_last();
     finish(EXIT_TIMEOUT_MS);
 }
 

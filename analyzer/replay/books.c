@@ -16,12 +16,14 @@ struct handle_entry {
 
 static void enter(struct books *books, struct block *block) {
     books->devices[block->device].bytes[block->account] += block->bytes;
+    books->own_segment_bytes[block->device] += block->account == ACCOUNT_SEGMENT ? block->bytes : 0;
     books->on_change(books->context, block, true);
 }
 
 static void leave(struct books *books, struct block *block) {
     uint64_t *total = &books->devices[block->device].bytes[block->account];
     *total -= MIN(*total, block->bytes);
+    books->own_segment_bytes[block->device] -= block->account == ACCOUNT_SEGMENT ? block->bytes : 0;
     books->on_change(books->context, block, false);
 }
 
@@ -94,14 +96,20 @@ enum account account_for(const struct event *event, const struct site *site) {
     return is_framework_library(site) ? ACCOUNT_FRAMEWORK_LIBRARY : ACCOUNT_DIRECT;
 }
 
+static void move_to_account(struct books *books, struct block *block, enum account account) {
+    books->is_moving = is_in_pool(block->origin);
+    leave(books, block);
+    block->account = account;
+    enter(books, block);
+    books->is_moving = false;
+}
+
 // The tracer knows a segment by its native stack. Where that failed, its contents give it away.
 static void claim_as_segment(struct books *books, uint64_t address, enum account account) {
     struct block *outer = books_find_outer(books, address);
     if (!outer || outer->account == ACCOUNT_SEGMENT || outer->account == account)
         return;
-    leave(books, outer);
-    outer->account = account;
-    enter(books, outer);
+    move_to_account(books, outer, account);
 }
 
 static void empty_heap(struct books *books, const struct event *event) {
@@ -157,6 +165,47 @@ static void free_block(struct books *books, const struct event *event) {
     remove_range(books, set, range);
 }
 
+// Moves the pools' blocks in a range off the card, or back. Returns the account of their segment,
+// or ACCOUNT_LIMIT if none moved.
+static enum account set_unmapped(struct books *books, const struct event *event, bool is_unmapped) {
+    enum account segment = ACCOUNT_LIMIT;
+    for (struct range *range = live_set_find_first(&books->inner, event->address, event->bytes);
+         range && range->address < event->address + event->bytes; range = live_set_next(range)) {
+        struct block *block = range->block;
+        if ((block->account == ACCOUNT_UNMAPPED) == is_unmapped)
+            continue;
+        bool is_torchs = block->origin == ORIGIN_POOL;
+        move_to_account(books, block,
+                        is_unmapped ? ACCOUNT_UNMAPPED
+                        : is_torchs ? ACCOUNT_POOL
+                                    : ACCOUNT_OTHER_POOL);
+        books->has_unmapped_blocks |= is_unmapped;
+        segment = is_torchs ? ACCOUNT_SEGMENT : ACCOUNT_OTHER_SEGMENT;
+    }
+    return segment;
+}
+
+// An allocator can give a segment's pages back while its pool still counts them, and later map new
+// ones at the same address, as vLLM's does to sleep and wake.
+static void unmap(struct books *books, const struct event *event) {
+    const struct block *outer = books_find_outer(books, event->address);
+    if (outer && outer->account == ACCOUNT_SEGMENT)
+        live_set_add(&books->unmapped_segments, event->address, event->bytes, NULL);
+    set_unmapped(books, event, true);
+    clear_ranges(books, &books->outer, event->address, event->bytes);
+}
+
+static void wake(struct books *books, const struct event *event) {
+    struct range *old = live_set_find(&books->unmapped_segments, event->address, event->bytes);
+    if (old && books->has_unmapped_blocks)
+        claim_as_segment(books, event->address, ACCOUNT_SEGMENT);
+    if (old)
+        live_set_remove(&books->unmapped_segments, old);
+    enum account segment = set_unmapped(books, event, false);
+    if (segment != ACCOUNT_LIMIT)
+        claim_as_segment(books, event->address, segment);
+}
+
 // Another process's memory has no handle here, and is left out.
 static void map(struct books *books, const struct event *event) {
     struct handle_entry *entry =
@@ -165,6 +214,7 @@ static void map(struct books *books, const struct event *event) {
         return;
     entry->block->address = event->address;
     add_range(books, &books->outer, event->address, event->bytes, entry->block);
+    wake(books, event);
 }
 
 static void retain(struct books *books, const struct event *event) {
@@ -195,11 +245,13 @@ static void release_context(struct books *books, uint64_t context) {
             remove_handle(books, &books->handles[i]);
 }
 
-// The pool's word for what it has reserved is final: without CUPTI it is all there is.
+// The pool's word for what it has reserved is final: without CUPTI it is all there is. But it does
+// not know of pages that were unmapped under it.
 static void check_totals(struct books *books, const struct event *event) {
     uint64_t *bytes = books->devices[event->device].bytes;
-    books->disagreements += bytes[ACCOUNT_POOL] != event->bytes;
-    bytes[ACCOUNT_SEGMENT] = event->reserved_bytes;
+    books->disagreements += bytes[ACCOUNT_POOL] + bytes[ACCOUNT_UNMAPPED] != event->bytes;
+    bytes[ACCOUNT_SEGMENT] = books->has_unmapped_blocks ? books->own_segment_bytes[event->device]
+                                                        : event->reserved_bytes;
 }
 
 void books_apply(struct books *books, const struct event *event, const struct site *site,
@@ -212,7 +264,7 @@ void books_apply(struct books *books, const struct event *event, const struct si
     else if (event->kind == EVENT_MAP)
         map(books, event);
     else if (event->kind == EVENT_UNMAP)
-        clear_ranges(books, &books->outer, event->address, event->bytes);
+        unmap(books, event);
     else if (event->kind == EVENT_RETAIN)
         retain(books, event);
     else if (event->kind == EVENT_POOL_TOTALS)
@@ -245,5 +297,7 @@ struct block *books_find_recent(struct books *books, uint64_t address) {
 
 void books_deinit(struct books *books) {
     release_context(books, 0);
+    for (struct range *range; (range = live_set_first(&books->unmapped_segments));)
+        live_set_remove(&books->unmapped_segments, range);
     hmfree(books->handles);
 }

@@ -20,6 +20,7 @@ enum account {
     ACCOUNT_FRAMEWORK_LIBRARY,
     ACCOUNT_PINNED,
     ACCOUNT_IMPORTED,
+    ACCOUNT_UNMAPPED, // a pool's block with no memory behind it
     ACCOUNT_LIMIT
 };
 
@@ -83,9 +84,13 @@ struct books {
     // Told as a block comes, and as it goes or turns out to be a segment.
     void (*on_change)(void *context, struct block *block, bool is_birth);
     void *context;
+    bool is_moving; // the block only changes its account
 
-    struct live_set inner;  // blocks inside pools
-    struct live_set outer;  // the driver's blocks, and mappings
+    uint64_t own_segment_bytes[TRACE_MAX_DEVICES]; // by our count, not by PyTorch's
+    bool has_unmapped_blocks;                      // or has had
+    struct live_set unmapped_segments;             // with no blocks
+    struct live_set inner;                         // blocks inside pools
+    struct live_set outer;                         // the driver's blocks, and mappings
     struct live_set pinned; // registered host memory can overlap managed memory
     struct handle_entry *handles;
 };

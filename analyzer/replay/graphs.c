@@ -117,14 +117,31 @@ void graphs_add_memory_node(struct graphs *graphs, const struct event *event) {
     arrput(template->memory, node);
 }
 
+static void add_nodes(struct graph *graph, const struct graph *source) {
+    for (ptrdiff_t i = 0; i < hmlen(source->uses); i++)
+        hmputs(graph->uses, source->uses[i]);
+    FOR_EACH (node, source->memory)
+        arrput(graph->memory, *node);
+}
+
+void graphs_copy(struct graphs *graphs, const struct event *event) {
+    struct graph *graph = find_or_add(&graphs->templates, event->handle);
+    struct graph *source = hmgetp_null(graphs->templates, event->source);
+    if (!source || source == graph)
+        return;
+    // Only one graph can own an allocation: a clone has none, and a child gives its own up.
+    add_nodes(graph, source);
+    arrfree(source->memory);
+    graph->capture.structure = graph->capture.structure
+                                   ? hash_with(graph->capture.structure, source->capture.structure)
+                                   : source->capture.structure;
+}
+
 struct graph *graphs_instantiate(struct graphs *graphs, const struct event *event) {
     struct graph *template = find_or_add(&graphs->templates, event->source);
     struct graph *executable = find_or_add(&graphs->executables, event->handle);
     clear(executable);
-    for (ptrdiff_t i = 0; i < hmlen(template->uses); i++)
-        hmputs(executable->uses, template->uses[i]);
-    FOR_EACH (node, template->memory)
-        arrput(executable->memory, *node);
+    add_nodes(executable, template);
     executable->capture = template->capture;
     executable->steps_launched = 0;
     template->capture.duration_ns = 0;

@@ -36,6 +36,7 @@ void graphs_end_capture(struct graphs *graphs, const struct event *event, uint32
 // Notes the event if it goes into a capture. True if it then has no effect until a launch.
 bool graphs_capture(struct graphs *graphs, const struct event *event);
 void graphs_add_memory_node(struct graphs *graphs, const struct event *event);
+void graphs_copy(struct graphs *graphs, const struct event *event);
 
 // Makes the executable graph, or updates it, from its template.
 struct graph *graphs_instantiate(struct graphs *graphs, const struct event *event);

@@ -33,6 +33,12 @@ struct range *live_set_find(struct live_set *set, uint64_t address, uint64_t byt
     return range;
 }
 
+struct range *live_set_find_first(struct live_set *set, uint64_t address, uint64_t bytes) {
+    struct range *range =
+        RB_NFIND(range_tree, &set->tree, &((struct range){.address = address, .bytes = 1}));
+    return range && (range->address < address || range->address - address < bytes) ? range : NULL;
+}
+
 struct range *live_set_first(struct live_set *set) {
     return RB_MIN(range_tree, &set->tree);
 }

@@ -27,6 +27,8 @@ struct live_set {
 
 // Some range that overlaps this one, or NULL.
 struct range *live_set_find(struct live_set *set, uint64_t address, uint64_t bytes);
+// The lowest of those.
+struct range *live_set_find_first(struct live_set *set, uint64_t address, uint64_t bytes);
 // Only among the newer ranges, and only one that starts there: a miss is quick.
 struct range *live_set_guess(struct live_set *set, uint64_t address);
 struct range *live_set_first(struct live_set *set);

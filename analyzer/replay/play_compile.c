@@ -78,6 +78,9 @@ bool play_compile(struct player *player, const struct event *event) {
     case EVENT_GRAPH_MEMORY:
         graphs_add_memory_node(graphs, event);
         return true;
+    case EVENT_GRAPH_COPY:
+        graphs_copy(graphs, event);
+        return true;
     case EVENT_GRAPH_UPDATE:
         graphs_instantiate(graphs, event);
         return true;

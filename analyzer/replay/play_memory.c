@@ -81,7 +81,7 @@ static void on_block(void *context, struct block *block, bool is_birth) {
         note_block_at_end(replay, block);
     if (!is_allocated(block) && block->account != ACCOUNT_FRAMEWORK_LIBRARY)
         return;
-    if (is_allocated(block) && !player->is_read)
+    if (is_allocated(block) && !player->is_read && !player->books.is_moving)
         ++*(is_birth ? &replay->counts.allocations : &replay->counts.frees);
     if (!player->is_torn_down)
         makers_change(&replay->makers, block->maker, block->bytes, is_birth);

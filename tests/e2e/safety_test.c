@@ -59,9 +59,32 @@ Test(unharmed, by_closing_every_descriptor) {
 
 Test(unharmed, by_exec) {
     assert_same(HABITS "execs", "exists");
-    cr_assert(json_is_false(at(report(), "run.finished")));
+    json_t *before = report();
+    cr_assert(json_is_false(at(before, "run.finished")));
+    assert_equal(number_at(before, "events.kernels"), 50);
+    assert_contains(dump(at(before, "notices")), "called exec");
     output_of("mv trace.*.db trace.db");
     assert_equal(number_at(report(), "events.kernels"), 50);
+}
+
+Test(unharmed, and_recorded_to_its_end_as_a_forked_worker) {
+    json_t *root = report_of_run("", "python3 \"$SCENARIOS/stand_in/processes.py\" worker", NULL);
+    assert_equal(number_at(root, "events.allocations"), 300);
+    cr_assert(json_is_true(at(root, "run.finished")));
+}
+
+Test(unharmed, by_children_and_an_exec_that_fail_to_start) {
+    json_t *root = report_of_run("", "python3 \"$SCENARIOS/stand_in/processes.py\" failing", NULL);
+    assert_equal(number_at(root, "events.allocations"), 300);
+    assert_lacks(dump(at(root, "notices")), "exec");
+}
+
+Test(unharmed, by_a_reader_that_never_lets_go_or_another_writer) {
+    struct outcome outcome;
+    json_t *root = report_of_run("", "python3 \"$SCENARIOS/stand_in/processes.py\" read", &outcome);
+    assert_equal(number_at(root, "events.allocations"), 300);
+    cr_assert(json_is_true(at(root, "run.finished")));
+    assert_contains(outcome.out, "database is locked");
 }
 
 Test(unharmed, by_a_full_disk_or_a_deleted_folder) {

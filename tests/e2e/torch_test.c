@@ -133,6 +133,21 @@ Test(faulty, leaves_torch_profiler_as_it_was) {
     assert_finding(report(), "retained", "faulty.py", "beside_the_profiler", MIB);
 }
 
+Test(faulty, blames_the_script_of_a_sweep_that_leaks) {
+    json_t *root = report_of("", with_torch("faulty.py last_script_of_a_sweep"));
+    assert_verdict(root, "growing", 1);
+    cr_assert_str_eq(text_at(root, "findings.0.site.file"), "sweep_d.py");
+}
+
+Test(faulty, keeps_its_subscription_through_the_profilers_teardown) {
+    const char *job = format("TEARDOWN_CUPTI=1 %s", with_torch("faulty.py beside_the_profiler"));
+    struct outcome outcome = record("", job);
+    assert_equal(outcome.status, 0);
+    assert_lacks(outcome.out, "profiler_kernels 0");
+    assert_equal(number_at(report(), "events.kernels"),
+                 number_at(parse(read_file("truth.json", NULL)), "launches"));
+}
+
 Test(faulty, is_not_disturbed_by_forked_workers) {
     fault("with_data_loader_workers", "retained", 8 * KIB, 60);
     cr_assert_str_eq(output_of("ls trace*"), "trace.db\n");

@@ -101,6 +101,17 @@ Test(tracer, reads_the_frames_of_each_python) {
     }
 }
 
+Test(tracer, gives_each_line_of_long_functions_whose_addresses_are_reused_in_each_python) {
+    char *pythons = format("%s", output_of("\"$SOURCE/tests/support/pythons\""));
+    for (char *python; (python = strsep(&pythons, "\n")) && *python;) {
+        const char *own = record("", format("'%s' \"$SCENARIOS/generated_code.py\"", python)).out;
+        cr_assert_gt(strlen(own), 10000, "%s", python);
+        const char *ours = output_of("\"$BUILD/analyzer\" sql --csv trace.db 'SELECT file, line "
+                                     "FROM allocations ORDER BY id' | tr -d '\\r' | tail -n +2");
+        cr_assert(strcmp(ours, own) == 0, "%s gives other lines", python);
+    }
+}
+
 static void assert_unharmed(const char *options, const char *command, const char *warning) {
     struct outcome outcome = record(options, command);
     assert_equal(outcome.status, 0);

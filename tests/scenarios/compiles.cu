@@ -2,7 +2,9 @@
 // usage: compiles SCENARIO
 #include <cuda.h>
 #include <dlfcn.h>
+#ifdef WITH_NVRTC
 #include <nvrtc.h>
+#endif
 #include <string.h>
 #include <unistd.h>
 
@@ -131,6 +133,8 @@ static void jit_each_step(int step) {
     launch_from(module);
 }
 
+// Apart, so that the rest runs on a machine that has no NVRTC.
+#ifdef WITH_NVRTC
 // NVRTC opens this by name, and this program's RUNPATH does not serve it there.
 static void load_builtins() {
     int major = 0;
@@ -156,6 +160,7 @@ static void nvrtc_each_step(int step) {
     CHECK(cuModuleLoadData(&module, ptx.c_str()));
     launch_from(module);
 }
+#endif
 
 static void module_reloaded(int) {
     static void *cubin;
@@ -190,7 +195,9 @@ int main(int argc, char **argv) {
         SCENARIO(graphs_use_old_blocks),
         SCENARIO(graph_owns_memory),
         SCENARIO(jit_each_step),
+#ifdef WITH_NVRTC
         SCENARIO(nvrtc_each_step),
+#endif
         SCENARIO(module_reloaded),
     };
     CHECK(cudaMalloc(&values, MIB));

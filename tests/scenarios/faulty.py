@@ -6,6 +6,8 @@ usage: faulty.py SCENARIO
 import ctypes
 import threading
 
+import runpy
+
 import torch
 
 from training import MIB, WIDTH, run, varied
@@ -131,6 +133,14 @@ def beside_the_profiler(trainer):
     print(f"profiler_events {len(profile.events())}\nprofiler_kernels {on_device}")
 
 
+def last_script_of_a_sweep():
+    kept = []
+    for name in "abcd":
+        with open(f"sweep_{name}.py", "w") as script:
+            script.write("for _ in range(200):\n    keep(torch.zeros(1024, device='cuda'))\n")
+        runpy.run_path(script.name, {"torch": torch, "keep": kept.append if name == "d" else id})
+
+
 def with_data_loader_workers(trainer):
     kept = []
     data = torch.utils.data.TensorDataset(torch.randn(240, WIDTH))
@@ -162,6 +172,7 @@ run(
     marked_by_nvtx,
     on_the_second_device,
     beside_the_profiler,
+    last_script_of_a_sweep,
     with_data_loader_workers,
     one_step_too_large,
 )

@@ -276,6 +276,53 @@ def swelling_queue(trainer):
         trainer.queue = torch.cat([trainer.queue, batch(1)])  # mark: swelling_queue
 
 
+def losses_on_the_host(trainer):
+    """A copy on the host still carries its graph."""
+    losses = []
+    for _ in range(STEPS):
+        trainer.step()
+        losses.append(trainer.loss(512).cpu())
+
+
+class Gate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, inputs):
+        ctx.save_for_backward(inputs.sigmoid())
+        ctx.mask = inputs.sign()
+        return inputs.sum()
+
+
+def custom_function(trainer):
+    """What a Function keeps for its backward pass, in both ways."""
+    total = 0
+    for _ in range(STEPS):
+        trainer.step()
+        total = total + Gate.apply(batch(512) + trainer.model[0].bias)
+
+
+def serve(trainer):
+    sessions = {}
+    for request in range(STEPS):
+        trainer.step()
+        sessions[request] = batch()
+        time.sleep(0.002)
+
+
+def worker_thread(trainer):
+    """A server: its main thread only waits, and the holder is gone by the time it goes on."""
+    thread = threading.Thread(target=serve, args=(trainer,))
+    thread.start()
+    thread.join()
+
+
+def end_of_a_long_dict(trainer):
+    """Nothing in its first 200,000 items leads to a tensor."""
+    cache = {key: [] for key in range(200_000)}
+    for step in range(STEPS):
+        trainer.step()
+        cache[-1 - step] = batch()
+
+
 run(
     metrics_without_detach,
     running_loss,
@@ -297,4 +344,8 @@ run(
     hook_that_refers_to_its_layer,
     running_statistics,
     swelling_queue,
+    losses_on_the_host,
+    custom_function,
+    worker_thread,
+    end_of_a_long_dict,
 )

@@ -62,8 +62,15 @@ Test(trace_file, loses_nothing_to_a_reader_that_holds_the_lock) {
     assert_equal(sqlite3_exec(reader, "BEGIN; SELECT * FROM chunks", NULL, NULL, NULL), SQLITE_OK);
     tensor(line(1), KIB);
     cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
+    tensor(line(2), KIB);
+    cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
+    struct report report;
+    cr_assert(explain((struct input){.trace = "trace.db"}, NULL, &report, &(struct error){""}));
+    assert_equal(report.events.allocations, 2);
+    report_deinit(&report);
+    tensor(line(3), KIB);
+    assert_equal(story_report()->events.allocations, 3);
     sqlite3_close(reader);
-    assert_equal(story_report()->events.allocations, 1);
 }
 
 Test(trace_file, refuses_a_newer_format) {
@@ -98,14 +105,41 @@ Test(trace_file, runs_no_view_in_place_of_a_table) {
     assert_refused("would run SQL of its own");
 }
 
-Test(trace_file, names_truncation_at_any_length) {
-    write_trace();
+Test(trace_file, is_read_whole_when_only_unused_bytes_are_missing) {
+    story_begin(GIB);
+    uint32_t stack = line(7);
+    for (uint64_t seed = 1, i = 0; i < 5000; i++)
+        tensor(stack, next_random(&seed) % KIB + 1);
+    story_end();
     size_t size;
     char *bytes = read_file("trace.db", &size);
-    for (size_t kept = 1; kept < size; kept += 997) {
-        write_file("trace.db", bytes, kept);
-        assert_refused("is truncated");
+    write_file("trace.db", bytes, size - 1);
+    const struct report *report = story_report();
+    assert_equal(report->events.allocations, 5000);
+    assert_contains(report->notices[0], "its last 1 byte is missing, but all its events were read");
+}
+
+Test(trace_file, gives_what_is_left_and_names_truncation_at_any_length) {
+    story_begin(GIB);
+    for (uint64_t seed = 1, i = 1; i <= 20000; i++) {
+        tensor(line(i / 100 + 1), next_random(&seed) % KIB + 1);
+        if (i % 2000 == 0)
+            cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
     }
+    story_end();
+    size_t size;
+    char *bytes = read_file("trace.db", &size);
+    int64_t most = 0;
+    for (size_t kept = 1; kept < size; kept += size / 37) {
+        write_file("trace.db", bytes, kept);
+        struct report report;
+        struct error error;
+        bool is_read = explain((struct input){.trace = "trace.db"}, NULL, &report, &error);
+        assert_contains(is_read ? report.notices[0] : error.message, "is truncated");
+        most = is_read ? MAX(most, report.events.allocations) : most;
+        report_deinit(&report);
+    }
+    cr_assert_geq(most, 16000);
 }
 
 Test(trace_file, loses_only_a_damaged_chunk) {

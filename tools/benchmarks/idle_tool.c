@@ -9,7 +9,7 @@ static void CUPTIAPI ignore(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
 __attribute__((visibility("default"))) int InitializeInjection(void) {
     struct error error;
     const struct driver_call *tables[] = {LAUNCH_CALLS, TRANSFER_CALLS};
-    if (!cupti_bind(&error) || !cupti_subscribe(ignore, &error))
+    if (!cupti_subscribe(ignore, false, &error))
         return 0;
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct driver_call *row = tables[i]; row->handle; row++)

@@ -1,4 +1,5 @@
 // Measures how soon NVML shows an allocation, and how long its calls take.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <cuda.h>
 #include <nvml.h>
 
@@ -17,8 +18,8 @@ static uint64_t used_bytes(nvmlDevice_t device) {
 }
 
 static void list_processes(nvmlDevice_t device) {
-    nvmlProcessInfo_t processes[256];
-    nvmlDeviceGetComputeRunningProcesses_v3(device, &(unsigned){COUNT_OF(processes)}, processes);
+    nvmlProcessInfo_v2_t processes[256];
+    nvmlDeviceGetComputeRunningProcesses_v2(device, &(unsigned){COUNT_OF(processes)}, processes);
 }
 
 int main(void) {
@@ -26,10 +27,13 @@ int main(void) {
     char uuid[4 + DEVICE_UUID_BYTES] = "GPU-";
     nvmlDevice_t device;
     CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
-    CHECK(!devices_describe(0, uuid + 4) || nvmlInit_v2());
+    uint64_t start = clock_now();
+    CHECK(nvmlInit_v2());
+    printf("start_us %lu\n", (clock_now() - start) / 1000);
+    CHECK(!devices_describe(0, uuid + 4));
     CHECK(nvmlDeviceGetHandleByUUID(uuid, &device));
 
-    uint64_t start = clock_now();
+    start = clock_now();
     for (int i = 0; i < CALLS; i++) {
         used_bytes(device);
         list_processes(device);

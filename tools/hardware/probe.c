@@ -7,10 +7,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "schema/basics.h"
+#include "schema/clock.h"
 #include "tracer/modules.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/cupti_api.h"
+#include "tracer/sources/devices.h"
 #include "tracer/sources/kernel_layouts.h"
 
 // clang-format off
@@ -26,11 +27,14 @@
     X(kernels_unmatched) /* with no launch of their id */ \
     X(layouts_late) /* missing at entry */ \
     X(layouts_missing) /* missing at exit */ \
+    X(has_parameter_query) /* 1 or 0 */ \
     X(layouts_compared) \
     X(layouts_wrong) \
     X(failures) \
     X(callback_bytes) \
-    X(record_bytes)
+    X(record_bytes) \
+    X(heartbeats) /* callbacks for the one query that our own thread makes */ \
+    X(flush_us) /* the slowest */
 // clang-format on
 
 static struct {
@@ -44,6 +48,7 @@ static struct {
 
 static _Atomic bool was_launched[CORRELATIONS];
 static _Thread_local bool has_seen_driver;
+static _Thread_local bool is_our_thread;
 
 // One of each kernel, for the thread that compares layouts: it cannot be done in a callback.
 static struct sample {
@@ -86,10 +91,23 @@ static void compare(const struct sample *sample, void *driver) {
     counts.layouts_wrong += !is_same;
 }
 
-static void *compare_layouts(void *unused) {
-    for (;; usleep(1000))
-        for (; samples_compared < sample_count; samples_compared++)
+static void time_flush(void) {
+    uint64_t start_ns = clock_now();
+    cupti.cuptiActivityFlushAll(0);
+    counts.flush_us = MAX(counts.flush_us, (clock_now() - start_ns) / 1000);
+}
+
+// Once a kernel has been launched, the driver has started and may be asked.
+static void *ask_driver(void *unused) {
+    is_our_thread = true;
+    for (;; usleep(1000)) {
+        for (; samples_compared < sample_count; samples_compared++) {
+            if (!samples_compared)
+                devices_ping();
             compare(&samples[samples_compared], dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
+            time_flush();
+        }
+    }
     return unused;
 }
 
@@ -118,6 +136,8 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) 
     has_seen_driver |= is_launch || is_one_of(call->functionName, "cuMemAlloc", "cuMemHostAlloc") ||
                        strstr(call->functionName, "ArrayCreate") ||
                        strstr(call->functionName, "Array3DCreate");
+    counts.heartbeats += is_our_thread && id == CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount &&
+                         call->callbackSite == CUPTI_API_EXIT;
     if (is_launch)
         on_launch(call);
     if (id != CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2 || call->callbackSite != CUPTI_API_EXIT)
@@ -200,10 +220,8 @@ static bool is_called_by_driver(void) {
 }
 
 static bool subscribe(struct error *error) {
-    if (!cupti_bind(error))
+    if (!cupti_subscribe(on_callback, false, error))
         return false;
-    if (cupti.cuptiSubscribe(&cupti.subscriber, on_callback, NULL) != CUPTI_SUCCESS)
-        return fail(error, "cannot subscribe");
     for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
         cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     for (CUpti_CallbackId id = 1; id < CUPTI_RUNTIME_TRACE_CBID_SIZE; id++)
@@ -219,10 +237,12 @@ static bool subscribe(struct error *error) {
 int InitializeInjection(void) {
     struct error error;
     counts.inside_driver = is_called_by_driver();
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    counts.has_parameter_query = driver && dlsym(driver, "cuFuncGetParamInfo");
     counts.nvml_opens = dlopen("libnvidia-ml.so.1", RTLD_LAZY) != NULL;
     counts.cupti_opens = subscribe(&error);
     if (!counts.cupti_opens)
         fprintf(stderr, "probe: %s\n", error.message);
-    pthread_create(&(pthread_t){0}, NULL, compare_layouts, NULL);
+    pthread_create(&(pthread_t){0}, NULL, ask_driver, NULL);
     return atexit(finish) == 0;
 }

@@ -32,7 +32,7 @@ function(add_unsupported target header pattern)
 endfunction()
 
 simulated_library(sim_cuda libcuda.so.1
-    settings.c
+    calibration.c settings.c
     driver/address_space.c driver/blocks.c driver/books.c driver/calls.c driver/containers.c
     driver/contents.c driver/context.c driver/device.c driver/errors.c driver/function.c
     driver/graph.c driver/image.c driver/init.c driver/launch.c driver/link.c driver/memory.c
@@ -73,6 +73,6 @@ set(preloaded sim_cuda sim_cudart13 sim_cudart12 sim_cudart11 sim_cupti sim_nvml
 list(TRANSFORM preloaded REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE files)
 list(JOIN files ":" files)
 
-add_executable(simgpu launcher.c ${PROJECT_SOURCE_DIR}/schema/quantities.c)
+add_executable(simgpu launcher.c calibration.c ${PROJECT_SOURCE_DIR}/schema/quantities.c)
 target_compile_definitions(simgpu PRIVATE PRELOADED_LIBRARIES="${files}")
 add_dependencies(simgpu ${preloaded})

@@ -32,6 +32,7 @@ static void print_usage(FILE *out) {
           "  --devices N           how many devices (1)\n"
           "  --other-process SIZE  memory that someone else holds on each device\n"
           "  --other-growth SIZE   how much more they take with each of the job's launches\n"
+          "  --calibration FILE    be the card that tools/gpu-check measured; other options win\n"
           "  --context SIZE        what a context takes unseen (128MiB)\n"
           "  --cupti-version N     what cuptiGetVersion gives: 18 is CUDA 11.8, 130300 is 13.3\n"
           "  --truth FILE          write the device's own counts there at exit, as JSON\n"
@@ -74,6 +75,17 @@ static void set_number(const char *variable, uint64_t number) {
     setenv(variable, text, 1);
 }
 
+// By its whole path, since the job may change its folder.
+static void set_calibration(const char *path) {
+    char cause[PATH_MAX + 128];
+    if (!calibration_read(&(struct calibration){0}, path, cause, sizeof cause)) {
+        fprintf(stderr, "simgpu: %s.\n", cause);
+        exit(EXIT_USAGE);
+    }
+    AUTO_FREE char *whole = realpath(path, NULL);
+    setenv(ENV_CALIBRATION, whole ?: path, 1);
+}
+
 static void prepend(const char *variable, const char *value) {
     const char *old = getenv(variable);
     AUTO_FREE char *joined = NULL;
@@ -97,6 +109,7 @@ static void put_libraries_first(void) {
 
 int main(int argc, char **argv) {
     static const struct option OPTIONS[] = {
+        {"calibration", required_argument, NULL, 'l'},
         {"capacity", required_argument, NULL, 'c'},
         {"devices", required_argument, NULL, 'd'},
         {"other-process", required_argument, NULL, 'o'},
@@ -113,6 +126,9 @@ int main(int argc, char **argv) {
         switch (option) {
         case 'c':
             set_number(ENV_CAPACITY, parse_size(optarg));
+            break;
+        case 'l':
+            set_calibration(optarg);
             break;
         case 'd':
             set_number(ENV_DEVICES, parse_number(optarg, SIM_MAX_DEVICES, "from 1 to 16"));

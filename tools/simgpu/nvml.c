@@ -10,6 +10,7 @@
 
 #define HOST_PID_OFFSET 3000000
 #define OTHER_PID 4000001
+#define SLOW_CALL_US 5000
 
 struct nvmlDevice_st {
     char unused;
@@ -18,6 +19,11 @@ struct nvmlDevice_st {
 // By slot: the cards, then the MIG instance on each.
 static struct nvmlDevice_st handles[2 * SIM_MAX_DEVICES];
 static _Atomic int users;
+
+static void take_time(enum quirk quirk, useconds_t microseconds) {
+    if (sim_has_quirk(quirk))
+        usleep(microseconds);
+}
 
 #define WHEN_READY(body) (users > 0 ? (body) : NVML_ERROR_UNINITIALIZED)
 
@@ -39,6 +45,7 @@ static uint64_t own_bytes(nvmlDevice_t device) {
 nvmlReturn_t nvmlInit_v2(void) {
     if (sim_has_quirk(QUIRK_NO_NVML))
         return NVML_ERROR_DRIVER_NOT_LOADED;
+    take_time(QUIRK_SLOW_NVML_START, 1500000);
     users++;
     return NVML_SUCCESS;
 }
@@ -115,9 +122,11 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     if (sim_has_quirk(QUIRK_MIG) && !is_instance(device))
         return NVML_ERROR_NO_PERMISSION;
+    take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
     memory->total = sim_settings()->capacity;
-    memory->reserved = SIM_DRIVER_BYTES;
-    memory->used = sim_other_process_bytes() + own_bytes(device);
+    memory->reserved = sim_settings()->card.driver_bytes;
+    memory->used =
+        sim_other_process_bytes() + (sim_has_quirk(QUIRK_FROZEN_NVML) ? 0 : own_bytes(device));
     memory->free = memory->total - MIN(memory->total, memory->reserved + memory->used);
     return WHEN_READY(NVML_SUCCESS);
 }
@@ -132,8 +141,9 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) 
 
 #define MAX_PROCESSES 2
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
-                                                     nvmlProcessInfo_t *out) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count,
+                                                     nvmlProcessInfo_v2_t *out) {
+    take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
     const nvmlProcessInfo_t all[MAX_PROCESSES] = {
         {.pid = OTHER_PID, .usedGpuMemory = sim_other_process_bytes()},
         {.pid = (unsigned)getpid() + (sim_has_quirk(QUIRK_HOST_PIDS) ? HOST_PID_OFFSET : 0),
@@ -152,10 +162,25 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
     return WHEN_READY(*count > room ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS);
 }
 
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+                                                     nvmlProcessInfo_t *out) {
+    if (!sim_has_quirk(QUIRK_NVML_535))
+        return nvmlDeviceGetComputeRunningProcesses_v2(device, count, out);
+    struct larger {
+        nvmlProcessInfo_v2_t start;
+        unsigned long long protected_bytes;
+    };
+    nvmlProcessInfo_v2_t processes[MAX_PROCESSES];
+    nvmlReturn_t result = nvmlDeviceGetComputeRunningProcesses_v2(device, count, processes);
+    for (unsigned i = 0; result == NVML_SUCCESS && i < *count; i++)
+        ((struct larger *)out)[i] = (struct larger){processes[i], 0};
+    return result;
+}
+
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count,
                                                   nvmlProcessInfo_v1_t *out) {
     nvmlProcessInfo_t newer[MAX_PROCESSES];
-    nvmlReturn_t result = nvmlDeviceGetComputeRunningProcesses_v3(device, count, newer);
+    nvmlReturn_t result = nvmlDeviceGetComputeRunningProcesses_v2(device, count, newer);
     for (unsigned i = 0; result == NVML_SUCCESS && i < *count; i++)
         out[i] = (nvmlProcessInfo_v1_t){newer[i].pid, newer[i].usedGpuMemory};
     return result;

@@ -27,11 +27,16 @@ static void choose_visible(const char *list) {
 }
 
 static void read_settings(void) {
+    struct calibration card;
+    char cause[PATH_MAX + 128];
+    if (!calibration_read(&card, getenv(ENV_CALIBRATION), cause, sizeof cause))
+        sim_abort("%s", cause);
     settings = (struct settings){
-        .capacity = number_from(ENV_CAPACITY, 16 * GIB),
+        .card = card,
+        .capacity = number_from(ENV_CAPACITY, card.total_bytes),
         .other_process_bytes = number_from(ENV_OTHER_PROCESS, 0),
         .other_bytes_per_launch = number_from(ENV_OTHER_GROWTH, 0),
-        .context_bytes = number_from(ENV_CONTEXT, 128 * MIB),
+        .context_bytes = number_from(ENV_CONTEXT, card.context_bytes),
         .installed = (int)MIN(number_from(ENV_DEVICES, 1), SIM_MAX_DEVICES),
         .cupti_version = (uint32_t)number_from(ENV_CUPTI_VERSION, CUPTI_API_VERSION),
         .quirks = (uint32_t)number_from(ENV_QUIRKS, 0),

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tools/simgpu/calibration.h"
+
 #define SIM_MAX_DEVICES 16
 
 // X(NAME, "name", "effect"): behaviour that only some real machines have.
@@ -13,12 +15,27 @@
     X(EARLY_TEARDOWN, "early-teardown", "contexts die before the tool's atexit handler runs") \
     X(FATAL_ERROR, "fatal-error", "CUPTI reports a fatal error after 100 calls, and stops") \
     X(HOST_PIDS, "host-pids", "NVML gives the host's pids, as in a container") \
+    X(LAZY_FUNCTIONS, "lazy-functions", "each function takes memory when it is first asked for") \
     X(MIG, "mig", "each device is a MIG instance, and NVML refuses to speak of its parent") \
     X(NO_PROCESS_MEMORY, "no-process-memory", "NVML has no per-process figure, as under WSL") \
     X(NAME_UNSUPPORTED, "name-unsupported", "calls that are not simulated are named on stderr") \
     X(NO_NVML, "no-nvml", "NVML cannot reach the driver") \
+    X(NVML_535, "nvml-535", "NVML's third list of processes has a larger struct, as in 535.54") \
     X(OLD_DRIVER, "old-driver", "the driver is too old for this CUPTI") \
-    X(SUBSCRIBED, "subscribed", "another tool has already subscribed to CUPTI")
+    X(SLOW_NVML, "slow-nvml", "each NVML call takes 5 ms") \
+    X(SLOW_NVML_START, "slow-nvml-start", "NVML takes 1.5 s to start") \
+    X(SUBSCRIBED, "subscribed", "another tool has already subscribed to CUPTI") \
+    FAULTS(X)
+
+// No machine is known to have these. Each breaks an assumption that tools/gpu-check tests.
+#define FAULTS(X) \
+    X(FROZEN_NVML, "frozen-nvml", "NVML's figure for the card never changes") \
+    X(HIDDEN_CALLS, "hidden-calls", "allocations give no callbacks") \
+    X(NO_CUBINS, "no-cubins", "modules load with no callback") \
+    X(NO_NAMES, "no-names", "launch callbacks have no symbolName") \
+    X(OWN_CORRELATION, "own-correlation", "activity records have correlation ids of their own") \
+    X(STICKY_RECORDS, "sticky-records", "the first tool to ask for activity records keeps them") \
+    X(WRONG_LAYOUTS, "wrong-layouts", "the driver's sizes of arguments are not the cubin's")
 
 enum quirk {
 #define X(NAME, name, effect) QUIRK_##NAME,
@@ -27,6 +44,7 @@ enum quirk {
     QUIRK_LIMIT
 };
 
+#define ENV_CALIBRATION "SIMGPU_CALIBRATION"
 #define ENV_CAPACITY "SIMGPU_CAPACITY"
 #define ENV_DEVICES "SIMGPU_DEVICES"
 #define ENV_OTHER_PROCESS "SIMGPU_OTHER_PROCESS"
@@ -37,6 +55,7 @@ enum quirk {
 #define ENV_TRUTH "SIMGPU_TRUTH"
 
 struct settings {
+    struct calibration card;
     uint64_t capacity;
     uint64_t other_process_bytes;
     uint64_t other_bytes_per_launch;

@@ -60,8 +60,8 @@ CUcontext sim_current_context(void);
 // -1 for a context that does not exist.
 int sim_context_device(CUcontext context);
 
-// The driver keeps this much of every device for itself, outside any process.
-#define SIM_DRIVER_BYTES (64ULL << 20)
+// For the record of the truth.
+void sim_count_flush(void);
 
 uint64_t sim_process_bytes(int device);
 uint64_t sim_other_process_bytes(void);

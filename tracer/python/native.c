@@ -9,6 +9,7 @@
 #include "tracer/sources/compiles.h"
 #include "tracer/sources/doors.h"
 #include "tracer/sources/pools.h"
+#include "tracer/sources/readings.h"
 #include "tracer/stacks/python.h"
 
 typedef unsigned long long number; // "K" to PyArg_ParseTuple
@@ -136,6 +137,7 @@ METHOD(scan_for) {
 
 METHOD(scan_at_exit) {
     scan_schedule_run_last();
+    readings_take_last();
     return NONE;
 }
 

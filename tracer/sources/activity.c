@@ -21,13 +21,19 @@ typedef CUpti_ActivityMemoryPool2 pool_record;
 // An odd size, by which we know our own buffers.
 #define BUFFER_BYTES (MIB + 72)
 
+// A flush gives only complete records, so the last of them may take a second one.
+#define FLUSHES_PER_CAUSE 2
+// The two clocks are not read at the same instant.
+#define CLOCK_SLACK_NS NS_PER_SECOND
+
 // Not KERNEL, which would make the job's kernels run one at a time.
 static const CUpti_ActivityKind KINDS[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMORY2,
     CUPTI_ACTIVITY_KIND_MEMORY_POOL, CUPTI_ACTIVITY_KIND_JIT};
 
 static _Atomic bool is_running;
-static bool has_our_clock;
+static _Atomic bool has_our_clock;
+static _Atomic unsigned flushes_owed;
 
 // Refusing a buffer can crash CUPTI before 12.9. With no memory it gets this one, never read.
 static _Alignas(8) uint8_t spare_buffer[64 * KIB];
@@ -38,7 +44,19 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_re
     *most_records = 0;
 }
 
+// Any tool can give CUPTI a clock of its own, and the records that follow are in its units.
+static bool is_on_our_clock(uint64_t clock_ns) {
+    static _Atomic bool is_noted;
+    if (recorder_time(clock_ns + CLOCK_SLACK_NS) && clock_ns <= clock_now() + CLOCK_SLACK_NS)
+        return true;
+    if (!atomic_exchange(&is_noted, true))
+        record_notice("CUPTI's clock was changed, so some kernels have no times, and a "
+                      "stream-ordered pool's size may be shown late");
+    return false;
+}
+
 static void record_pool_size(uint32_t device, uint64_t pool, uint64_t bytes, uint64_t clock_ns) {
+    clock_ns = is_on_our_clock(clock_ns) ? clock_ns : clock_now();
     record_event(&(struct event){.kind = EVENT_POOL_SIZE,
                                  .device = device,
                                  .handle = pool,
@@ -47,7 +65,8 @@ static void record_pool_size(uint32_t device, uint64_t pool, uint64_t bytes, uin
 }
 
 static void read_kernel(const kernel_record *kernel, uint64_t clock_offset) {
-    bool has_times = kernel->start && kernel->end >= kernel->start;
+    bool has_times = kernel->start && kernel->end >= kernel->start &&
+                     is_on_our_clock(kernel->start - clock_offset);
     record_event(&(struct event){
         .kind = EVENT_KERNEL_TIME,
         .device = kernel->deviceId,
@@ -174,20 +193,36 @@ void activity_start(void) {
                        cupti_describe(result));
 }
 
+static uint64_t wall_clock(void) {
+    return clock_read(CLOCK_REALTIME);
+}
+
 bool activity_hand_over(void) {
     if (!atomic_exchange(&is_running, false))
         return false;
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
         cupti.cuptiActivityDisable(KINDS[i]);
     cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    // The other tool expects CUPTI's own clock, unless it brings one.
+    if (atomic_exchange(&has_our_clock, false))
+        cupti.cuptiActivityRegisterTimestampCallback(wall_clock);
     return true;
 }
 
-void activity_abandon(void) {
-    is_running = false;
+bool activity_abandon(void) {
+    return atomic_exchange(&is_running, false);
 }
 
+void activity_expect_records(void) {
+    if (flushes_owed != FLUSHES_PER_CAUSE)
+        flushes_owed = FLUSHES_PER_CAUSE;
+}
+
+// A flush takes CUPTI's locks, and can stall the job's launches.
 void activity_flush(bool is_last) {
-    if (is_running)
+    bool is_owed = flushes_owed;
+    if (is_owed)
+        flushes_owed--;
+    if (is_running && (is_last || is_owed || tracer_settings.has_kernel_times))
         cupti.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }

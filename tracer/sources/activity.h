@@ -7,8 +7,13 @@
 void activity_start(void);
 // Takes our last records and switches ours off, for another tool. False if we had already stopped.
 bool activity_hand_over(void);
-// After a fatal error, when any further call would start CUPTI again.
-void activity_abandon(void);
+// Once CUPTI has shut down, when any further call would start it again. False if we had stopped.
+bool activity_abandon(void);
 
-// Never from a callback. The last one also takes the records that are not complete.
+// The job has used a stream-ordered pool or the driver's compiler, so there are records worth a
+// flush.
+void activity_expect_records(void);
+
+// Never from a callback. It does nothing unless records are awaited. The last one also takes those
+// that are not complete.
 void activity_flush(bool is_last);

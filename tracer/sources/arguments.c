@@ -4,10 +4,30 @@
 
 #include "schema/basics.h"
 
+#define REGION_BITS 21
+#define ADDRESS_BITS 48
+
+// A bit for each 2 MiB that has ever had device memory in it. Those can lie far apart, with the
+// host's own memory between them. Only the pages that are written take memory.
+static _Atomic uint64_t regions[1ULL << (ADDRESS_BITS - REGION_BITS - 6)];
+// The span of them all, which turns most other words away at no cost.
 static _Atomic uint64_t lowest = UINT64_MAX;
 static _Atomic uint64_t highest;
 
+static bool is_admitted(uint64_t address) {
+    uint64_t region = address >> REGION_BITS;
+    return atomic_load_explicit(&regions[region / 64 % COUNT_OF(regions)], memory_order_relaxed) >>
+               region % 64 &
+           1;
+}
+
 void arguments_admit(uint64_t address, uint64_t bytes) {
+    if (!bytes || bytes >> ADDRESS_BITS)
+        return;
+    for (uint64_t region = address >> REGION_BITS; region <= (address + bytes - 1) >> REGION_BITS;
+         region++)
+        if (!is_admitted(region << REGION_BITS))
+            regions[region / 64 % COUNT_OF(regions)] |= 1ULL << region % 64;
     for (uint64_t seen = lowest;
          address < seen && !atomic_compare_exchange_weak(&lowest, &seen, address);) {
     }
@@ -30,5 +50,8 @@ void arguments_scan(struct addresses *found, const void *bytes, size_t size) {
         found->words[count] = word;
         count += word - low < span;
     }
-    found->count = count;
+    for (uint32_t i = found->count; i < count; i++) {
+        found->words[found->count] = found->words[i];
+        found->count += is_admitted(found->words[i]);
+    }
 }

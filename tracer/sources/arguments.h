@@ -11,7 +11,7 @@ struct addresses {
     uint64_t words[EVENT_MAX_ADDRESSES];
 };
 
-// Widens the span of addresses that count.
+// Words in this range count from now on.
 void arguments_admit(uint64_t address, uint64_t bytes);
 
 // Pointers inside structs are found too, as they lie at multiples of 8 from the start.

@@ -8,6 +8,7 @@
 #include "tracer/settings.h"
 #include "tracer/sources/activity.h"
 #include "tracer/sources/contexts.h"
+#include "tracer/sources/devices.h"
 #include "tracer/sources/driver_call.h"
 #include "tracer/sources/kernel_layouts.h"
 #include "tracer/sources/measured_calls.h"
@@ -17,7 +18,12 @@
 
 #define WITHOUT_CUPTI "Only frameworks' pools and compiles, NVTX and NVML can be recorded"
 
+// What cuptiGetVersion gives for CUDA 12.6. Attaching an older one again crashes CUDA graphs.
+#define FIRST_REATTACHING_VERSION 24
+#define HEARTBEAT CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount
+
 static const struct driver_call *calls_by_id[CALLBACK_ID_LIMIT];
+static _Atomic uint64_t heartbeats;
 
 static void handle(const struct driver_call *row, const CUpti_CallbackData *call) {
     if (row && row->moment == ON_SUCCESS_TIMED && call->callbackSite == CUPTI_API_ENTER &&
@@ -34,6 +40,8 @@ static void handle(const struct driver_call *row, const CUpti_CallbackData *call
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     if (id >= CALLBACK_ID_LIMIT)
         return;
+    if (id == HEARTBEAT)
+        heartbeats++;
     if (call->callbackSite == CUPTI_API_ENTER)
         measured_calls_enter(id, call);
     handle(calls_by_id[id], call);
@@ -61,6 +69,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 #if CUDA_LEVEL >= 12040
 static void on_fatal_error(const CUpti_StateData *state) {
     activity_abandon();
+    cupti.subscriber = NULL;
     record_trouble("CUPTI failed and shut down (%s). " WITHOUT_CUPTI " from here on",
                    state->notification.message ?: "no cause given");
     record_event(&(struct event){.kind = EVENT_GAP, .name = record_string("CUPTI shut down")});
@@ -70,6 +79,7 @@ static void on_fatal_error(const CUpti_StateData *state) {
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
     (void)unused;
+    torch_profiler_forward(domain, id, data);
     if (!recorder_is_on() || !data)
         return;
     int error = errno;
@@ -97,8 +107,9 @@ static bool is_launch(CUpti_CallbackId id) {
 
 // An older CUPTI refuses the ids of newer calls, which its jobs do not make.
 static void enable_all(void) {
-    const struct driver_call *tables[] = {MEMORY_CALLS, OBJECT_CALLS, GRAPH_CALLS,   MODULE_CALLS,
-                                          STEP_CALLS,   LAUNCH_CALLS, TRANSFER_CALLS};
+    const struct driver_call *tables[] = {MEMORY_CALLS, LOCATION_CALLS, OBJECT_CALLS,
+                                          GRAPH_CALLS,  MODULE_CALLS,   STEP_CALLS,
+                                          LAUNCH_CALLS, TRANSFER_CALLS};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         if (!tracer_settings.has_launches &&
             (tables[i] == LAUNCH_CALLS || tables[i] == TRANSFER_CALLS))
@@ -108,6 +119,7 @@ static void enable_all(void) {
             enable(CUPTI_CB_DOMAIN_DRIVER_API, row->id);
         }
     }
+    enable(CUPTI_CB_DOMAIN_DRIVER_API, HEARTBEAT);
     measured_calls_init();
     for (CUpti_CallbackId id = 0; id < CALLBACK_ID_LIMIT; id++)
         if (measured_calls_include(id) && !calls_by_id[id] && !is_launch(id))
@@ -124,7 +136,7 @@ static void enable_all(void) {
 void callbacks_start(void) {
     struct error error;
     // The activity calls are not tried either: they would take another subscriber's records.
-    if (!cupti_bind(&error) || !cupti_subscribe(on_callback, &error)) {
+    if (!cupti_subscribe(on_callback, !torch_profiler_cannot_share(), &error)) {
         record_trouble("%s. " WITHOUT_CUPTI, error.message);
         return;
     }
@@ -138,4 +150,31 @@ void callbacks_start(void) {
     record_run_value(RUN_COMPILES, "1");
     activity_start();
     torch_profiler_give_way();
+}
+
+static void on_detached(bool may_attach_again) {
+    cupti.subscriber = NULL;
+    bool had_records = activity_abandon();
+    // Modules may have come and gone unseen, and a stale layout would read past the arguments.
+    kernel_layouts_distrust();
+    record_event(&(struct event){.kind = EVENT_GAP, .name = record_string("CUPTI was detached")});
+    bool is_safe = may_attach_again && cupti.version >= FIRST_REATTACHING_VERSION;
+    if (!is_safe || !cupti_subscribe_again(&(struct error){0})) {
+        record_trouble("another tool detached CUPTI. " WITHOUT_CUPTI " from here on");
+        return;
+    }
+    enable_all();
+    if (had_records)
+        activity_start();
+    record_trouble("another tool detached CUPTI for a moment. The driver's calls of that moment "
+                   "are missing, and kernels are no longer tied to blocks");
+}
+
+// Asking CUPTI would start it again, with a handle that is no longer valid. So the driver is asked
+// something harmless, and the callback for that shows that we are still attached.
+void callbacks_check(bool may_attach_again) {
+    uint64_t before = heartbeats;
+    if (cupti.subscriber && devices_ping() && before && heartbeats == before && cupti.subscriber &&
+        recorder_is_on())
+        on_detached(may_attach_again);
 }

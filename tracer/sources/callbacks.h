@@ -1,5 +1,10 @@
 // Our subscription to CUPTI, and the dispatch of its callbacks.
 #pragma once
 
+#include <stdbool.h>
+
 // If CUPTI cannot be had, says why and leaves the other sources to carry on.
 void callbacks_start(void);
+
+// For the monitor thread: notices that another tool has called cuptiFinalize, and records the gap.
+void callbacks_check(bool may_attach_again);

@@ -6,7 +6,6 @@
 #include "schema/tables.h"
 #include "tracer/recorder.h"
 #include "tracer/sources/cupti_search.h"
-#include "tracer/sources/torch_profiler.h"
 
 // What cuptiGetVersion gives for CUDA 11.8, 13.3 and 14.0.
 #define OLDEST_VERSION 18
@@ -17,13 +16,9 @@
 
 struct cupti_api cupti;
 
-bool cupti_bind(struct error *error) {
-    void *library = cupti_search(error);
-    if (!library)
-        return false;
-    struct link_map *map;
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0)
-        record_run_value(RUN_CUPTI, map->l_name);
+static CUpti_CallbackFunc subscribed_callback;
+
+static bool bind_functions(void *library, struct error *error) {
     const char *missing = NULL;
 #define X(name) missing = (cupti.name = dlsym(library, #name)) ? missing : #name;
     CUPTI_FUNCTIONS(X)
@@ -38,28 +33,57 @@ bool cupti_bind(struct error *error) {
 #undef X
     if (cupti.version >= FIRST_SHARING_VERSION && missing)
         return fail(error, "this CUPTI has no %s", missing);
-    record_run_number(RUN_CUPTI_VERSION, cupti.version);
     return true;
 }
 
-bool cupti_subscribe(CUpti_CallbackFunc callback, struct error *error) {
+static enum cupti_answer subscribe(struct error *error) {
+    CUpti_SubscriberHandle subscriber;
+    CUptiResult result = CUPTI_ERROR_NOT_SUPPORTED;
 #if CUDA_LEVEL >= 13030
     // An older driver refuses this, and then the old way still works.
     CUpti_SubscriberParams params = {.structSize = CUpti_SubscriberParams_STRUCT_SIZE,
                                      .subscriberName = "vramtrace",
                                      .allowMultipleSubscribers = 1};
-    cupti.is_sharing =
-        cupti.version >= FIRST_SHARING_VERSION && !torch_profiler_cannot_share() &&
-        cupti.cuptiSubscribe_v2(&cupti.subscriber, callback, NULL, &params) == CUPTI_SUCCESS;
-    if (cupti.is_sharing)
-        return true;
+    if (cupti.may_share && cupti.version >= FIRST_SHARING_VERSION)
+        result = cupti.cuptiSubscribe_v2(&subscriber, subscribed_callback, NULL, &params);
 #endif
-    CUptiResult result = cupti.cuptiSubscribe(&cupti.subscriber, callback, NULL);
+    cupti.is_sharing = result == CUPTI_SUCCESS;
+    if (!cupti.is_sharing)
+        result = cupti.cuptiSubscribe(&subscriber, subscribed_callback, NULL);
+    cupti.subscriber = result == CUPTI_SUCCESS ? subscriber : NULL;
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        return fail(error, "another tool (a profiler or a debugger) has subscribed to CUPTI");
-    if (result == CUPTI_ERROR_NOT_INITIALIZED)
-        return fail(error, NO_DRIVER);
-    return result == CUPTI_SUCCESS || fail(error, "CUPTI refused us: %s", cupti_describe(result));
+        fail(error, "another tool (a profiler or a debugger) has subscribed to CUPTI");
+    else if (result == CUPTI_ERROR_NOT_INITIALIZED)
+        fail(error, NO_DRIVER);
+    else if (result != CUPTI_SUCCESS)
+        fail(error, "CUPTI refused us: %s", cupti_describe(result));
+    return result == CUPTI_SUCCESS                 ? CUPTI_TAKEN
+           : result == CUPTI_ERROR_NOT_INITIALIZED ? CUPTI_UNSUITABLE
+                                                   : CUPTI_REFUSED;
+}
+
+static enum cupti_answer try_library(void *library, struct error *error) {
+    static bool has_tried_one;
+    bool is_bound = bind_functions(library, error);
+    enum cupti_answer answer = is_bound ? subscribe(error) : CUPTI_UNSUITABLE;
+    struct link_map *map;
+    if ((answer == CUPTI_TAKEN || !has_tried_one) && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) {
+        record_run_value(RUN_CUPTI, map->l_name);
+        if (is_bound)
+            record_run_number(RUN_CUPTI_VERSION, cupti.version);
+    }
+    has_tried_one = true;
+    return answer;
+}
+
+bool cupti_subscribe(CUpti_CallbackFunc callback, bool may_share, struct error *error) {
+    subscribed_callback = callback;
+    cupti.may_share = may_share;
+    return cupti_search(try_library, error);
+}
+
+bool cupti_subscribe_again(struct error *error) {
+    return subscribe(error) == CUPTI_TAKEN;
 }
 
 const char *cupti_describe(CUptiResult result) {

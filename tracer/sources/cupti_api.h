@@ -17,7 +17,10 @@
     X(cuptiGetResultString) \
     X(cuptiGetDeviceId) \
     X(cuptiSubscribe) \
+    X(cuptiUnsubscribe) \
+    X(cuptiFinalize) \
     X(cuptiEnableCallback) \
+    X(cuptiEnableDomain) \
     X(cuptiActivityEnable) \
     X(cuptiActivityDisable) \
     X(cuptiActivitySetAttribute) \
@@ -42,8 +45,9 @@
 
 struct cupti_api {
     uint32_t version;
+    bool may_share;
     bool is_sharing;
-    CUpti_SubscriberHandle subscriber;
+    _Atomic(CUpti_SubscriberHandle) subscriber; // NULL while we have none
 #define X(name) typeof(name) *name;
     CUPTI_FUNCTIONS(X)
     CUPTI_SHARING_FUNCTIONS(X)
@@ -52,6 +56,8 @@ struct cupti_api {
 
 extern struct cupti_api cupti;
 
-bool cupti_bind(struct error *error);
-bool cupti_subscribe(CUpti_CallbackFunc callback, struct error *error);
+// Finds a CUPTI that works with this driver, and subscribes to it.
+bool cupti_subscribe(CUpti_CallbackFunc callback, bool may_share, struct error *error);
+// After another tool's cuptiFinalize.
+bool cupti_subscribe_again(struct error *error);
 const char *cupti_describe(CUptiResult result);

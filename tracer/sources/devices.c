@@ -38,3 +38,11 @@ bool devices_describe(uint32_t ordinal, char uuid[DEVICE_UUID_BYTES]) {
     record_text(MESSAGE_DEVICE, ordinal, total_bytes, name, uuid);
     return true;
 }
+
+bool devices_ping(void) {
+    static typeof(cuDeviceGetCount) *count_devices;
+    void *driver = count_devices ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (driver)
+        count_devices = dlsym(driver, "cuDeviceGetCount");
+    return count_devices && count_devices(&(int){0}) == CUDA_SUCCESS;
+}

@@ -8,3 +8,6 @@
 
 // Records its name and size, and gives its UUID as NVML spells it after "GPU-" or "MIG-".
 bool devices_describe(uint32_t ordinal, char uuid[DEVICE_UUID_BYTES]);
+
+// Calls cuDeviceGetCount, and says whether that succeeded.
+bool devices_ping(void);

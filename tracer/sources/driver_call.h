@@ -42,6 +42,7 @@ struct driver_call {
 
 // Each ends with a row that has no handler.
 extern const struct driver_call MEMORY_CALLS[];
+extern const struct driver_call LOCATION_CALLS[];
 extern const struct driver_call LAUNCH_CALLS[];
 extern const struct driver_call STEP_CALLS[]; // a few in a step, and wanted at every level
 extern const struct driver_call TRANSFER_CALLS[];

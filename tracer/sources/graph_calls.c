@@ -46,6 +46,26 @@ static void added_memory_node(CUgraph graph, int device, uint64_t address, uint6
                                  .bytes = bytes});
 }
 
+static void copied(CUgraph graph, CUgraph source) {
+    record_event(&(struct event){
+        .kind = EVENT_GRAPH_COPY, .handle = (uint64_t)graph, .source = (uint64_t)source});
+}
+
+#if CUDA_LEVEL >= 12030
+static void added_node(CUgraph graph, const CUgraphNodeParams *node) {
+    if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        added_memory_node(graph, node->alloc.poolProps.location.id, node->alloc.dptr,
+                          node->alloc.bytesize);
+    else if (node->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
+        added_memory_node(graph, 0, node->free.dptr, 0);
+    else if (node->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        copied(graph, node->graph.graph);
+}
+#endif
+
+// From CUDA 13 this name stands for the second version.
+#undef cuGraphAddNode
+#define ADDS_NODE(X, function) X(function, ON_SUCCESS, added_node(p->hGraph, p->nodeParams))
 #define INSTANTIATED instantiated(call, *p->phGraphExec, p->hGraph)
 #define UPDATED changed(EVENT_GRAPH_UPDATE, p->hGraphExec, p->hGraph)
 
@@ -63,8 +83,11 @@ static void added_memory_node(CUgraph graph, int device, uint64_t address, uint6
       added_memory_node(p->hGraph, p->nodeParams->poolProps.location.id, p->nodeParams->dptr, \
                         p->nodeParams->bytesize)) \
     X(cuGraphAddMemFreeNode, ON_SUCCESS, added_memory_node(p->hGraph, 0, p->dptr, 0)) \
+    X(cuGraphAddChildGraphNode, ON_SUCCESS, copied(p->hGraph, p->childGraph)) \
+    X(cuGraphClone, ON_SUCCESS, copied(*p->phGraphClone, p->originalGraph)) \
     CALLS_FROM_12_0(X) \
-    CALLS_FROM_12_3(X)
+    CALLS_FROM_12_3(X) \
+    CALLS_FROM_13_5(X)
 
 #if CUDA_LEVEL >= 12000
 #define CALLS_FROM_12_0(X) \
@@ -76,9 +99,18 @@ static void added_memory_node(CUgraph graph, int device, uint64_t address, uint6
 #endif
 
 #if CUDA_LEVEL >= 12030
-#define CALLS_FROM_12_3(X) BOTH_SPELLINGS(X, cuStreamBeginCaptureToGraph, began_capture(p->hStream))
+#define CALLS_FROM_12_3(X) \
+    BOTH_SPELLINGS(X, cuStreamBeginCaptureToGraph, began_capture(p->hStream)) \
+    ADDS_NODE(X, cuGraphAddNode) \
+    ADDS_NODE(X, cuGraphAddNode_v2)
 #else
 #define CALLS_FROM_12_3(X)
+#endif
+
+#if CUDA_LEVEL >= 13050
+#define CALLS_FROM_13_5(X) ADDS_NODE(X, cuGraphAddNode_v3)
+#else
+#define CALLS_FROM_13_5(X)
 #endif
 
 CALLS(DEFINE_HANDLER)

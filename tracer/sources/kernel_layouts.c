@@ -26,6 +26,7 @@ static struct slot {
 
 static pthread_mutex_t writers_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t kernel_count;
+static _Atomic bool are_distrusted;
 
 static struct slot *slot_for(uint64_t key) {
     size_t index = key % SLOTS;
@@ -36,7 +37,7 @@ static struct slot *slot_for(uint64_t key) {
 
 const struct kernel_layout *kernel_layouts_find(uint64_t name_key) {
     const struct slot *slot = slot_for(name_key);
-    return slot->key == name_key && slot->modules ? slot->layout : NULL;
+    return slot->key == name_key && slot->modules && !are_distrusted ? slot->layout : NULL;
 }
 
 static void set_layout(struct slot *slot, const struct kernel_layout *layout) {
@@ -92,4 +93,8 @@ uint64_t kernel_layouts_load(const void *cubin, size_t size) {
 
 void kernel_layouts_unload(const void *cubin, size_t size) {
     visit_locked(cubin, size, remove_kernel, NULL);
+}
+
+void kernel_layouts_distrust(void) {
+    are_distrusted = true;
 }

@@ -12,3 +12,6 @@ void kernel_layouts_unload(const void *cubin, size_t size);
 // Takes the key of the kernel's name, and no lock. Only the first `count` sizes exist. NULL if the
 // kernel is unknown.
 const struct kernel_layout *kernel_layouts_find(uint64_t name_key);
+
+// From now on no layout is found.
+void kernel_layouts_distrust(void);

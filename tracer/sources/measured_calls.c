@@ -24,6 +24,8 @@ static const uint8_t CHARGES[CALLBACK_ID_LIMIT] = {
     [ID(cuModuleLoadDataEx)] = CHARGE_MODULES,
     [ID(cuModuleLoadFatBinary)] = CHARGE_MODULES,
     [ID(cuModuleUnload)] = CHARGE_MODULES,
+    [ID(cuModuleGetFunction)] = CHARGE_MODULES,
+    [ID(cuModuleGetGlobal_v2)] = CHARGE_MODULES,
     [ID(cuLaunchKernel)] = CHARGE_MODULES,
     [ID(cuLaunchKernel_ptsz)] = CHARGE_MODULES,
     [ID(cuLaunchKernelEx)] = CHARGE_MODULES,
@@ -36,8 +38,14 @@ static const uint8_t CHARGES[CALLBACK_ID_LIMIT] = {
     [ID(cuLibraryLoadData)] = CHARGE_MODULES,
     [ID(cuLibraryLoadFromFile)] = CHARGE_MODULES,
     [ID(cuLibraryUnload)] = CHARGE_MODULES,
+    [ID(cuLibraryGetModule)] = CHARGE_MODULES,
+    [ID(cuLibraryGetGlobal)] = CHARGE_MODULES,
+    [ID(cuKernelGetFunction)] = CHARGE_MODULES,
     [ID(cuGraphInstantiateWithParams)] = CHARGE_GRAPHS,
     [ID(cuGraphInstantiateWithParams_ptsz)] = CHARGE_GRAPHS,
+#endif
+#if CUDA_LEVEL >= 12040
+    [ID(cuFuncLoad)] = CHARGE_MODULES,
 #endif
 #if CUDA_LEVEL >= 12090
     [ID(cuCtxCreate_v4)] = CHARGE_CONTEXT,
@@ -59,23 +67,40 @@ bool measured_calls_include(CUpti_CallbackId id) {
     return CHARGES[id];
 }
 
-// A kernel's first launch may load its code, or enlarge the space for its threads' stacks.
-static bool is_first_launch(CUfunction kernel, CUcontext context) {
-    uint64_t key = XXH3_64bits((const void *[]){kernel, context}, 2 * sizeof(void *));
+// Under lazy loading, the first use of a kernel or a variable may load it, and a first launch may
+// enlarge the space for threads' stacks. A job can ask for the same one before every launch.
+static bool is_first_use(const void *handle, const char *name, CUcontext context) {
+    uint64_t key = XXH3_64bits_withSeed((const void *[]){handle, context}, 2 * sizeof(void *),
+                                        name ? string_key(name) : 0);
     if (recorder_knows(key))
         return false;
     recorder_learn(key);
     return true;
 }
 
+#define IS_FIRST(function, handle, name) \
+    is_first_use(PARAMETER(function, handle), name, call->context)
+
 static bool prepare(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     switch (id) {
     case ID(cuLaunchKernel):
     case ID(cuLaunchKernel_ptsz):
-        return is_first_launch(PARAMETER(cuLaunchKernel, f), call->context);
+        return IS_FIRST(cuLaunchKernel, f, NULL);
     case ID(cuLaunchKernelEx):
     case ID(cuLaunchKernelEx_ptsz):
-        return is_first_launch(PARAMETER(cuLaunchKernelEx, f), call->context);
+        return IS_FIRST(cuLaunchKernelEx, f, NULL);
+    case ID(cuModuleGetFunction):
+        return IS_FIRST(cuModuleGetFunction, hmod, PARAMETER(cuModuleGetFunction, name));
+    case ID(cuModuleGetGlobal_v2):
+        return IS_FIRST(cuModuleGetGlobal_v2, hmod, PARAMETER(cuModuleGetGlobal_v2, name));
+#if CUDA_LEVEL >= 12000
+    case ID(cuLibraryGetModule):
+        return IS_FIRST(cuLibraryGetModule, library, NULL);
+    case ID(cuLibraryGetGlobal):
+        return IS_FIRST(cuLibraryGetGlobal, library, PARAMETER(cuLibraryGetGlobal, name));
+    case ID(cuKernelGetFunction):
+        return IS_FIRST(cuKernelGetFunction, kernel, NULL);
+#endif
     case ID(cuDevicePrimaryCtxRetain):
         monitor_meet((uint32_t)PARAMETER(cuDevicePrimaryCtxRetain, dev));
         return true;

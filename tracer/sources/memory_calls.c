@@ -1,15 +1,20 @@
 // Every way to take memory from the driver, and to give it back.
 #include "schema/basics.h"
+#include "schema/tables.h"
 #include "tracer/failure.h"
 #include "tracer/python/scan_schedule.h"
 #include "tracer/recorder.h"
+#include "tracer/sources/activity.h"
 #include "tracer/sources/arguments.h"
 #include "tracer/sources/contexts.h"
 #include "tracer/sources/doors.h"
 #include "tracer/sources/driver_call.h"
+#include "tracer/sources/locations.h"
 #include "tracer/sources/pools.h"
 #include "tracer/sources/torch_pool.h"
 #include "tracer/stacks/stack.h"
+
+static _Atomic bool has_host_pool;
 
 // `out` is where the call stored the address or the handle.
 static void record_request(const CUpti_CallbackData *call, enum origin origin, uint32_t device,
@@ -53,9 +58,33 @@ static void allocated(const CUpti_CallbackData *call, enum origin origin, const 
     record_request(call, origin, contexts_device(call->context), out, bytes, NULL);
 }
 
+// `owner` is the pool, or the stream whose device's pool is used.
+static void allocated_in_stream(const CUpti_CallbackData *call, const void *owner, const void *out,
+                                uint64_t bytes, CUstream stream) {
+    uint32_t location = locations_get(owner);
+    enum origin origin = location == LOCATION_HOST      ? ORIGIN_PINNED
+                         : location == LOCATION_MANAGED ? ORIGIN_MANAGED
+                                                        : ORIGIN_STREAM_ORDERED;
+    if (origin == ORIGIN_PINNED)
+        has_host_pool = true;
+    if (location >= TRACE_MAX_DEVICES)
+        location = contexts_device(call->context);
+    recorder_note_device(location);
+    activity_expect_records();
+    record_request(call, origin, location, out, bytes, stream);
+}
+
 static void freed_in_stream(enum origin origin, uint64_t address, CUstream stream) {
-    if (origin == ORIGIN_STREAM_ORDERED)
+    if (origin == ORIGIN_STREAM_ORDERED) {
         scan_schedule_follow(-1);
+        activity_expect_records();
+    }
+    // The call does not say whose block it is, and a free that matches nothing is ignored.
+    if (has_host_pool && address && (origin == ORIGIN_STREAM_ORDERED || origin == ORIGIN_PLAIN))
+        record_event(&(struct event){.kind = EVENT_FREE,
+                                     .origin = ORIGIN_PINNED,
+                                     .address = address,
+                                     .stack = stack_capture(STACK_PYTHON_OR_NATIVE)});
     if (address)
         record_event(&(struct event){.kind = EVENT_FREE,
                                      .stack = stack_capture(STACK_PYTHON_OR_NATIVE),
@@ -118,26 +147,25 @@ static void created(const CUpti_CallbackData *call, const cuMemCreate_params *p)
 
 static void mapping_changed(enum event_kind kind, uint64_t address, uint64_t bytes,
                             uint64_t handle) {
-    arguments_admit(address, bytes);
+    if (kind == EVENT_MAP)
+        arguments_admit(address, bytes);
     record_event(
         &(struct event){.kind = kind, .address = address, .bytes = bytes, .handle = handle});
 }
 
 #define TAKES ON_SUCCESS_OR_NO_MEMORY
-#define TAKES_FROM_POOL(X, function) \
-    X(function, TAKES, \
-      record_request(call, ORIGIN_STREAM_ORDERED, contexts_device(call->context), p->dptr, \
-                     p->bytesize, p->hStream))
+#define TAKES_FROM_POOL(X, function, owner) \
+    X(function, TAKES, allocated_in_stream(call, p->owner, p->dptr, p->bytesize, p->hStream))
 
 #define CALLS(X) \
     X(cuMemAlloc_v2, TAKES, allocated(call, ORIGIN_PLAIN, p->dptr, p->bytesize)) \
     X(cuMemAllocPitch_v2, TAKES, allocated_rows(call, p)) \
     X(cuMemAllocManaged, TAKES, allocated(call, ORIGIN_MANAGED, p->dptr, p->bytesize)) \
     X(cuMemFree_v2, ON_ENTRY, freed(ORIGIN_PLAIN, p->dptr)) \
-    TAKES_FROM_POOL(X, cuMemAllocAsync) \
-    TAKES_FROM_POOL(X, cuMemAllocAsync_ptsz) \
-    TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync) \
-    TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync_ptsz) \
+    TAKES_FROM_POOL(X, cuMemAllocAsync, hStream) \
+    TAKES_FROM_POOL(X, cuMemAllocAsync_ptsz, hStream) \
+    TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync, pool) \
+    TAKES_FROM_POOL(X, cuMemAllocFromPoolAsync_ptsz, pool) \
     X(cuMemFreeAsync, ON_ENTRY, freed_in_stream(ORIGIN_STREAM_ORDERED, p->dptr, p->hStream)) \
     X(cuMemFreeAsync_ptsz, ON_ENTRY, freed_in_stream(ORIGIN_STREAM_ORDERED, p->dptr, p->hStream)) \
     X(cuMemAllocHost_v2, TAKES, allocated(call, ORIGIN_PINNED, p->pp, p->bytesize)) \

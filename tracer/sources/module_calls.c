@@ -3,11 +3,12 @@
 #include <stdio.h>
 
 #include "tracer/recorder.h"
+#include "tracer/sources/activity.h"
 #include "tracer/sources/compiles.h"
 #include "tracer/sources/driver_call.h"
 #include "tracer/sources/object_calls.h"
 
-// Activity records are flushed twice a second, and a compile takes milliseconds.
+// Activity records are flushed within a second of a compile, and a compile takes milliseconds.
 #define REMEMBERED_COMPILES 1024
 #define MAX_NAME_BYTES 256
 
@@ -46,6 +47,7 @@ static uint64_t first_entry(const char *ptx) {
 
 static void compiled(const CUpti_CallbackData *call, const char *ptx) {
     static _Atomic size_t count;
+    activity_expect_records();
     compile_correlations[count++ % REMEMBERED_COMPILES] = call->correlationId + 1ULL;
     compile_record(&(struct event){.engine = ENGINE_JIT,
                                    .name = first_entry(ptx),

@@ -1,5 +1,6 @@
 #include "tracer/sources/nvml.h"
 
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <dlfcn.h>
 #include <nvml.h>
 #include <stdatomic.h>
@@ -9,13 +10,14 @@
 #include "schema/tables.h"
 #include "tracer/recorder.h"
 
-// All are in the drivers of CUDA 11.8.
+// All are in the drivers of CUDA 11.8. The list of processes has a _v3 too, but drivers 535.43 to
+// 535.86 give that one a larger struct, and 535.98 lacks it.
 #define NVML_FUNCTIONS(X) \
     X(nvmlInit_v2) \
     X(nvmlErrorString) \
     X(nvmlDeviceGetHandleByUUID) \
     X(nvmlDeviceGetMemoryInfo_v2) \
-    X(nvmlDeviceGetComputeRunningProcesses_v3)
+    X(nvmlDeviceGetComputeRunningProcesses_v2)
 
 static struct {
 #define X(name) typeof(name) *name;
@@ -69,10 +71,10 @@ void nvml_watch(uint32_t device, const char *uuid) {
 }
 
 static void read_processes(nvmlDevice_t handle, struct nvml_reading *reading) {
-    nvmlProcessInfo_t processes[NVML_MAX_PROCESSES];
+    nvmlProcessInfo_v2_t processes[NVML_MAX_PROCESSES];
     unsigned count = NVML_MAX_PROCESSES;
     reading->process_count =
-        nvml.nvmlDeviceGetComputeRunningProcesses_v3(handle, &count, processes) ? 0 : count;
+        nvml.nvmlDeviceGetComputeRunningProcesses_v2(handle, &count, processes) ? 0 : count;
     // NVML's "not available" is all ones, as BYTES_UNKNOWN is.
     for (unsigned i = 0; i < reading->process_count; i++)
         reading->processes[i] = (struct nvml_process){processes[i].pid, processes[i].usedGpuMemory};

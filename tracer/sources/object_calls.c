@@ -3,6 +3,7 @@
 #include "tracer/recorder.h"
 #include "tracer/sources/contexts.h"
 #include "tracer/sources/driver_call.h"
+#include "tracer/sources/locations.h"
 #include "tracer/stacks/stack.h"
 
 void object_record(enum event_kind kind, enum object_type type, CUcontext context,
@@ -17,13 +18,22 @@ void object_record(enum event_kind kind, enum object_type type, CUcontext contex
     });
 }
 
-#define CREATED object_record(EVENT_OBJECT_CREATE, OBJECT_STREAM, call->context, *p->phStream)
+static void created(CUcontext context, CUstream stream) {
+    locations_set(stream, contexts_device(context));
+    object_record(EVENT_OBJECT_CREATE, OBJECT_STREAM, context, stream);
+}
+
+static void destroyed(CUstream stream) {
+    locations_set(stream, LOCATION_UNKNOWN);
+    object_record(EVENT_OBJECT_DESTROY, OBJECT_STREAM, NULL, stream);
+}
+
+#define CREATED created(call->context, *p->phStream)
 
 #define CALLS(X) \
     X(cuStreamCreate, ON_SUCCESS, CREATED) \
     X(cuStreamCreateWithPriority, ON_SUCCESS, CREATED) \
-    X(cuStreamDestroy_v2, ON_ENTRY, \
-      object_record(EVENT_OBJECT_DESTROY, OBJECT_STREAM, NULL, p->hStream))
+    X(cuStreamDestroy_v2, ON_ENTRY, destroyed(p->hStream))
 
 CALLS(DEFINE_HANDLER)
 const struct driver_call OBJECT_CALLS[] = {CALLS(HANDLER_ROW){0}};

@@ -14,9 +14,14 @@
 #define FREE_NS (500 * NS_PER_MS)
 #define RUN_SHARE 200
 #define LOCK_TIMEOUT_MS 50
+// A failure's reading matters most, so those have this much more, and wait longer for a slow
+// sample.
+#define FREE_FAILURE_NS (3 * NS_PER_SECOND)
+#define FAILURE_LOCK_TIMEOUT_MS 500
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t spent_ns;
+static _Atomic bool is_stale; // the job's calls spoiled the last sample
 static _Atomic int open_counts[CHARGE_LIMIT];
 static _Atomic uint64_t holds;
 static _Atomic uint64_t releases;
@@ -113,21 +118,23 @@ static void read_device(uint32_t device, enum charge charge, bool is_sample) {
     bool is_calm = holds == released + own_holds;
     if (is_sample)
         record_samples(device);
+    is_stale = !is_calm;
     if (is_calm && !(is_sample && open_charge()))
         record_reading(device, charge);
     else
         missed[device] |= 1U << charge;
 }
 
-static bool take_lock(void) {
-    uint64_t deadline = clock_read(CLOCK_REALTIME) + LOCK_TIMEOUT_MS * NS_PER_MS;
+static bool take_lock(unsigned timeout_ms) {
+    uint64_t deadline = clock_read(CLOCK_REALTIME) + timeout_ms * NS_PER_MS;
     return pthread_mutex_timedlock(&lock, &(struct timespec){(time_t)(deadline / NS_PER_SECOND),
                                                              (long)(deadline % NS_PER_SECOND)}) ==
            0;
 }
 
-static void read_devices(enum charge charge, bool is_sample, bool may_read) {
-    bool is_locked = may_read && take_lock();
+// With no time-out, the reading is only noted as missed.
+static void read_devices(enum charge charge, bool is_sample, unsigned timeout_ms) {
+    bool is_locked = timeout_ms && take_lock(timeout_ms);
     for (uint64_t left = recorder_devices(); left; left &= left - 1) {
         uint32_t device = (uint32_t)__builtin_ctzll(left);
         if (is_locked)
@@ -139,14 +146,34 @@ static void read_devices(enum charge charge, bool is_sample, bool may_read) {
         pthread_mutex_unlock(&lock);
 }
 
-void readings_take(enum charge charge) {
+static bool has_time(uint64_t spent, uint64_t free_ns) {
+    return spent < free_ns + recorder_time(clock_now()) / RUN_SHARE;
+}
+
+static void take(enum charge charge, _Atomic uint64_t *spent, uint64_t free_ns,
+                 unsigned timeout_ms) {
+    static _Atomic bool is_noted;
     if (!recorder_is_on())
         return;
     int error = errno;
     uint64_t start_ns = clock_now();
-    read_devices(charge, false, spent_ns < FREE_NS + recorder_time(start_ns) / RUN_SHARE);
-    spent_ns += clock_now() - start_ns;
+    bool may_read = has_time(*spent, free_ns);
+    if (!may_read && !atomic_exchange(&is_noted, true))
+        record_notice("NVML is slow here, so it was not read around every call. Some of what "
+                      "modules, libraries and graphs took is on the ledger's unexplained line, and "
+                      "the card's use at the peak may be out of date");
+    read_devices(charge, false, may_read ? timeout_ms : 0);
+    *spent += clock_now() - start_ns;
     errno = error;
+}
+
+void readings_take(enum charge charge) {
+    take(charge, &spent_ns, FREE_NS, LOCK_TIMEOUT_MS);
+}
+
+void readings_take_last(void) {
+    static _Atomic uint64_t spent_on_failures_ns;
+    take(CHARGE_LATER, &spent_on_failures_ns, FREE_FAILURE_NS, FAILURE_LOCK_TIMEOUT_MS);
 }
 
 void readings_open(enum charge charge) {
@@ -169,10 +196,14 @@ void readings_hold(void) {
 void readings_release(void) {
     if (!own_holds)
         return;
+    // With a slow NVML and a busy job no sample is ever calm, and only the job's thread can tell
+    // when a reading would be.
+    if (is_stale && has_time(spent_ns, FREE_NS) && atomic_exchange(&is_stale, false))
+        take(CHARGE_LATER, &spent_ns, FREE_NS, LOCK_TIMEOUT_MS);
     own_holds--;
     releases++;
 }
 
 void readings_sample(void) {
-    read_devices(CHARGE_LATER, true, true);
+    read_devices(CHARGE_LATER, true, LOCK_TIMEOUT_MS);
 }

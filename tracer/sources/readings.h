@@ -5,6 +5,8 @@
 #include "schema/event.h"
 
 void readings_take(enum charge charge);
+// At a failure or the exit, however much time the others have taken.
+void readings_take_last(void);
 
 // Around a call that may take memory unseen.
 void readings_open(enum charge charge);

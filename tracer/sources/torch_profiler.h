@@ -1,12 +1,17 @@
-// torch.profiler in the same process. Unless both sides use CUPTI 13.3's calls for sharing, only
-// one can have the activity records, and the job comes first.
+// torch.profiler in the same process. Unless both sides use CUPTI 13.3's calls for sharing, there
+// is one subscription and one receiver of activity records, and the job comes first: the profiler
+// gets the records, and its callbacks come through our subscription.
 #pragma once
 
 #include <stdbool.h>
 
+#include "tracer/sources/cupti_api.h"
+
 // Whether PyTorch is loaded, and built on the calls that cannot share.
 bool torch_profiler_cannot_share(void);
 
-// Arranges to give the records up cleanly when the profiler starts. Otherwise CUPTI would go on
-// filling our buffers with its records, and it would lose them.
+// Gets in front of PyTorch's calls of CUPTI.
 void torch_profiler_give_way(void);
+
+// Passes on a callback, if the profiler has asked for it.
+void torch_profiler_forward(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);

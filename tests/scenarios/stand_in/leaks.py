@@ -1,10 +1,9 @@
 """Leaks arrays among objects that a careless search would disturb, and prints what it then finds.
 
-usage: leaks.py attribute|closure|generator|exception|garbage|interrupted
+usage: leaks.py attribute|closure|generator|exception|garbage
 """
 
 import gc
-import signal
 import sys
 import time
 
@@ -45,16 +44,6 @@ def raiser(array):
     raise ValueError
 
 
-class Alarm(Exception):
-    pass
-
-
-def ring(_number, frame):
-    if frame.f_code.co_filename.startswith("<vramtrace>/"):
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        raise Alarm
-
-
 def work(case):
     wary, gather, generator, errors = Wary(), gatherer(), receiver(), []
     next(generator)
@@ -84,11 +73,4 @@ while cupy.cuda.compiler._compile_module_with_cache is len:
     time.sleep(0.01)
 if sys.argv[1] == "garbage":
     gc.disable()
-if sys.argv[1] == "interrupted":
-    signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
-try:
-    work(sys.argv[1])
-except Alarm:
-    print("alarm")
-signal.setitimer(signal.ITIMER_REAL, 0)
+work(sys.argv[1])

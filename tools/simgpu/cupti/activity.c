@@ -173,6 +173,7 @@ void activity_stop(void) {
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     if (*sim_place() == SIM_IN_OTHER_CALLBACK)
         sim_abort("cuptiActivityFlushAll was called from a resource or buffer callback");
+    sim_count_flush();
     bool has_client = false;
     for (size_t i = 0; i < CLIENT_COUNT; i++)
         has_client |= has_callbacks(client_at(i));
@@ -216,7 +217,8 @@ CUptiResult cuptiActivityEnable_v2(CUpti_SubscriberHandle subscriber, CUpti_Acti
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
     CUptiResult result = request && complete ? allow_old_call() : CUPTI_ERROR_INVALID_PARAMETER;
-    if (result == CUPTI_SUCCESS) {
+    if (result == CUPTI_SUCCESS &&
+        !(process_client.request && sim_has_quirk(QUIRK_STICKY_RECORDS))) {
         pthread_mutex_lock(&delivery_lock);
         process_client.request = request;
         process_client.complete = complete;

@@ -69,6 +69,8 @@ static void on_call(struct sim_call *call, CUpti_ApiCallbackSite site, int resul
         tell_everyone(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
         cuptiFinalize();
     }
+    if (sim_has_quirk(QUIRK_HIDDEN_CALLS) && starts_with(call->name, "cuMemAlloc"))
+        return;
     for (size_t i = 0; i < MAX_SUBSCRIBERS; i++)
         if (wants(&subscribers[i], call->domain, call->id))
             show_call(i, call, site, result);

@@ -21,6 +21,10 @@ bool is_device(int device) {
     return device >= 0 && device < sim_settings()->devices;
 }
 
+void sim_count_flush(void) {
+    truth.flushes++;
+}
+
 uint64_t sim_process_bytes(int device) {
     return charged[device];
 }
@@ -31,7 +35,7 @@ uint64_t sim_other_process_bytes(void) {
 }
 
 uint64_t device_free_bytes(int device) {
-    uint64_t used = SIM_DRIVER_BYTES + sim_other_process_bytes() + charged[device];
+    uint64_t used = sim_settings()->card.driver_bytes + sim_other_process_bytes() + charged[device];
     return sim_settings()->capacity - MIN(used, sim_settings()->capacity);
 }
 
@@ -87,6 +91,7 @@ void books_write_truth(void) {
             ", \"failures\": %" PRIu64 ", \"peak_requested\": %" PRIu64 ",\n\"at_failure\": ",
             truth.launches, truth.copies, truth.memsets, truth.failures, peak_requested);
     write_ledger(file, at_failure);
+    fprintf(file, ",\n\"flushes\": %" PRIu64, truth.flushes);
     for (int device = 0; is_device(device); device++) {
         fprintf(file, ",\n\"at_exit_%d\": ", device);
         write_ledger(file, ledger_of(device));

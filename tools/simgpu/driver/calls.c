@@ -75,7 +75,7 @@ void tool_notify(CUpti_CallbackId id, CUcontext context, CUstream stream, void *
 }
 
 void tool_record(struct sim_activity activity) {
-    activity.correlation = correlation;
+    activity.correlation = correlation ^ (sim_has_quirk(QUIRK_OWN_CORRELATION) ? 1U << 21 : 0);
     if (tool)
         tool->on_activity(&activity);
 }

@@ -1,4 +1,4 @@
-// What the device says of itself. The figures are an A100's.
+// What the device says of itself. With no calibration, the figures are an A100's.
 #include <stdio.h>
 
 #include "tools/simgpu/driver/driver.h"
@@ -41,7 +41,7 @@ static const int ATTRIBUTES[CU_DEVICE_ATTRIBUTE_MAX] = {
 #define ON_DEVICE(device, body) UNTRACED(is_device(device) ? (body) : CUDA_ERROR_INVALID_DEVICE)
 
 CUresult cuDeviceGetCount(int *count) {
-    return UNTRACED(ANSWER(count, sim_settings()->devices));
+    return TRACED(cuDeviceGetCount, ANSWER(count, sim_settings()->devices), count);
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
@@ -51,13 +51,17 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
         return ON_DEVICE(device, ANSWER(value, sim_settings()->slots[device] + 1));
+    const struct calibration *card = &sim_settings()->card;
+    if (attribute < CALIBRATION_ATTRIBUTES && card->has_attribute[attribute])
+        return ON_DEVICE(device, ANSWER(value, card->attributes[attribute]));
     return ON_DEVICE(device, attribute < CU_DEVICE_ATTRIBUTE_MAX
                                  ? ANSWER(value, ATTRIBUTES[attribute])
                                  : CUDA_ERROR_INVALID_VALUE);
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
-    return ON_DEVICE(device, (snprintf(name, (size_t)size, "Simulated GPU"), CUDA_SUCCESS));
+    return ON_DEVICE(device,
+                     (snprintf(name, (size_t)size, "%s", sim_settings()->card.name), CUDA_SUCCESS));
 }
 
 CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device) {
@@ -78,7 +82,8 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
     uint64_t capacity = sim_settings()->capacity;
-    return ON_DEVICE(device, ANSWER(bytes, capacity - MIN(capacity, SIM_DRIVER_BYTES)));
+    return ON_DEVICE(device,
+                     ANSWER(bytes, capacity - MIN(capacity, sim_settings()->card.driver_bytes)));
 }
 
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {

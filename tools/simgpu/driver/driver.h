@@ -70,6 +70,7 @@ CUresult driver_state(void);
 
 struct truth {
     _Atomic uint64_t launches;
+    _Atomic uint64_t flushes; // of a tool's activity records
     uint64_t copies;
     uint64_t memsets;
     uint64_t failures;

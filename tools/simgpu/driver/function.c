@@ -10,7 +10,7 @@ static CUresult get_argument(CUfunction function, size_t index, size_t *offset, 
     if (index >= arrlenu(function->arguments))
         return CUDA_ERROR_INVALID_VALUE;
     if (size)
-        *size = function->arguments[index].size;
+        *size = function->arguments[index].size + sim_has_quirk(QUIRK_WRONG_LAYOUTS);
     return ANSWER(offset, function->arguments[index].offset);
 }
 

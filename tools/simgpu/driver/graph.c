@@ -1,10 +1,10 @@
-// Stream capture and graphs. A graph is the list of what was captured, on one stream.
+// Stream capture and graphs. A graph is the list of what was captured on one stream, or added.
 #include <pthread.h>
 #include <stb/stb_ds.h>
 
 #include "tools/simgpu/driver/driver.h"
 
-#define BYTES_PER_NODE (8 * KIB)
+#define BYTES_PER_NODE (sim_settings()->card.graph_node_bytes)
 
 // With neither a kernel nor an address, a copy or a memset.
 struct node {
@@ -117,6 +117,57 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
     return UNTRACED(nodes ? CUDA_ERROR_NOT_SUPPORTED : ANSWER(count, arrlenu(graph->nodes)));
+}
+
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
+    return UNTRACED(ANSWER(graph, sim_zeroed(sizeof **graph)));
+}
+
+static CUresult copy_nodes(CUgraph graph, CUgraph source) {
+    for (ptrdiff_t i = 0; i < arrlen(source->nodes); i++)
+        if (source->nodes[i].address)
+            return CUDA_ERROR_NOT_SUPPORTED;
+    for (ptrdiff_t i = 0; i < arrlen(source->nodes); i++)
+        arrput(graph->nodes, source->nodes[i]);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphClone(CUgraph *clone, CUgraph graph) {
+    return TRACED(cuGraphClone, cuGraphCreate(clone, 0) ?: copy_nodes(*clone, graph), clone, graph);
+}
+
+// Nodes run in the order in which they were added, so a node's handle is only its graph's.
+static CUresult add_described_node(CUgraphNode *node, CUgraph graph, CUgraphNodeParams *params) {
+    *node = (CUgraphNode)graph;
+    if (params->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        return copy_nodes(graph, params->graph.graph);
+    if (params->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+        params->alloc.dptr = addresses_reserve(params->alloc.bytesize);
+        arrput(graph->nodes, ((struct node){NULL, params->alloc.dptr, params->alloc.bytesize}));
+    } else if (params->type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+        arrput(graph->nodes, ((struct node){.address = params->free.dptr}));
+    } else {
+        return sim_refuse("cuGraphAddNode of that type");
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                           const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params) {
+    struct sim_call spellings[] = {
+        DRIVER_CALL(cuGraphAddNode, node, graph, dependencies, count, params),
+        DRIVER_CALL(cuGraphAddNode_v2, node, graph, dependencies, edges, count, params),
+        DRIVER_CALL(cuGraphAddNode_v3, node, graph, dependencies, edges, count, params),
+    };
+    return AROUND(spellings[next_turn() % COUNT_OF(spellings)],
+                  add_described_node(node, graph, params));
+}
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                                  size_t count, CUgraph child) {
+    return TRACED(cuGraphAddChildGraphNode,
+                  copy_nodes(graph, child) ?: ANSWER(node, (CUgraphNode)graph), node, graph,
+                  dependencies, count, child);
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {

@@ -114,19 +114,39 @@ static void read_arguments(const uint8_t *at, const uint8_t *end, struct argumen
     }
 }
 
-bool cubin_find_kernel(struct cubin cubin, const char *name, struct argument **arguments) {
-    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)cubin.bytes;
-    const Elf64_Shdr *sections = (const Elf64_Shdr *)(cubin.bytes + elf->e_shoff);
-    const char *names = (const char *)cubin.bytes + sections[elf->e_shstrndx].sh_offset;
+static const Elf64_Shdr *section_at(struct cubin cubin, size_t index) {
+    return (const Elf64_Shdr *)(cubin.bytes + ((const Elf64_Ehdr *)cubin.bytes)->e_shoff) + index;
+}
+
+static size_t section_count(struct cubin cubin) {
+    return ((const Elf64_Ehdr *)cubin.bytes)->e_shnum;
+}
+
+// The kernel that a section describes, or NULL.
+static const char *kernel_of(struct cubin cubin, size_t index) {
+    const Elf64_Shdr *names = section_at(cubin, ((const Elf64_Ehdr *)cubin.bytes)->e_shstrndx);
+    const char *name =
+        (const char *)cubin.bytes + names->sh_offset + section_at(cubin, index)->sh_name;
     size_t prefix = strlen(INFO_SECTION_PREFIX);
-    for (const Elf64_Shdr *section = sections; section < sections + elf->e_shnum; section++) {
-        const char *section_name = names + section->sh_name;
-        if (strncmp(section_name, INFO_SECTION_PREFIX, prefix) == 0 &&
-            strcmp(section_name + prefix, name) == 0) {
-            const uint8_t *start = cubin.bytes + section->sh_offset;
-            read_arguments(start, start + section->sh_size, arguments);
+    return strncmp(name, INFO_SECTION_PREFIX, prefix) == 0 ? name + prefix : NULL;
+}
+
+bool cubin_find_kernel(struct cubin cubin, const char *name, struct argument **arguments) {
+    for (size_t i = 0; i < section_count(cubin); i++) {
+        const char *kernel = kernel_of(cubin, i);
+        if (kernel && strcmp(kernel, name) == 0) {
+            const uint8_t *start = cubin.bytes + section_at(cubin, i)->sh_offset;
+            read_arguments(start, start + section_at(cubin, i)->sh_size, arguments);
             return true;
         }
     }
     return false;
+}
+
+const char **cubin_kernel_names(struct cubin cubin) {
+    const char **names = NULL;
+    for (size_t i = 0; i < section_count(cubin); i++)
+        if (kernel_of(cubin, i))
+            arrput(names, kernel_of(cubin, i));
+    return names;
 }

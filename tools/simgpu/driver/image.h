@@ -43,3 +43,5 @@ struct argument {
 
 // Fills an stb_ds array. False if the cubin has no such kernel.
 bool cubin_find_kernel(struct cubin cubin, const char *name, struct argument **arguments);
+// An stb_ds array, whose names lie in the cubin.
+const char **cubin_kernel_names(struct cubin cubin);

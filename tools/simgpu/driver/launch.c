@@ -126,7 +126,7 @@ static CUresult launch(enum spelling spelling, const CUlaunchConfig *c, CUfuncti
         [COOPERATIVE] = DRIVER_CALL(cuLaunchCooperativeKernel, SHAPE),
     };
 #undef SHAPE
-    calls[spelling].symbol = function ? function->name : NULL;
+    calls[spelling].symbol = function && !sim_has_quirk(QUIRK_NO_NAMES) ? function->name : NULL;
     CUresult result = AROUND(calls[spelling], run(c, function, values, extra));
     if (shown != values)
         spoil_arguments(function, shown);

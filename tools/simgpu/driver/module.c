@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LEAST_MODULE_BYTES (64 * KIB)
+#define LAZY_FUNCTION_BYTES (192 * KIB)
 
 struct CUmod_st {
     struct cubin cubin;
@@ -13,13 +13,14 @@ struct CUmod_st {
 };
 
 static int64_t hidden_bytes(CUmodule module) {
-    return (int64_t)round_up(module->cubin.size, LEAST_MODULE_BYTES);
+    return (int64_t)round_up(module->cubin.size, MAX(sim_settings()->card.module_bytes, 1));
 }
 
 static void announce(CUpti_CallbackId what, CUmodule module, uint32_t id) {
     size_t size = module->cubin.size;
     char *copy = memcpy(sim_zeroed(size), module->cubin.bytes, size);
-    tool_notify(what, live_context(), NULL, &(CUpti_ModuleResourceData){id, size, copy});
+    if (!sim_has_quirk(QUIRK_NO_CUBINS))
+        tool_notify(what, live_context(), NULL, &(CUpti_ModuleResourceData){id, size, copy});
     explicit_bzero(copy, size);
     free(copy);
 }
@@ -46,6 +47,8 @@ static CUresult unload(CUmodule module) {
         }
     }
     for (ptrdiff_t i = 0; i < arrlen(module->functions); i++) {
+        if (module->functions[i]->is_loaded)
+            sim_charge_hidden(SIM_MODULES, -(int64_t)LAZY_FUNCTION_BYTES);
         arrfree(module->functions[i]->arguments);
         free(module->functions[i]);
     }
@@ -143,13 +146,42 @@ static CUresult find(CUfunction *function, CUmodule module, const char *name, bo
     if (!cubin_find_kernel(module->cubin, name, &arguments))
         return CUDA_ERROR_NOT_FOUND;
     *function = reuse(sizeof **function);
-    **function = (struct CUfunc_st){as_kernel, module, name, arguments};
+    **function = (struct CUfunc_st){as_kernel, false, module, name, arguments};
     arrput(module->functions, *function);
     return CUDA_SUCCESS;
 }
 
+// No callback says that this happens.
+static CUresult load_function(CUfunction function) {
+    if (function->is_loaded || !sim_has_quirk(QUIRK_LAZY_FUNCTIONS))
+        return CUDA_SUCCESS;
+    CUresult result = sim_charge_hidden(SIM_MODULES, LAZY_FUNCTION_BYTES);
+    function->is_loaded = result == CUDA_SUCCESS;
+    return result;
+}
+
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-    return UNTRACED(find(function, module, name, false));
+    return TRACED(cuModuleGetFunction,
+                  find(function, module, name, false) ?: load_function(*function), function, module,
+                  name);
+}
+
+// It gives the functions without loading them.
+static CUresult enumerate(CUfunction *functions, unsigned count, CUmodule module) {
+    const char **names = cubin_kernel_names(module->cubin);
+    CUresult result = count <= arrlenu(names) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    for (unsigned i = 0; i < count && result == CUDA_SUCCESS; i++)
+        result = find(&functions[i], module, names[i], false);
+    arrfree(names);
+    return result;
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, CUmodule module) {
+    return UNTRACED(enumerate(functions, count, module));
+}
+
+CUresult cuFuncLoad(CUfunction function) {
+    return TRACED(cuFuncLoad, load_function(function), function);
 }
 
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
@@ -158,6 +190,6 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
 
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel handle) {
     CUfunction kernel = (CUfunction)handle;
-    return UNTRACED(module_ensure_loaded(kernel->module)
-                        ?: find(function, kernel->module, kernel->name, false));
+    return TRACED(cuKernelGetFunction, module_ensure_loaded(kernel->module)
+                        ?: find(function, kernel->module, kernel->name, false) ?: load_function(*function), function, handle);
 }

@@ -8,6 +8,7 @@
 // Serves as both CUfunction and CUkernel, which the launch calls accept alike.
 struct CUfunc_st {
     bool is_kernel_handle;
+    bool is_loaded; // apart from its module, under that quirk
     CUmodule module;
     const char *name; // lives for ever, like the names in CUPTI's records
     struct argument *arguments;

@@ -14,6 +14,7 @@ struct CUmemPoolHandle_st {
     uint64_t reserved;
     uint64_t reserved_high;
     bool serves_graphs;
+    bool is_on_host;
 };
 
 static struct CUmemPoolHandle_st default_pools[SIM_MAX_DEVICES];
@@ -26,8 +27,8 @@ static CUmemoryPool default_pool(int device) {
 
 static void record(CUpti_ActivityKind kind, CUmemoryPool pool, const struct block *block,
                    bool is_release) {
-    // NVIDIA does not say what records, if any, a graph's memory gets.
-    if (pool->serves_graphs)
+    // NVIDIA does not say what records, if any, a graph's or the host's memory gets.
+    if (pool->serves_graphs || pool->is_on_host)
         return;
     tool_record((struct sim_activity){.kind = kind,
                                       .device = (uint32_t)pool->device,
@@ -41,7 +42,7 @@ static void record(CUpti_ActivityKind kind, CUmemoryPool pool, const struct bloc
 // `*address` is 0, or where the block must go.
 static CUresult take(CUdeviceptr *address, size_t bytes, CUmemoryPool pool) {
     uint64_t needed = round_up(pool->used + MIN(bytes, UINT64_MAX / 2), GROWTH_BYTES);
-    if (needed > pool->reserved) {
+    if (needed > pool->reserved && !pool->is_on_host) {
         if (device_charge(pool->device, SIM_BLOCKS, needed - pool->reserved) != CUDA_SUCCESS)
             return CUDA_ERROR_OUT_OF_MEMORY;
         pool->reserved = needed;
@@ -49,7 +50,7 @@ static CUresult take(CUdeviceptr *address, size_t bytes, CUmemoryPool pool) {
     struct block block = {
         *address ?: addresses_reserve(bytes), bytes, BLOCK_POOLED, pool->device, NULL, pool};
     blocks_add(block);
-    books_add_requested((int64_t)bytes);
+    books_add_requested(pool->is_on_host ? 0 : (int64_t)bytes);
     pool->used += bytes;
     pool->used_high = MAX(pool->used_high, pool->used);
     pool->reserved_high = MAX(pool->reserved_high, pool->reserved);
@@ -79,7 +80,7 @@ CUresult pool_back_graph_block(uint64_t address, uint64_t bytes) {
 CUresult pool_free(struct block *block) {
     CUmemoryPool pool = block->owner;
     pool->used -= block->bytes;
-    books_add_requested(-(int64_t)block->bytes);
+    books_add_requested(pool->is_on_host ? 0 : -(int64_t)block->bytes);
     record(CUPTI_ACTIVITY_KIND_MEMORY2, pool, block, true);
     if (!pool->serves_graphs)
         addresses_release(block->address, block->bytes);
@@ -105,7 +106,8 @@ void pools_trim_to_thresholds(void) {
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
-    CUmemoryPool pool = live_context() ? default_pool(live_context()->device) : NULL;
+    CUcontext context = stream_resolve(stream)->context ?: live_context();
+    CUmemoryPool pool = context ? default_pool(context->device) : NULL;
     return TRACED_AS_EITHER(cuMemAllocAsync, _ptsz, allocate(address, bytes, pool, stream), address,
                             bytes, stream);
 }
@@ -128,21 +130,26 @@ CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep) {
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device) {
-    return UNTRACED(is_device(device) ? ANSWER(pool, default_pool(device))
-                                      : CUDA_ERROR_INVALID_DEVICE);
+    return TRACED(cuDeviceGetDefaultMemPool,
+                  is_device(device) ? ANSWER(pool, default_pool(device))
+                                    : CUDA_ERROR_INVALID_DEVICE,
+                  pool, device);
 }
 
-static CUresult create(CUmemoryPool *pool, int device) {
+static CUresult create(CUmemoryPool *pool, CUmemLocation location) {
+    bool is_on_host = location.type != CU_MEM_LOCATION_TYPE_DEVICE;
+    int device = is_on_host ? 0 : location.id;
     if (!is_device(device))
         return CUDA_ERROR_INVALID_VALUE;
     *pool = sim_zeroed(sizeof **pool);
     (*pool)->device = device;
+    (*pool)->is_on_host = is_on_host;
     arrput(created_pools, *pool);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
-    return UNTRACED(create(pool, properties->location.id));
+    return TRACED(cuMemPoolCreate, create(pool, properties->location), pool, properties);
 }
 
 // The pool lingers, since blocks taken from it may still be alive.

@@ -3,7 +3,7 @@
 
 #include "tools/simgpu/driver/driver.h"
 
-#define STREAM_BYTES (64 * KIB)
+#define STREAM_BYTES ((int64_t)sim_settings()->card.stream_bytes)
 // What CUPTI calls the legacy default stream on real devices.
 #define DEFAULT_STREAM_ID 7
 
@@ -34,7 +34,7 @@ static CUresult destroy(CUstream stream) {
     if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
         return CUDA_ERROR_INVALID_HANDLE;
     tool_notify(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context, stream, NULL);
-    sim_charge_hidden(SIM_CONTEXT, -(int64_t)STREAM_BYTES);
+    sim_charge_hidden(SIM_CONTEXT, -STREAM_BYTES);
     free(stream);
     return CUDA_SUCCESS;
 }

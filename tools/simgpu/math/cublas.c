@@ -8,7 +8,13 @@ enum {
 
 // The blocks that cublasCreate takes in a public Nsight recording from an A100.
 static const size_t HANDLE_BLOCK_BYTES[] = {1024, 131072, 8388608};
-#define HANDLE_HIDDEN_BYTES (2 * MIB)
+
+static int64_t hidden_bytes(void) {
+    uint64_t bytes = sim_settings()->card.cublas_handle_bytes;
+    for (size_t i = 0; i < COUNT_OF(HANDLE_BLOCK_BYTES); i++)
+        bytes -= MIN(bytes, HANDLE_BLOCK_BYTES[i]);
+    return (int64_t)bytes;
+}
 
 struct handle {
     CUdeviceptr blocks[COUNT_OF(HANDLE_BLOCK_BYTES)];
@@ -21,13 +27,13 @@ struct handle {
 int cublasDestroy_v2(struct handle *handle) {
     for (size_t i = 0; i < COUNT_OF(handle->blocks); i++)
         cuMemFree(handle->blocks[i]);
-    sim_charge_hidden(SIM_LIBRARIES, -(int64_t)HANDLE_HIDDEN_BYTES);
+    sim_charge_hidden(SIM_LIBRARIES, -hidden_bytes());
     free(handle);
     return STATUS_SUCCESS;
 }
 
 int cublasCreate_v2(struct handle **out) {
-    if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, HANDLE_HIDDEN_BYTES))
+    if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, hidden_bytes()))
         return STATUS_ALLOC_FAILED;
     struct handle *handle = *out = sim_zeroed(sizeof *handle);
     for (size_t i = 0; i < COUNT_OF(handle->blocks); i++) {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define HANDLE_HIDDEN_BYTES (8 * MIB)
+#define HANDLE_HIDDEN_BYTES ((int64_t)sim_settings()->card.cudnn_handle_bytes)
 
 int cudnnCreate(struct handle **handle) {
     if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, HANDLE_HIDDEN_BYTES))
@@ -13,7 +13,7 @@ int cudnnCreate(struct handle **handle) {
 }
 
 int cudnnDestroy(struct handle *handle) {
-    sim_charge_hidden(SIM_LIBRARIES, -(int64_t)HANDLE_HIDDEN_BYTES);
+    sim_charge_hidden(SIM_LIBRARIES, -HANDLE_HIDDEN_BYTES);
     free(handle);
     return STATUS_SUCCESS;
 }

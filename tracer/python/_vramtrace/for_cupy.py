@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import functools
 import re
-import threading
 from typing import Any
 
 from _vramtrace import compiles, native
@@ -52,6 +51,9 @@ def _make_hook(base: Any) -> Any:
 
 def _hook_new_threads(hook: Any) -> None:
     """A hook belongs to the thread that enters it."""
+    # The thread that first imports this counts as the main one, so the helper's start must not.
+    import threading
+
     thread_class: Any = threading.Thread
     bootstrap = thread_class._bootstrap_inner
 

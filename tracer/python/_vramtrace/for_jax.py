@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
-import threading
 from typing import Any
 
 from _vramtrace import compiles, guest, pools, signatures
@@ -12,7 +12,7 @@ from _vramtrace import compiles, guest, pools, signatures
 STAGE_PREFIX = "/jax/core/compile/"
 LAST_STAGE = STAGE_PREFIX + "backend_compile_duration"
 
-_this_thread = threading.local()
+_this_thread = _thread._local()
 
 
 def _locals_of(function: str) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
-import threading
 from types import CodeType
 from typing import Any
 
@@ -13,7 +13,7 @@ from _vramtrace import compiles, native
 EXPLAINERS = ("get_and_maybe_log_recompilation_reasons", "get_and_maybe_log_recompilation_reason")
 LIMITERS = ("exceeds_recompile_limit", "exceeds_cache_size_limit")
 
-_this_thread = threading.local()
+_this_thread = _thread._local()
 
 
 def _describe(code: CodeType, *_: Any, **__: Any) -> compiles.Compile:
