@@ -5,6 +5,8 @@
 #include "analyzer/support/containers.h"
 #include "analyzer/support/text.h"
 
+#define INDUCTOR_HASH_SIZE 52
+
 #define ANY_OF(test, text, ...) any_of(test, text, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool any_of(bool (*test)(const char *, const char *), const char *text,
@@ -54,8 +56,17 @@ static bool is_installed(const char *path) {
                   "/lib64/python3");
 }
 
+// Wherever its cache is, Inductor names a file by a hash, and its folder by two letters of that.
+static bool is_inductors(const char *path) {
+    const char *name = basename(path);
+    return name - path >= 3 &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == INDUCTOR_HASH_SIZE &&
+           strncmp(name - 3, name + 1, 2) == 0;
+}
+
 static bool is_generated(const struct frame *frame) {
-    return contains(frame->file, "/torchinductor_") || starts_with(frame->file, "<eval_with_key>");
+    return contains(frame->file, "/torchinductor_") || is_inductors(frame->file) ||
+           starts_with(frame->file, "<eval_with_key>");
 }
 
 bool frame_is_users(const struct frame *frame) {

@@ -10,9 +10,9 @@ static json_t *cuda(const char *scenario) {
 }
 
 static json_t *torch(const char *scenario) {
-    return report_of(
-        "", format("TRITON_CACHE_DIR=\"$PWD\" TORCHINDUCTOR_CACHE_DIR=\"$PWD/torchinductor_\" %s",
-                   with_torch(format("recompiles.py %s", scenario))));
+    return report_of("",
+                     format("TRITON_CACHE_DIR=\"$PWD\" TORCHINDUCTOR_CACHE_DIR=\"$PWD/cache\" %s",
+                            with_torch(format("recompiles.py %s", scenario))));
 }
 
 Test(cuda_compiles, finds_graphs_that_are_never_destroyed) {
@@ -63,7 +63,8 @@ Test(cuda_compiles, counts_a_graphs_own_memory_at_each_launch) {
 Test(cuda_compiles, ties_modules_to_the_jit_and_to_nvrtc) {
     const char *engines[] = {"jit", "nvrtc"};
     for (size_t i = 0; i < COUNT_OF(engines); i++) {
-        json_t *root = cuda(format("%s_each_step", engines[i]));
+        json_t *root = report_of(
+            "", format("\"$PROGRAMS/%s\" %s_each_step", i ? "nvrtc" : "compiles", engines[i]));
         assert_verdict(root, "growing", 1);
         assert_recompile(root, "compiles.cu", engines[i], 60, "value");
         assert_equal(number_at(root, "compiles.count"), 60);

@@ -3,7 +3,7 @@
 
 # With the time to write the results, under 9 minutes.
 readonly BUDGET_SECONDS=${GPU_CHECK_SECONDS:-500}
-readonly JOB_SECONDS=90
+readonly JOB_SECONDS=${GPU_CHECK_JOB_SECONDS:-90}
 
 row() {
     printf '%-5s %-76s %s\n' "$@" | tee -a "$out/results.txt"
