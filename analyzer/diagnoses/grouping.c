@@ -48,6 +48,19 @@ static bool keep_time(const struct grouping *grouping, size_t a, size_t b) {
            first->rises <= 2 * second->rises && second->rises <= 2 * first->rises;
 }
 
+// The path that held most of a maker's blocks, or 0.
+static uint32_t main_holder(const struct grouping *grouping, size_t index) {
+    const struct holders *holders = &grouping->replay->holders;
+    uint32_t maker = grouping->growers[index].maker;
+    for (uint32_t number = maker < arrlenu(holders->latest) ? holders->latest[maker] : 0; number;) {
+        const struct holder *holder = &holders->all[number - 1];
+        if (holder->most.bytes * 2 > grouping->growers[index].amount)
+            return holder->key.hold & (HOLD_GARBAGE | HOLD_NATIVE) ? 0 : holder->key.path;
+        number = holder->earlier;
+    }
+    return 0;
+}
+
 static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
     const struct trace *trace = grouping->replay->trace;
     const struct site *sites = grouping->replay->sites;
@@ -57,6 +70,8 @@ static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
         return true;
     if (!keep_time(grouping, a, b))
         return false;
+    if (main_holder(grouping, a) && main_holder(grouping, a) == main_holder(grouping, b))
+        return true;
     uint32_t entry = sites[key_of(grouping, a).stack].library_entry;
     uint32_t other_entry = sites[key_of(grouping, b).stack].library_entry;
     if (entry && other_entry)

@@ -1,5 +1,5 @@
 // Puts together the growing makers that have one cause: those on one line, and those that began
-// together and are part of one computation.
+// together and have one holder or are part of one computation.
 #pragma once
 
 #include "analyzer/diagnoses/growth.h"

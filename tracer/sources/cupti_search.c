@@ -49,8 +49,6 @@ static void try_path(struct search *search, const char *path) {
     // What is wrong with the likeliest one says most.
     struct error later;
     search->answer = search->try_library(library, search->has_found_any ? &later : search->error);
-    if (search->answer == CUPTI_REFUSED && search->has_found_any)
-        *search->error = later;
     search->has_found_any = true;
 }
 

@@ -1,6 +1,9 @@
 #include "tracer/sources/exits.h"
 
+#include <alloca.h>
 #include <errno.h>
+#include <stdarg.h>
+#include <unistd.h>
 
 #include "schema/tables.h"
 #include "tracer/imports.h"
@@ -32,7 +35,7 @@ static void note_exec(const char *value) {
     errno = error;
 }
 
-// These return only if they fail. The forms that take a list of arguments cannot be passed on.
+// These return only if they fail.
 #define EXEC(function, parameters, arguments) \
     static int(*real_##function) parameters; \
     static int on_##function parameters { \
@@ -46,12 +49,41 @@ EXEC(execv, (const char *path, word_list words), (path, words))
 EXEC(execvp, (const char *file, word_list words), (file, words))
 EXEC(execve, (const char *path, word_list words, word_list variables), (path, words, variables))
 
+// A list of arguments cannot be passed on, so it goes to the form that takes an array, as in libc.
+#define EXEC_LIST(function, call) \
+    static void *real_##function; \
+    static int on_##function(const char *path, char *first, ...) { \
+        va_list list; \
+        size_t count = 1; \
+        va_start(list, first); \
+        while (first && va_arg(list, char *)) \
+            count++; \
+        va_end(list); \
+        char **words = alloca((count + 1) * sizeof *words); \
+        words[0] = first; \
+        va_start(list, first); \
+        for (size_t i = 1; first && i <= count; i++) \
+            words[i] = va_arg(list, char *); \
+        note_exec(STOPPED_BY_EXEC); \
+        int result = call; \
+        note_exec(""); \
+        va_end(list); \
+        return result; \
+    }
+
+EXEC_LIST(execl, execv(path, words))
+EXEC_LIST(execlp, execvp(path, words))
+EXEC_LIST(execle, execve(path, words, va_arg(list, char **)))
+
 #define INTERCEPT(function) \
     module_intercept(module, handle, #function, on_##function, (void **)&real_##function)
 
 void exits_attach(const struct module *module, void *handle) {
     INTERCEPT(_exit);
     INTERCEPT(_Exit);
+    INTERCEPT(execl);
+    INTERCEPT(execlp);
+    INTERCEPT(execle);
     INTERCEPT(execv);
     INTERCEPT(execvp);
     INTERCEPT(execve);
