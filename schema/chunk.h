@@ -16,6 +16,9 @@ enum {
     COLUMN_ADDRESSES = 127
 };
 
+_Static_assert((int)FIELD_LIMIT <= (int)COLUMN_ADDRESS_COUNT,
+               "a field must not have those numbers");
+
 struct chunk {
     const void *data;
     size_t size;
@@ -55,7 +58,14 @@ void chunk_decoder_note_missing_bytes(struct chunk_decoder *decoder, uint64_t by
 bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t size,
                         struct chunk_skipped *skipped, struct error *error);
 
+// The most that each field should be, in chunks that are opened from now on. The array must last.
+void chunk_decoder_set_limits(struct chunk_decoder *decoder, const uint64_t most[FIELD_LIMIT]);
+
 // NULL after the last. An event lasts until the next call.
 const struct event *chunk_decoder_next(struct chunk_decoder *decoder);
-// From now on launches come with no addresses, which are most of a chunk.
-void chunk_decoder_skip_addresses(struct chunk_decoder *decoder);
+// The same, and says whether the event is past one of the limits.
+const struct event *chunk_decoder_next_checked(struct chunk_decoder *decoder, bool *is_past_limit);
+
+// Visits the events of one kind, ahead of their turn. They are not checked.
+void chunk_decoder_preview(const struct chunk_decoder *decoder, enum event_kind kind,
+                           event_visitor *visit, void *context);

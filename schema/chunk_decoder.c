@@ -1,3 +1,4 @@
+#include <endian.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -6,11 +7,12 @@
 #include "schema/cursor.h"
 
 #define LOW_BIT_OF_EACH_BYTE 0x0101010101010101ULL
+#define HIGH_BIT_OF_EACH_BYTE (LOW_BIT_OF_EACH_BYTE << 7)
 
 struct contents {
     struct cursor kinds;
-    // The fields that this chunk has. One that an older writer did not know reads as 0.
-    uint32_t present[EVENT_KIND_LIMIT];
+    uint64_t events[EVENT_KIND_LIMIT];
+    // A field that an older writer did not know has no column, and reads as 0.
     struct cursor fields[EVENT_KIND_LIMIT][FIELD_LIMIT];
     struct cursor address_counts;
     struct cursor addresses;
@@ -20,22 +22,24 @@ struct contents {
 // within a chunk, and those are read once.
 struct kind_reader {
     struct event event;
+    bool is_past_limit; // by one of those
     size_t column_count;
-    struct {
+    struct column_reader {
         const uint8_t *at;
         uint64_t *value;
+        uint64_t most;
     } columns[FIELD_LIMIT];
 };
 
 struct chunk_decoder {
     bool may_lack_checksum;
+    const uint64_t *most;
     ZSTD_DCtx *zstd;
-    uint8_t *plain;
+    uint8_t *plain; // with a word to spare, so that a value can be read a word at a time
     struct contents contents;
     struct kind_reader readers[EVENT_KIND_LIMIT];
     uint64_t last_address;
     uint64_t addresses[EVENT_MAX_ADDRESSES];
-    bool skips_addresses;
 };
 
 struct chunk_decoder *chunk_decoder_create(void) {
@@ -66,10 +70,11 @@ static bool unpack(struct chunk_decoder *decoder, const void *data, size_t size,
         return fail(error, "it is not a zstd frame");
     if (plain_size > CHUNK_MAX_BYTES)
         return fail(error, "it unpacks to more than the limit of %u MiB", CHUNK_MAX_BYTES >> 20);
-    uint8_t *bytes = realloc(decoder->plain, plain_size + 1);
+    uint8_t *bytes = realloc(decoder->plain, plain_size + sizeof(uint64_t));
     if (!bytes)
         return fail(error, "out of memory");
     decoder->plain = bytes;
+    memset(bytes + plain_size, 0, sizeof(uint64_t));
     size_t unpacked = ZSTD_decompressDCtx(decoder->zstd, bytes, plain_size, data, size);
     // The frame ends with its checksum, and SQLite reads what is missing as zeros.
     if (ZSTD_getErrorCode(unpacked) == ZSTD_error_checksum_wrong && decoder->may_lack_checksum &&
@@ -93,9 +98,8 @@ static bool find_columns(struct cursor plain, struct contents *contents, uint64_
             contents->address_counts = column;
         } else if (kind == EVENT_LAUNCH && field == COLUMN_ADDRESSES) {
             contents->addresses = column;
-        } else if (field < FIELD_LIMIT && event_fields(kind) & 1U << field) {
+        } else if (event_has_field(kind, field)) {
             contents->fields[kind][field] = column;
-            contents->present[kind] |= 1U << field;
         } else {
             ++*unknown;
         }
@@ -116,8 +120,8 @@ static uint64_t count_varints(struct cursor cursor) {
 }
 
 // Whether each column has one value for each event of its kind.
-static bool columns_agree(const struct contents *contents, uint64_t *unknown_events) {
-    uint64_t events[EVENT_KIND_LIMIT] = {0};
+static bool columns_agree(struct contents *contents, uint64_t *unknown_events) {
+    uint64_t *events = contents->events;
     for (struct cursor kinds = contents->kinds; kinds.left;) {
         uint64_t kind = cursor_varint(&kinds);
         if (kinds.failed)
@@ -125,8 +129,9 @@ static bool columns_agree(const struct contents *contents, uint64_t *unknown_eve
         ++*(kind < EVENT_KIND_LIMIT ? &events[kind] : unknown_events);
     }
     for (unsigned kind = 0; kind < EVENT_KIND_LIMIT; kind++)
-        for (uint32_t fields = contents->present[kind]; fields;)
-            if (count_varints(contents->fields[kind][take_field(&fields)]) != events[kind])
+        for (unsigned field = 0; field < FIELD_LIMIT; field++)
+            if (contents->fields[kind][field].at &&
+                count_varints(contents->fields[kind][field]) != events[kind])
                 return false;
 
     uint64_t addresses = 0;
@@ -141,7 +146,7 @@ static bool columns_agree(const struct contents *contents, uint64_t *unknown_eve
 }
 
 // A column has been counted by now, so the value's last byte is there to stop at.
-static inline uint64_t take_varint(const uint8_t **at) {
+static uint64_t take_long_varint(const uint8_t **at) {
     const uint8_t *byte = *at;
     uint64_t value = *byte & 0x7f;
     for (unsigned shift = 7; *byte++ >= 0x80; shift += 7)
@@ -150,28 +155,50 @@ static inline uint64_t take_varint(const uint8_t **at) {
     return value;
 }
 
+// With no branch on its length, which a processor cannot foresee.
+static inline uint64_t take_varint(const uint8_t **at) {
+    uint64_t word;
+    memcpy(&word, *at, sizeof word);
+    word = le64toh(word);
+    uint64_t ends = ~word & HIGH_BIT_OF_EACH_BYTE;
+    if (__builtin_expect(!ends, 0))
+        return take_long_varint(at);
+    *at += ((unsigned)__builtin_ctzll(ends) >> 3) + 1;
+    word &= ends ^ (ends - 1);
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word >> 32) << 28;
+}
+
 static inline uint64_t take_delta(const uint8_t **at) {
     uint64_t zigzag = take_varint(at);
     return (zigzag >> 1) ^ -(zigzag & 1);
 }
 
-static void prepare_reader(struct chunk_decoder *decoder, enum event_kind kind) {
-    struct kind_reader *reader = &decoder->readers[kind];
+static void prepare_reader(const struct chunk_decoder *decoder, enum event_kind kind,
+                           struct kind_reader *reader) {
     reader->event = (struct event){.kind = kind, .addresses = decoder->addresses};
     reader->column_count = 0;
-    for (uint32_t fields = decoder->contents.present[kind]; fields;) {
-        unsigned field = take_field(&fields);
+    reader->is_past_limit = false;
+    for (unsigned field = 0; field < FIELD_LIMIT; field++) {
         struct cursor column = decoder->contents.fields[kind][field];
+        uint64_t *value = &reader->event.field[field];
+        uint64_t most = decoder->most ? decoder->most[field] : UINT64_MAX;
+        if (!column.at)
+            continue;
         struct cursor rest = column;
         cursor_varint(&rest);
         if (!rest.failed &&
-            (!rest.left || (!*rest.at && memcmp(rest.at, rest.at + 1, rest.left - 1) == 0))) {
-            reader->event.field[field] = take_delta(&column.at);
-        } else {
-            reader->columns[reader->column_count].at = column.at;
-            reader->columns[reader->column_count++].value = &reader->event.field[field];
-        }
+            (!rest.left || (!*rest.at && memcmp(rest.at, rest.at + 1, rest.left - 1) == 0)))
+            reader->is_past_limit |= (*value = take_delta(&column.at)) > most;
+        else
+            reader->columns[reader->column_count++] =
+                (struct column_reader){column.at, value, most};
     }
+}
+
+void chunk_decoder_set_limits(struct chunk_decoder *decoder, const uint64_t most[FIELD_LIMIT]) {
+    decoder->most = most;
 }
 
 bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t size,
@@ -189,12 +216,9 @@ bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t 
     *skipped = total;
     decoder->last_address = 0;
     for (enum event_kind kind = 0; kind < EVENT_KIND_LIMIT; kind++)
-        prepare_reader(decoder, kind);
+        if (contents->events[kind])
+            prepare_reader(decoder, kind, &decoder->readers[kind]);
     return true;
-}
-
-void chunk_decoder_skip_addresses(struct chunk_decoder *decoder) {
-    decoder->skips_addresses = true;
 }
 
 static void take_addresses(struct chunk_decoder *decoder, struct event *event) {
@@ -208,7 +232,16 @@ static void take_addresses(struct chunk_decoder *decoder, struct event *event) {
     event->address_count = count;
 }
 
-const struct event *chunk_decoder_next(struct chunk_decoder *decoder) {
+// Says whether the event is past a limit.
+static inline bool advance(struct kind_reader *reader) {
+    bool is_past_limit = reader->is_past_limit;
+    struct column_reader *end = reader->columns + reader->column_count;
+    for (struct column_reader *column = reader->columns; column < end; column++)
+        is_past_limit |= (*column->value += take_delta(&column->at)) > column->most;
+    return is_past_limit;
+}
+
+const struct event *chunk_decoder_next_checked(struct chunk_decoder *decoder, bool *is_past_limit) {
     struct contents *contents = &decoder->contents;
     uint64_t kind;
     do {
@@ -218,9 +251,22 @@ const struct event *chunk_decoder_next(struct chunk_decoder *decoder) {
     } while (kind >= EVENT_KIND_LIMIT);
 
     struct kind_reader *reader = &decoder->readers[kind];
-    for (size_t i = 0, count = reader->column_count; i < count; i++)
-        *reader->columns[i].value += take_delta(&reader->columns[i].at);
-    if (kind == EVENT_LAUNCH && !decoder->skips_addresses)
+    *is_past_limit = advance(reader);
+    if (kind == EVENT_LAUNCH)
         take_addresses(decoder, &reader->event);
     return &reader->event;
+}
+
+const struct event *chunk_decoder_next(struct chunk_decoder *decoder) {
+    return chunk_decoder_next_checked(decoder, &(bool){false});
+}
+
+void chunk_decoder_preview(const struct chunk_decoder *decoder, enum event_kind kind,
+                           event_visitor *visit, void *context) {
+    struct kind_reader reader;
+    prepare_reader(decoder, kind, &reader);
+    for (uint64_t i = 0; i < decoder->contents.events[kind]; i++) {
+        advance(&reader);
+        visit(context, &reader.event);
+    }
 }

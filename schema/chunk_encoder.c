@@ -103,8 +103,9 @@ static inline void put_delta(struct chunk_encoder *encoder, struct column *colum
 void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event) {
     struct contents *contents = &encoder->contents;
     put_varint(encoder, &contents->kinds.buffer, event->kind);
-    for (uint32_t fields = event_fields(event->kind); fields;) {
-        unsigned field = take_field(&fields);
+    struct event_layout layout = event_layout(event->kind);
+    for (unsigned i = 0; i < layout.count; i++) {
+        unsigned field = layout.fields[i];
         put_delta(encoder, &contents->fields[event->kind][field], event->field[field]);
     }
     if (event->kind == EVENT_LAUNCH) {

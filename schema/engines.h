@@ -1,41 +1,33 @@
 // The compilers whose work a trace can hold. Their numbers are part of the file format.
 #pragma once
 
-// X(NAME, "the key in JSON", "what a sentence calls it")
-#define ENGINES(X) \
-    X(NONE, "", "") \
-    X(CUDA_GRAPH, "cuda-graph", "CUDA") \
-    X(MODULE, "module", "the driver") \
-    X(JIT, "jit", "the driver's JIT") \
-    X(NVRTC, "nvrtc", "NVRTC") \
-    X(TORCH, "torch", "torch.compile") \
-    X(TRITON, "triton", "Triton") \
-    X(JAX, "jax", "JAX") \
-    X(MINDSPORE, "mindspore", "MindSpore") \
-    X(PADDLE, "paddle", "Paddle") \
-    X(MEGENGINE, "megengine", "MegEngine") \
-    X(CUPY, "cupy", "CuPy") \
-    X(CUSTOM, "custom", "the job's own compiler")
+#include "schema/frameworks.h"
 
-enum engine {
-#define X(NAME, key, title) ENGINE_##NAME,
-    ENGINES(X)
+// CUDA's own, and then each framework's.
+enum compile_engine {
+    ENGINE_NONE,
+    ENGINE_CUDA_GRAPH,
+    ENGINE_MODULE,
+    ENGINE_JIT,
+    ENGINE_NVRTC,
+#define X(NAME, ...) ENGINE_##NAME,
+    FRAMEWORKS(X)
 #undef X
     ENGINE_LIMIT
 };
 
-struct engine_names {
-    const char *key;
-    const char *title;
-};
-
-static inline struct engine_names engine_names(enum engine engine) {
-    static const struct engine_names NAMES[] = {
-#define X(NAME, key, title) {key, title},
-        ENGINES(X)
+static inline const struct framework *framework_of(enum compile_engine engine) {
+    static const struct framework ROWS[] = {
+        {.key = "", .title = ""},
+        {.key = "cuda-graph", .title = "CUDA", .compiles_graphs = true},
+        {.key = "module", .title = "the driver"},
+        {.key = "jit", .title = "the driver's JIT", VALUE_IN_SOURCE},
+        {.key = "nvrtc", .title = "NVRTC", VALUE_IN_SOURCE},
+#define X(NAME, name, ...) {.key = #name, __VA_ARGS__},
+        FRAMEWORKS(X)
 #undef X
     };
-    return NAMES[engine];
+    return &ROWS[engine];
 }
 
 enum compile_outcome {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "schema/engines.h"
 
@@ -30,7 +31,7 @@
     X(object, OBJECT)                 /* enum object_type */ \
     X(pid, PID)                       /* as NVML gives it: the host's, inside a container */ \
     X(count, COUNT)                   /* of records lost, lines of a log, or a compile's graphs */ \
-    X(engine, ENGINE)                 /* enum engine */ \
+    X(engine, ENGINE)                 /* enum compile_engine */ \
     X(outcome, OUTCOME)               /* enum compile_outcome */ \
     X(signature, SIGNATURE)           /* a row of `strings`: a compile's arguments, a scope */ \
     X(reason, REASON)                 /* a row of `strings`: the engine's own words for why */ \
@@ -40,7 +41,10 @@
     X(own_bytes, OWN_BYTES)           /* this process's part of a reading, or BYTES_UNKNOWN */ \
     X(charge, CHARGE)                 /* enum charge */ \
     X(role, ROLE)                     /* enum role */ \
-    X(hold, HOLD)                     /* a set of enum hold */
+    X(hold, HOLD)                     /* a set of enum hold */ \
+    X(pool, POOL)                     /* a pool's id; 0 if the origin is all that is known */ \
+    X(pool_kind, POOL_KIND)           /* enum pool_kind */ \
+    X(location, LOCATION)             /* enum location */
 
 enum event_field {
 #define X(member, NAME) FIELD_##NAME,
@@ -49,81 +53,82 @@ enum event_field {
     FIELD_LIMIT
 };
 
-_Static_assert(FIELD_LIMIT <= 32, "a set of fields has 32 bits");
+#define CALLER_FIELDS FIELD_THREAD, FIELD_STACK
 
-#define HAS(NAME) (1U << FIELD_##NAME)
-#define HAS_CALLER (HAS(THREAD) | HAS(STACK))
-#define STRING_FIELDS (HAS(NAME) | HAS(SIGNATURE) | HAS(REASON))
+static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASON};
 
-// X(NAME, fields), numbered from 0. Every kind also has time_ns.
+// X(NAME, fields...), numbered from 0. Every kind also has time_ns.
 #define EVENT_KINDS(X) \
-    X(ALLOC, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | \
-                 HAS(BYTES) | HAS(STREAM) | HAS(INSTANCE) | HAS(SPARE_BYTES)) \
-    X(FREE, HAS_CALLER | HAS(ORIGIN) | HAS(ADDRESS) | HAS(STREAM)) \
-    X(FAILURE, HAS_CALLER | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(BYTES) | HAS(STREAM)) \
-    X(MAP, HAS(ADDRESS) | HAS(BYTES) | HAS(HANDLE)) \
-    X(UNMAP, HAS(ADDRESS) | HAS(BYTES)) \
-    X(RETAIN, HAS(ADDRESS) | HAS(HANDLE)) \
-    X(LAUNCH, HAS_CALLER | HAS(DEVICE) | HAS(STREAM) | HAS(NAME) | HAS(CORRELATION)) \
-    X(GRAPH_LAUNCH, HAS_CALLER | HAS(STREAM) | HAS(HANDLE) | HAS(CORRELATION)) \
-    X(COPY, HAS_CALLER | HAS(STREAM) | HAS(ADDRESS) | HAS(SOURCE) | HAS(BYTES)) \
-    X(MEMSET, HAS_CALLER | HAS(STREAM) | HAS(ADDRESS) | HAS(BYTES)) \
-    X(SYNCHRONIZE, HAS(THREAD)) \
-    X(KERNEL_TIME, \
-      HAS(DEVICE) | HAS(STREAM) | HAS(NAME) | HAS(CORRELATION) | HAS(START_NS) | HAS(DURATION_NS)) \
-    X(POOL_TOTALS, HAS(DEVICE) | HAS(BYTES) | HAS(RESERVED_BYTES)) \
-    X(POOL_SIZE, HAS(DEVICE) | HAS(HANDLE) | HAS(RESERVED_BYTES) | HAS(START_NS)) \
-    X(DEVICE_SAMPLE, HAS(DEVICE) | HAS(BYTES) | HAS(RESERVED_BYTES) | HAS(FREE_BYTES)) \
-    X(PROCESS_SAMPLE, HAS(DEVICE) | HAS(PID) | HAS(BYTES)) \
-    X(RANGE_BEGIN, HAS(THREAD) | HAS(NAME) | HAS(HANDLE)) \
-    X(RANGE_END, HAS(THREAD) | HAS(HANDLE)) \
-    X(MARK, HAS(THREAD) | HAS(NAME)) \
-    X(OBJECT_CREATE, HAS_CALLER | HAS(DEVICE) | HAS(CONTEXT) | HAS(OBJECT) | HAS(HANDLE)) \
-    X(OBJECT_DESTROY, HAS_CALLER | HAS(OBJECT) | HAS(HANDLE)) \
-    X(GAP, HAS(NAME) | HAS(COUNT)) \
-    X(TIMES_LOST, HAS(COUNT)) \
-    X(TEARDOWN, 0) \
-    X(COMPILE_BEGIN, HAS_CALLER | HAS(ENGINE)) /* only where a compile can hold other events */ \
-    X(COMPILE, HAS_CALLER | HAS(DEVICE) | HAS(ENGINE) | HAS(OUTCOME) | HAS(NAME) | \
-                   HAS(SIGNATURE) | HAS(REASON) | HAS(INSTANCE) | HAS(HANDLE) | HAS(SOURCE) | \
-                   HAS(COUNT) | HAS(DURATION_NS) | HAS(HOST_BYTES)) \
-    X(JIT_TIME, HAS(DURATION_NS)) /* a compile inside the driver, reported late */ \
-    X(CAPTURE_BEGIN, HAS_CALLER | HAS(STREAM)) \
-    X(CAPTURE_END, HAS(THREAD) | HAS(STREAM) | HAS(SOURCE)) \
-    X(GRAPH_MEMORY, HAS_CALLER | HAS(DEVICE) | HAS(SOURCE) | HAS(ADDRESS) | HAS(BYTES)) \
-    X(GRAPH_UPDATE, HAS(HANDLE) | HAS(SOURCE)) \
-    X(GRAPH_DESTROY, HAS_CALLER | HAS(HANDLE) | HAS(SOURCE)) /* one of the two */ \
-    X(POOL_HEAP, HAS(ADDRESS) | HAS(BYTES)) /* a pool owns this range, and it is empty */ \
-    X(POOL_SAMPLE, HAS(DEVICE) | HAS(BYTES)) \
-    X(HOST_SAMPLE, HAS(HOST_BYTES)) \
-    X(SCRIPT_END, 0) \
-    X(LOG_LINES, HAS(THREAD) | HAS(COUNT)) /* a job's own output, as a sign of its progress */ \
+    X(ALLOC, CALLER_FIELDS, FIELD_DEVICE, FIELD_CONTEXT, FIELD_ORIGIN, FIELD_SEGMENT, \
+      FIELD_ADDRESS, FIELD_BYTES, FIELD_STREAM, FIELD_INSTANCE, FIELD_SPARE_BYTES, FIELD_POOL) \
+    X(FREE, CALLER_FIELDS, FIELD_ORIGIN, FIELD_ADDRESS, FIELD_STREAM) \
+    X(FAILURE, CALLER_FIELDS, FIELD_DEVICE, FIELD_ORIGIN, FIELD_SEGMENT, FIELD_BYTES, \
+      FIELD_STREAM, FIELD_POOL) \
+    X(MAP, FIELD_ADDRESS, FIELD_BYTES, FIELD_HANDLE) \
+    X(UNMAP, FIELD_ADDRESS, FIELD_BYTES) \
+    X(RETAIN, FIELD_ADDRESS, FIELD_HANDLE) \
+    X(LAUNCH, CALLER_FIELDS, FIELD_DEVICE, FIELD_STREAM, FIELD_NAME, FIELD_CORRELATION) \
+    X(GRAPH_LAUNCH, CALLER_FIELDS, FIELD_STREAM, FIELD_HANDLE, FIELD_CORRELATION) \
+    X(COPY, CALLER_FIELDS, FIELD_STREAM, FIELD_ADDRESS, FIELD_SOURCE, FIELD_BYTES) \
+    X(MEMSET, CALLER_FIELDS, FIELD_STREAM, FIELD_ADDRESS, FIELD_BYTES) \
+    X(SYNCHRONIZE, FIELD_THREAD) \
+    X(KERNEL_TIME, FIELD_DEVICE, FIELD_STREAM, FIELD_NAME, FIELD_CORRELATION, FIELD_START_NS, \
+      FIELD_DURATION_NS) \
+    X(POOL_TOTALS, FIELD_DEVICE, FIELD_BYTES, FIELD_RESERVED_BYTES) \
+    X(POOL_SIZE, FIELD_DEVICE, FIELD_HANDLE, FIELD_RESERVED_BYTES, FIELD_START_NS) \
+    X(DEVICE_SAMPLE, FIELD_DEVICE, FIELD_BYTES, FIELD_RESERVED_BYTES, FIELD_FREE_BYTES) \
+    X(PROCESS_SAMPLE, FIELD_DEVICE, FIELD_PID, FIELD_BYTES) \
+    X(RANGE_BEGIN, FIELD_THREAD, FIELD_NAME, FIELD_HANDLE) \
+    X(RANGE_END, FIELD_THREAD, FIELD_HANDLE) \
+    X(MARK, FIELD_THREAD, FIELD_NAME) \
+    X(OBJECT_CREATE, CALLER_FIELDS, FIELD_DEVICE, FIELD_CONTEXT, FIELD_OBJECT, FIELD_HANDLE) \
+    X(OBJECT_DESTROY, CALLER_FIELDS, FIELD_OBJECT, FIELD_HANDLE) \
+    X(GAP, FIELD_NAME, FIELD_COUNT) \
+    X(TIMES_LOST, FIELD_COUNT) \
+    X(TEARDOWN, ) \
+    X(COMPILE_BEGIN, CALLER_FIELDS, FIELD_ENGINE) /* only where a compile can hold other events */ \
+    X(COMPILE, CALLER_FIELDS, FIELD_DEVICE, FIELD_ENGINE, FIELD_OUTCOME, FIELD_NAME, \
+      FIELD_SIGNATURE, FIELD_REASON, FIELD_INSTANCE, FIELD_HANDLE, FIELD_SOURCE, FIELD_COUNT, \
+      FIELD_DURATION_NS, FIELD_HOST_BYTES) \
+    X(JIT_TIME, FIELD_DURATION_NS) /* a compile inside the driver, reported late */ \
+    X(CAPTURE_BEGIN, CALLER_FIELDS, FIELD_STREAM) \
+    X(CAPTURE_END, FIELD_THREAD, FIELD_STREAM, FIELD_SOURCE) \
+    X(GRAPH_MEMORY, CALLER_FIELDS, FIELD_DEVICE, FIELD_SOURCE, FIELD_ADDRESS, FIELD_BYTES) \
+    X(GRAPH_UPDATE, FIELD_HANDLE, FIELD_SOURCE) \
+    X(GRAPH_DESTROY, CALLER_FIELDS, FIELD_HANDLE, FIELD_SOURCE) /* one of the two */ \
+    X(POOL_HEAP, FIELD_ADDRESS, FIELD_BYTES, \
+      FIELD_POOL) /* a pool owns this range, and it is empty */ \
+    X(POOL_SAMPLE, FIELD_DEVICE, FIELD_BYTES, FIELD_POOL) \
+    X(HOST_SAMPLE, FIELD_HOST_BYTES) \
+    X(SCRIPT_END, ) \
+    X(LOG_LINES, FIELD_THREAD, FIELD_COUNT) /* a job's own output, as a sign of its progress */ \
     X(READING, /* of NVML, while no call that takes or frees memory was under way */ \
-      HAS(DEVICE) | HAS(CHARGE) | HAS(BYTES) | HAS(OWN_BYTES) | HAS(RESERVED_BYTES) | \
-          HAS(FREE_BYTES)) \
-    X(LOOK, \
-      HAS(COUNT)) /* at Python's objects, which gives the next three; 1 if it was cut short */ \
+      FIELD_DEVICE, FIELD_CHARGE, FIELD_BYTES, FIELD_OWN_BYTES, FIELD_RESERVED_BYTES, \
+      FIELD_FREE_BYTES) \
+    X(SCAN, FIELD_COUNT) /* for holders, which gives the next three; 1 if it was cut short */ \
     X(LAYER, /* an nn.Module: its parent as source; a count of 1 if it is only a list of others */ \
-      HAS(INSTANCE) | HAS(SOURCE) | HAS(NAME) | HAS(COUNT)) \
+      FIELD_INSTANCE, FIELD_SOURCE, FIELD_NAME, FIELD_COUNT) \
     X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \
-      HAS(ADDRESS) | HAS(ROLE) | HAS(INSTANCE) | HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD)) \
-    X(AUTOGRAD_GRAPH, HAS(NAME) | HAS(SIGNATURE) | HAS(HOLD) | HAS(COUNT)) /* of nodes */ \
+      FIELD_ADDRESS, FIELD_ROLE, FIELD_INSTANCE, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD) \
+    X(AUTOGRAD_GRAPH, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, FIELD_COUNT) /* of nodes */ \
     X(PRESENT, /* a block that is older than the recording */ \
-      HAS(STACK) | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(ADDRESS) | HAS(BYTES) | \
-          HAS(STREAM) | HAS(SPARE_BYTES)) \
-    X(DEVICE_FREE, HAS(DEVICE) | HAS(FREE_BYTES)) /* where the card's size is not known */ \
-    X(FOLD_BEGIN, 0) /* from here to the fold's end, most events were left out */ \
-    X(FOLD_END, 0) \
-    X(FOLD_SKIP, HAS_CALLER | HAS(COUNT)) /* work left out here, and where the last of it was */ \
-    X(FOLD_SITE, /* events left out of the fold: their kind as handle, their blocks' floor as \
-                    bytes */ \
-      HAS(STACK) | HAS(DEVICE) | HAS(ORIGIN) | HAS(SEGMENT) | HAS(NAME) | HAS(HANDLE) | \
-          HAS(COUNT) | HAS(BYTES)) \
-    X(GRAPH_COPY, HAS(HANDLE) | HAS(SOURCE)) /* gains the source's nodes, as a clone or a parent \
-                                              */
+      FIELD_STACK, FIELD_DEVICE, FIELD_ORIGIN, FIELD_SEGMENT, FIELD_ADDRESS, FIELD_BYTES, \
+      FIELD_STREAM, FIELD_SPARE_BYTES, FIELD_POOL) \
+    X(DEVICE_FREE, FIELD_DEVICE, FIELD_FREE_BYTES) /* where the card's size is not known */ \
+    X(FOLD_BEGIN, ) /* from here to the fold's end, most events were left out */ \
+    X(FOLD_END, ) \
+    X(FOLD_SKIP, CALLER_FIELDS, \
+      FIELD_COUNT) /* work left out here, and where the last of it was */ \
+    X(FOLD_SITE,   /* events left out of the fold: their kind as handle, their blocks' floor as \
+                      bytes */ \
+      FIELD_STACK, FIELD_DEVICE, FIELD_ORIGIN, FIELD_SEGMENT, FIELD_NAME, FIELD_HANDLE, \
+      FIELD_COUNT, FIELD_BYTES) \
+    X(GRAPH_COPY, FIELD_HANDLE, FIELD_SOURCE) /* gains the source's nodes, as a clone or parent */ \
+    X(POOL,                                   /* comes before any other event that has its id */ \
+      FIELD_POOL, FIELD_NAME, FIELD_POOL_KIND, FIELD_LOCATION)
 
 enum event_kind {
-#define X(NAME, fields) EVENT_##NAME,
+#define X(NAME, ...) EVENT_##NAME,
     EVENT_KINDS(X)
 #undef X
     EVENT_KIND_LIMIT
@@ -145,11 +150,25 @@ enum origin {
     ORIGIN_LIMIT
 };
 
-// Which pool asked the driver for a block. PyTorch's is apart, since its totals check our books.
+// Which pool asked the driver for a block. PyTorch's is apart, since its totals check ours.
 enum segment_owner {
     SEGMENT_NONE,
     SEGMENT_TORCH,
     SEGMENT_OTHER
+};
+
+// How a pool is seen.
+enum pool_kind {
+    POOL_HOOKED,    // a framework's allocator, block by block
+    POOL_ANNOTATED, // the job marks each block, through NVTX or vramtrace.h
+    POOL_SAMPLED,   // only its total
+    POOL_KIND_LIMIT
+};
+
+enum location {
+    LOCATION_ON_DEVICE,
+    LOCATION_ON_HOST,
+    LOCATION_LIMIT
 };
 
 // Things that hold device memory without an allocation that says how much.
@@ -215,14 +234,36 @@ struct event {
     };
 };
 
-// The fields that events of this kind have, as a set of bits.
-static inline uint32_t event_fields(enum event_kind kind) {
-    static const uint32_t FIELDS[] = {
-#define X(NAME, fields) HAS(TIME_NS) | (fields),
+typedef void event_visitor(void *context, const struct event *event);
+
+// The fields that events of one kind have.
+struct event_layout {
+    const uint8_t *fields;
+    unsigned count;
+};
+
+static inline struct event_layout event_layout(enum event_kind kind) {
+#define X(NAME, ...) static const uint8_t FIELDS_OF_##NAME[] = {FIELD_TIME_NS, __VA_ARGS__};
+    EVENT_KINDS(X)
+#undef X
+    static const struct event_layout LAYOUTS[] = {
+#define X(NAME, ...) {FIELDS_OF_##NAME, sizeof FIELDS_OF_##NAME},
         EVENT_KINDS(X)
 #undef X
     };
-    return FIELDS[kind];
+    return LAYOUTS[kind];
+}
+
+static inline bool event_has_field(enum event_kind kind, uint64_t field) {
+    return field < FIELD_LIMIT &&
+           memchr(event_layout(kind).fields, (int)field, event_layout(kind).count);
+}
+
+static inline bool is_string_field(unsigned field) {
+    bool is_string = false;
+    for (size_t i = 0; i < sizeof STRING_FIELDS; i++)
+        is_string |= field == STRING_FIELDS[i];
+    return is_string;
 }
 
 // The job asked the device for something new. Samples and late records are not work, since they
@@ -234,14 +275,11 @@ static inline bool is_work(const struct event *event) {
            (event->kind == EVENT_ALLOC && !event->segment);
 }
 
+static inline bool is_compile(const struct event *event) {
+    return event->kind == EVENT_COMPILE_BEGIN || event->kind == EVENT_COMPILE;
+}
+
 // How many pieces of work an event stands for.
 static inline uint64_t work_in(const struct event *event) {
     return event->kind == EVENT_FOLD_SKIP ? event->count : is_work(event);
-}
-
-// Removes the lowest field from a set that is not empty, and returns it.
-static inline unsigned take_field(uint32_t *fields) {
-    unsigned field = (unsigned)__builtin_ctz(*fields);
-    *fields &= *fields - 1;
-    return field;
 }

@@ -9,6 +9,7 @@
 
 // Limits that the writer keeps to and the reader enforces.
 #define TRACE_MAX_DEVICES 64
+#define TRACE_MAX_POOLS 4095
 #define TRACE_MAX_STACK_DEPTH 1024
 // No size or time in a real run comes near these, and sums of smaller ones do not overflow.
 #define TRACE_MAX_BYTES (1ULL << 48)

@@ -1,10 +1,11 @@
-// Reads a trace, which may be damaged or still being written. Whatever it hands out is safe to
-// use as an index: every id in a row or an event is 0 or names a row that was loaded.
+// Reads a trace's tables. It may be damaged or still being written. Whatever it hands out is safe
+// to use as an index: every id in a row or an event is 0 or names a row that was loaded.
 #pragma once
 
 #include <stddef.h>
 
-#include "schema/chunk.h"
+#include "schema/error.h"
+#include "schema/event.h"
 #include "schema/tables.h"
 
 // The small tables, by id. Row 0 of `strings`, `frames` and `stacks` is blank.
@@ -22,17 +23,15 @@ struct trace {
     struct trace_file *file;
 };
 
-// What a scan had to leave out.
-struct trace_losses {
-    uint64_t missing_bytes; // from the end of the file
-    uint64_t damaged_chunks;
-    uint64_t damaged_events; // in those chunks, or naming a row that is not there
-    struct error first_damage;
-    struct chunk_skipped skipped;
-};
-
 struct trace *trace_open(const char *path, struct error *error);
 void trace_close(struct trace *trace);
+
+// Takes in what a running job has written since. Pointers to rows, and the texts of the run, its
+// notices and its devices, do not outlast this.
+bool trace_refresh(struct trace *trace, struct error *error);
+
+// Whether it was opened from this path, which still names the same file.
+bool trace_is_at(const struct trace *trace, const char *path);
 
 // Writes a copy of it into `path`, which is new or empty.
 bool trace_save(const struct trace *trace, const char *path, struct error *error);
@@ -50,22 +49,3 @@ bool trace_is_from(const struct trace *trace, const char *source);
 
 // 0 if it was not recorded. It is also the id of the main thread.
 uint64_t trace_pid(const struct trace *trace);
-
-// Gives, in order, the events that were in the file when it was opened.
-struct trace_cursor;
-
-struct trace_cursor *trace_cursor_create(const struct trace *trace, struct trace_losses *losses,
-                                         struct error *error);
-// False if the file failed before its end.
-bool trace_cursor_destroy(struct trace_cursor *cursor, struct error *error);
-// `event->addresses` lasts until the next call.
-bool trace_cursor_next(struct trace_cursor *cursor, struct event *event);
-
-typedef void event_visitor(void *context, const struct event *event);
-
-// Visits all that a cursor gives.
-bool trace_scan(const struct trace *trace, event_visitor *visit, void *context,
-                struct trace_losses *losses, struct error *error);
-// The same, but quicker: launches come with no addresses.
-bool trace_skim(const struct trace *trace, event_visitor *visit, void *context,
-                struct error *error);

@@ -1,16 +1,16 @@
 #include "analyzer/predict/demand.h"
 
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 
 static int by_tick(const void *a, const void *b) {
     return ORDER(((const struct move *)a)->tick, ((const struct move *)b)->tick);
 }
 
-struct schedule schedule_of(const struct entry *entries) {
-    struct schedule schedule = {entries, NULL};
-    for (uint32_t i = 0; i < arrlenu(entries); i++) {
-        arrput(schedule.moves, ((struct move){entries[i].born_tick, i, false}));
-        arrput(schedule.moves, ((struct move){entries[i].died_tick, i, true}));
+struct schedule schedule_of(const struct block *blocks) {
+    struct schedule schedule = {blocks, NULL};
+    for (uint32_t i = 0; i < arrlenu(blocks); i++) {
+        arrput(schedule.moves, ((struct move){blocks[i].born_tick, i, false}));
+        arrput(schedule.moves, ((struct move){blocks[i].died_tick, i, true}));
     }
     SORT(schedule.moves, by_tick);
     return schedule;
@@ -20,7 +20,7 @@ uint64_t schedule_peak(const struct schedule *schedule, const uint64_t *bytes) {
     uint64_t level = 0;
     uint64_t peak = 0;
     FOR_EACH (move, schedule->moves) {
-        level += move->is_free ? -bytes[move->entry] : bytes[move->entry];
+        level += move->is_free ? -bytes[move->block] : bytes[move->block];
         peak = MAX(peak, level);
     }
     return peak;
@@ -36,12 +36,12 @@ struct card {
 static void open_cards(const struct schedule *schedule, const uint64_t *bytes,
                        struct pool_settings settings, uint64_t room, struct card **cards) {
     FOR_EACH (move, schedule->moves) {
-        const struct entry *entry = &schedule->entries[move->entry];
-        while (arrlenu(*cards) <= entry->device)
+        const struct block *block = &schedule->blocks[move->block];
+        while (arrlenu(*cards) <= block->device)
             arrput(*cards, (struct card){0});
-        struct card *card = &(*cards)[entry->device];
-        if (entry->account != ACCOUNT_POOL)
-            card->direct += move->is_free ? -bytes[move->entry] : bytes[move->entry];
+        struct card *card = &(*cards)[block->device];
+        if (block->account != ACCOUNT_POOL)
+            card->direct += move->is_free ? -bytes[move->block] : bytes[move->block];
         card->peak_direct = MAX(card->peak_direct, card->direct);
     }
     FOR_EACH (card, *cards)
@@ -65,22 +65,22 @@ struct demand schedule_play(const struct schedule *schedule, const uint64_t *byt
                             struct pool_settings settings, uint64_t room) {
     struct card *cards = NULL;
     open_cards(schedule, bytes, settings, room, &cards);
-    AUTO_FREE struct piece **pieces = zeroed_array(arrlenu(schedule->entries), sizeof *pieces);
+    AUTO_FREE struct piece **pieces = zeroed_array(arrlenu(schedule->blocks), sizeof *pieces);
     struct demand demand = {.fits = true};
     for (size_t i = 0; cards && i < arrlenu(schedule->moves) && demand.fits; i++) {
         struct move move = schedule->moves[i];
-        const struct entry *entry = &schedule->entries[move.entry];
-        struct card *card = &cards[entry->device];
-        uint64_t size = bytes[move.entry];
+        const struct block *block = &schedule->blocks[move.block];
+        struct card *card = &cards[block->device];
+        uint64_t size = bytes[move.block];
         if (!size)
             continue;
-        if (entry->account != ACCOUNT_POOL)
+        if (block->account != ACCOUNT_POOL)
             demand.fits = (card->direct += move.is_free ? -size : size) <= room;
         else if (move.is_free)
-            pool_model_free(card->pool, pieces[move.entry]);
+            pool_model_free(card->pool, pieces[move.block]);
         else
             demand.fits =
-                (pieces[move.entry] = pool_model_allocate(card->pool, size, entry->stream));
+                (pieces[move.block] = pool_model_allocate(card->pool, size, block->stream));
         note_peaks(&demand, cards, move.tick);
     }
     FOR_EACH (card, cards)

@@ -1,24 +1,24 @@
 // A run's blocks in their order, played again with other sizes or with some left out.
 #pragma once
 
-#include "analyzer/allocator/pool_model.h"
-#include "analyzer/replay/inventory.h"
+#include "analyzer/engine/summary/summary.h"
+#include "analyzer/predict/allocator/pool_model.h"
 
 struct move {
     uint64_t tick;
-    uint32_t entry;
+    uint32_t block;
     bool is_free;
 };
 
 // Both are stb_ds arrays.
 struct schedule {
-    const struct entry *entries;
+    const struct block *blocks;
     struct move *moves;
 };
 
-struct schedule schedule_of(const struct entry *entries);
+struct schedule schedule_of(const struct block *blocks);
 
-// `bytes` has each entry's size, or 0 to leave it out.
+// `bytes` has each block's size, or 0 to leave it out.
 uint64_t schedule_peak(const struct schedule *schedule, const uint64_t *bytes);
 
 struct demand {

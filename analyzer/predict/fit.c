@@ -1,13 +1,14 @@
 #include "analyzer/predict/fit.h"
 
-#include "analyzer/diagnoses/places.h"
-#include "analyzer/predict/footing.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/predict/baseline.h"
 #include "analyzer/predict/scaling.h"
-#include "analyzer/support/containers.h"
+#include "analyzer/report/places.h"
 
 // No range is narrower than this to each side: where a block lies changes its size a little.
 #define LEAST_ERROR 0.01
-// Past these, the laws of the blocks are given up for one of the peaks; and the range is remarked.
+// Past these, the curves of the blocks are given up for one of the peaks; and the range is
+// remarked.
 #define MOST_MODEL_ERROR 0.05
 #define WIDE_RANGE 0.2
 #define MOST_UNMATCHED_SHARE 0.05
@@ -21,10 +22,10 @@
 struct model {
     struct sized_run *runs;
     size_t pattern;
-    struct footing footing; // of the pattern
+    struct baseline baseline; // of the pattern
     struct scaling scaling;
     bool is_by_blocks;
-    struct law of_peaks;
+    struct scaling_curve of_peaks;
     double error;
     bool has_whole_sizes;
 };
@@ -32,11 +33,11 @@ struct model {
 static double peak_at(const struct model *model, double size, enum guess guess) {
     return model->is_by_blocks
                ? (double)scaling_play(&model->scaling, size, guess, UINT64_MAX).peak_allocated
-               : law_at(&model->of_peaks, size, guess);
+               : scaling_curve_at(&model->of_peaks, size, guess);
 }
 
 static bool fits_at(const struct model *model, double size, enum guess guess, uint64_t limit) {
-    uint64_t room = footing_room(&model->footing, limit);
+    uint64_t room = baseline_room(&model->baseline, limit);
     return model->is_by_blocks ? scaling_play(&model->scaling, size, guess, room).fits
                                : peak_at(model, size, guess) * (1 + USUAL_WASTE) <= (double)room;
 }
@@ -68,24 +69,24 @@ static bool take_runs(struct fit_question question, struct model *model, struct 
                       struct error *error) {
     double pattern_size = 0;
     for (size_t i = 0; i < arrlenu(question.sizes); i++) {
-        const struct recording *recording = &question.recordings[i];
+        const struct explained_run *run = &question.runs[i];
         double size = question.sizes[i];
-        struct footing footing;
-        if (!footing_of(recording, &footing, &fit->warnings, &fit->texts, error))
+        struct baseline baseline;
+        if (!baseline_of(run, &baseline, &fit->warnings, &fit->texts, error))
             return false;
-        bool has_died = footing.verdict == VERDICT_OOM;
+        bool has_died = baseline.verdict == VERDICT_OOM;
         if (has_died)
-            WARN("%s ran out of memory, so it shows only part of a step.", recording->path);
+            WARN("%s ran out of memory, so it shows only part of a step.", run->summary->path);
         if (!has_died && size > pattern_size) {
             pattern_size = size;
-            model->footing = footing;
-            fit->pattern = recording;
+            model->baseline = baseline;
+            fit->pattern = run;
         }
         model->has_whole_sizes &= size == floor(size);
-        fit->is_simulated |= footing.is_simulated;
-        arrput(model->runs, ((struct sized_run){size, recording->replays}));
-        arrput(fit->runs, ((struct fit_run){text_format(&fit->texts, "%s", recording->path), size,
-                                            has_died ? NAN : footing.peak_allocated, NAN}));
+        fit->is_simulated |= baseline.is_simulated;
+        arrput(model->runs, ((struct sized_run){size, run->summary}));
+        arrput(fit->runs, ((struct fit_run){text_format(&fit->texts, "%s", run->summary->path),
+                                            size, has_died ? NAN : baseline.peak_allocated, NAN}));
     }
     SORT(model->runs, by_size);
     SORT(fit->runs, run_by_size);
@@ -95,9 +96,9 @@ static bool take_runs(struct fit_question question, struct model *model, struct 
            fail(error, "every run ran out of memory. Record one at a smaller size");
 }
 
-// Tries the laws on the runs themselves. They fail where the size changes how many blocks there
+// Tries the curves on the runs themselves. They fail where the size changes how many blocks there
 // are.
-static void test_laws(struct model *model, struct fit *fit) {
+static void test_curves(struct model *model, struct fit *fit) {
     model->is_by_blocks = true;
     struct point *peaks = NULL;
     FOR_EACH (run, fit->runs) {
@@ -123,7 +124,7 @@ static void test_laws(struct model *model, struct fit *fit) {
         bool is_bent = arrlen(peaks) > 2 &&
                        fabs(square.constant + bend * peaks->size * peaks->size - peaks->bytes) <
                            fabs(line.constant + slope * peaks->size - peaks->bytes);
-        model->of_peaks = (struct law){{is_bent ? square : line, line, square}};
+        model->of_peaks = (struct scaling_curve){{is_bent ? square : line, line, square}};
         model->is_by_blocks = false;
         model->error = MOST_MODEL_ERROR;
     }
@@ -132,25 +133,25 @@ static void test_laws(struct model *model, struct fit *fit) {
 
 static void describe_peak(const struct model *model, struct fit *fit) {
     const struct scaling *scaling = &model->scaling;
-    const struct replay *stock = model->runs[model->pattern].stock;
+    const struct summary *run = model->runs[model->pattern].summary;
     struct demand demand = scaling_play(scaling, fit->size, GUESS_BEST, UINT64_MAX);
     fit->peak_reserved = (double)demand.peak_reserved;
     struct contribution *parts = NULL;
     double unmatched = 0;
-    for (uint32_t i = 0; i < arrlenu(scaling->schedule.entries); i++) {
-        const struct entry *entry = &scaling->schedule.entries[i];
+    for (uint32_t i = 0; i < arrlenu(scaling->schedule.blocks); i++) {
+        const struct block *block = &scaling->schedule.blocks[i];
         uint64_t bytes = scaling_bytes(scaling, i, fit->size, GUESS_BEST);
-        arrput(fit->history, *entry);
+        arrput(fit->history, *block);
         arrlast(fit->history).bytes = arrlast(fit->history).requested_bytes = bytes;
-        if (entry->born_tick > demand.peak_tick || entry->died_tick <= demand.peak_tick)
+        if (block->born_tick > demand.peak_tick || block->died_tick <= demand.peak_tick)
             continue;
-        fit->bytes_by_power[scaling->laws[scaling->law_of_entry[i]].curves[0].power] +=
+        fit->bytes_by_power[scaling->curves[scaling->curve_of_block[i]].candidates[0].power] +=
             (double)bytes;
-        unmatched += scaling->is_matched[scaling->law_of_entry[i]] ? 0 : (double)bytes;
-        arrput(parts, ((struct contribution){
-                          &stock->makers.all[entry->maker], (int64_t)bytes, {NAN, NAN}}));
+        unmatched += scaling->is_matched[scaling->curve_of_block[i]] ? 0 : (double)bytes;
+        arrput(parts,
+               ((struct contribution){&run->sites[block->site], (int64_t)bytes, {NAN, NAN}}));
     }
-    fit->shares = shares_of(stock, parts, false, &fit->texts);
+    fit->shares = shares_of(run, parts, false, &fit->texts);
     arrfree(parts);
     if (unmatched > MOST_UNMATCHED_SHARE * fit->peak_allocated)
         WARN("%.0f%% of this peak is in blocks that only one run has, so their growth is a guess.",
@@ -195,8 +196,8 @@ bool fit_answer(struct fit_question question, struct fit *fit, struct error *err
     bool is_taken = take_runs(question, &model, fit, error) && model.runs;
     if (is_taken) {
         model.scaling = scaling_of(model.runs, model.pattern);
-        test_laws(&model, fit);
-        fit->overhead = model.footing.overhead;
+        test_curves(&model, fit);
+        fit->overhead = model.baseline.overhead;
         fit->is_by_blocks = model.is_by_blocks;
         answer(&model, question, fit);
     }

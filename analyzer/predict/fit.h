@@ -1,13 +1,13 @@
 // From runs at a few sizes: the peak at another, and the largest size that fits a card.
 #pragma once
 
-#include "analyzer/predict/law.h"
-#include "analyzer/recording.h"
-#include "analyzer/report.h"
+#include "analyzer/predict/baseline.h"
+#include "analyzer/predict/scaling_curve.h"
+#include "analyzer/report/report.h"
 
 struct fit_question {
-    double *sizes; // stb_ds arrays of one length; the recordings have their histories
-    struct recording *recordings;
+    double *sizes; // stb_ds arrays of one length
+    struct explained_run *runs;
     double size;    // NAN for the largest that fits, or with no limit, twice the largest run's
     uint64_t limit; // a card's whole memory, or 0
 };
@@ -16,7 +16,7 @@ struct fit_run {
     const char *path;
     double size;
     double peak_allocated;
-    double modelled; // what the laws give for its size
+    double modelled; // what the curves give for its size
 };
 
 // Arrays are stb_ds's, and all text belongs to `texts`. What is unknown is NAN.
@@ -38,8 +38,8 @@ struct fit {
 
     bool is_by_blocks; // or else only by the runs' peaks
     // If so: the run whose blocks they are, and each block at that size.
-    const struct recording *pattern;
-    struct entry *history;
+    const struct explained_run *pattern;
+    struct block *history;
 
     struct fit_run *runs;
     const char **warnings;

@@ -1,9 +1,9 @@
 #include "analyzer/predict/split.h"
 
-#include "analyzer/allocator/trials.h"
-#include "analyzer/predict/footing.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/predict/allocator/trials.h"
+#include "analyzer/predict/baseline.h"
 #include "analyzer/predict/stages.h"
-#include "analyzer/support/containers.h"
 
 // What crosses a cut is on both sides of it, and so is its gradient.
 #define COPIES_AT_A_CUT 2
@@ -17,7 +17,7 @@ struct cutter {
     struct schedule schedule;
     struct pool_settings settings;
     uint64_t room;
-    uint64_t *bytes; // by entry: those of the part in hand
+    uint64_t *bytes; // by block: those of the part in hand
 };
 
 // Stages `first` up to, and without, `end`.
@@ -43,9 +43,9 @@ static uint64_t bytes_at_cut(const struct cutter *cutter, uint32_t next) {
 // Fills in `bytes`, and returns what the part needs besides.
 static uint64_t take_part(struct cutter *cutter, struct span span) {
     const struct stages *stages = &cutter->stages;
-    for (size_t i = 0; i < arrlenu(stages->entries); i++)
-        cutter->bytes[i] = has_stage(cutter, span, stages->stage_of_entry[i])
-                               ? stages->entries[i].requested_bytes
+    for (size_t i = 0; i < arrlenu(stages->blocks); i++)
+        cutter->bytes[i] = has_stage(cutter, span, stages->stage_of_block[i])
+                               ? stages->blocks[i].requested_bytes
                                : 0;
     uint64_t extra =
         COPIES_AT_A_CUT * (bytes_at_cut(cutter, span.first) + bytes_at_cut(cutter, span.end));
@@ -111,7 +111,7 @@ static struct span *choose_cuts(struct cutter *cutter) {
     return spans;
 }
 
-static struct split_part describe(struct cutter *cutter, const struct replay *stock,
+static struct split_part describe(struct cutter *cutter, const struct summary *run,
                                   struct span span, struct texts *texts) {
     const struct stages *stages = &cutter->stages;
     struct split_part part = {.peak_allocated = (double)need_of(cutter, span),
@@ -119,25 +119,24 @@ static struct split_part describe(struct cutter *cutter, const struct replay *st
                                                   ? (double)bytes_at_cut(cutter, span.end)
                                                   : NAN,
                               .fits = fits_in_pool(cutter, span)};
-    for (size_t i = 0; i < arrlenu(stages->entries); i++)
-        if ((stages->entries[i].role == ROLE_PARAMETER || stages->entries[i].role == ROLE_FROZEN) &&
-            stages->entries[i].died_tick > arrlast(stages->entries).born_tick)
+    for (size_t i = 0; i < arrlenu(stages->blocks); i++)
+        if ((stages->blocks[i].role == ROLE_PARAMETER || stages->blocks[i].role == ROLE_FROZEN) &&
+            stages->blocks[i].died_tick > arrlast(stages->blocks).born_tick)
             part.parameter_bytes += (double)cutter->bytes[i];
     for (uint32_t i = span.first; i < span.end; i++) {
         const struct layer *layer = stages->all[i].layer;
         arrput(part.layers,
-               layer_path(&stock->layers, layer, layer == stages->root, stock->trace, texts));
+               layer_path(&run->layers, layer, layer == stages->root, run->trace, texts));
     }
     return part;
 }
 
-static void answer(struct cutter *cutter, const struct replay *stock, struct split *split) {
-    split->model =
-        layer_path(&stock->layers, cutter->stages.root, true, stock->trace, &split->texts);
+static void answer(struct cutter *cutter, const struct summary *run, struct split *split) {
+    split->model = layer_path(&run->layers, cutter->stages.root, true, run->trace, &split->texts);
     split->fits = true;
     struct span *spans = choose_cuts(cutter);
     FOR_EACH (span, spans) {
-        arrput(split->parts, describe(cutter, stock, *span, &split->texts));
+        arrput(split->parts, describe(cutter, run, *span, &split->texts));
         split->fits &= arrlast(split->parts).fits;
     }
     arrfree(spans);
@@ -148,35 +147,33 @@ static void answer(struct cutter *cutter, const struct replay *stock, struct spl
         WARN("The context and modules were not measured, so leave room for them.");
 }
 
-static bool cut_run(const struct recording *recording, const struct entry *history,
+static bool cut_run(const struct explained_run *explained, const struct block *history,
                     struct split *split, struct error *error) {
-    const struct replay *stock = recording->replays;
-    struct footing footing;
-    if (!footing_of(recording, &footing, &split->warnings, &split->texts, error))
+    const struct summary *run = explained->summary;
+    struct baseline baseline;
+    if (!baseline_of(explained, &baseline, &split->warnings, &split->texts, error))
         return false;
-    if (footing.verdict == VERDICT_OOM)
+    if (baseline.verdict == VERDICT_OOM)
         return fail(error,
                     "%s ran out of memory, so it does not show what the rest of the model needs. "
                     "Record smaller sizes, and give --sizes and --predict",
-                    recording->path);
-    split->overhead = footing.overhead;
-    split->is_simulated = footing.is_simulated;
-    struct cutter cutter = {.stages = stages_of(stock, history),
-                            .settings =
-                                recorded_settings(stock, stock->inventories.history->device),
-                            .room = footing_room(&footing, split->limit)};
+                    run->path);
+    split->overhead = baseline.overhead;
+    split->is_simulated = baseline.is_simulated;
+    struct cutter cutter = {.stages = stages_of(run, history),
+                            .settings = recorded_settings(run, run->history->device),
+                            .room = baseline_room(&baseline, split->limit)};
     bool is_answered =
         (cutter.stages.all ||
-         fail(error, "%s names no nn.Module. Record a PyTorch job with analyzer run",
-              recording->path)) &&
+         fail(error, "%s names no nn.Module. Record a PyTorch job with analyzer run", run->path)) &&
         (cutter.room ||
          fail(error,
               "--limit leaves no room: each card gives %s to the context, modules and driver",
-              as_bytes(fmax(footing.overhead, 0)).text));
+              as_bytes(fmax(baseline.overhead, 0)).text));
     if (is_answered) {
-        cutter.schedule = schedule_of(cutter.stages.entries);
-        cutter.bytes = zeroed_array(arrlenu(cutter.stages.entries), sizeof *cutter.bytes);
-        answer(&cutter, stock, split);
+        cutter.schedule = schedule_of(cutter.stages.blocks);
+        cutter.bytes = zeroed_array(arrlenu(cutter.stages.blocks), sizeof *cutter.bytes);
+        answer(&cutter, run, split);
     }
     free(cutter.bytes);
     arrfree(cutter.schedule.moves);
@@ -187,8 +184,7 @@ static bool cut_run(const struct recording *recording, const struct entry *histo
 bool split_answer(struct fit_question question, struct split *split, struct error *error) {
     *split = (struct split){.limit = question.limit};
     if (!question.sizes)
-        return cut_run(question.recordings, question.recordings->replays->inventories.history,
-                       split, error);
+        return cut_run(question.runs, question.runs->summary->history, split, error);
     struct fit fit;
     question.limit = 0;
     bool is_answered =

@@ -1,7 +1,7 @@
 #include "analyzer/predict/stages.h"
 
-#include "analyzer/diagnoses/attribution.h"
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/report/attribution.h"
 
 // A list of layers can be cut anywhere. Any other layer has its own forward(), with who knows what
 // passing between its parts, so it is opened only if it is most of the model, or a large part of it
@@ -36,31 +36,30 @@ static const struct layer *parent_of(const struct tree *tree, const struct layer
 }
 
 // The step of the peak, and one to each side.
-static void take_entries(const struct entry *history, const uint64_t *starts,
-                         struct stages *stages) {
+static void take_blocks(const struct block *history, const struct loop *loop,
+                        struct stages *stages) {
     struct schedule schedule = schedule_of(history);
     uint64_t level = 0;
     uint64_t peak = 0;
     uint64_t peak_tick = 0;
     FOR_EACH (move, schedule.moves) {
-        level += (move->is_free ? -1 : 1) * history[move->entry].requested_bytes;
+        level += (move->is_free ? -1 : 1) * history[move->block].requested_bytes;
         peak_tick = level > peak ? move->tick : peak_tick;
         peak = MAX(peak, level);
     }
     arrfree(schedule.moves);
-    size_t next = 0;
-    while (next < arrlenu(starts) && starts[next] < peak_tick)
-        next++;
-    uint64_t from = next >= 2 ? starts[next - 2] : 0;
-    uint64_t to = next + 1 < arrlenu(starts) ? starts[next + 1] : UINT64_MAX;
-    struct entry *entries = NULL;
-    FOR_EACH (entry, history) {
-        if (entry->died_tick > from && entry->born_tick <= to) {
-            arrput(entries, *entry);
-            arrlast(entries).device = 0;
+    uint64_t steps = loop_has_steps(loop) ? loop->steps : 0;
+    uint64_t step = steps ? loop_step_at(loop, peak_tick) : 0;
+    uint64_t from = step >= 2 ? start_of_step(loop->starts, step - 1).tick : 0;
+    uint64_t to = step + 2 <= steps ? start_of_step(loop->starts, step + 2).tick : UINT64_MAX;
+    struct block *blocks = NULL;
+    FOR_EACH (block, history) {
+        if (block->died_tick > from && block->born_tick <= to) {
+            arrput(blocks, *block);
+            arrlast(blocks).device = 0;
         }
     }
-    stages->entries = entries;
+    stages->blocks = blocks;
     stages->first_tick = from;
 }
 
@@ -70,18 +69,18 @@ static int as_declared(const void *a, const void *b) {
 }
 
 // Returns the root that has the most.
-static const struct layer *grow_tree(struct tree *tree, const struct entry *entries) {
+static const struct layer *grow_tree(struct tree *tree, const struct block *blocks) {
     const struct layer *all = tree->layers->all;
     for (ptrdiff_t i = 0; i < hmlen(all); i++)
         hmputs(tree->nodes, (struct node){.key = all[i].key});
-    FOR_EACH (entry, entries) {
-        const struct layer *layer = layers_find(tree->layers, entry->layer);
+    FOR_EACH (block, blocks) {
+        const struct layer *layer = layers_find(tree->layers, block->layer);
         bool is_in_list = false;
         for (int depth = 0; layer && depth < MAX_LAYER_DEPTH;
              depth++, layer = parent_of(tree, layer)) {
             is_in_list |= layer->is_list;
-            node_of(tree, layer->key)->bytes += (double)entry->bytes;
-            node_of(tree, layer->key)->in_lists += is_in_list ? (double)entry->bytes : 0;
+            node_of(tree, layer->key)->bytes += (double)block->bytes;
+            node_of(tree, layer->key)->in_lists += is_in_list ? (double)block->bytes : 0;
         }
     }
     const struct layer *root = NULL;
@@ -125,9 +124,9 @@ static struct node *home_of(struct tree *tree, uint64_t key) {
     return NULL;
 }
 
-static bool is_of_forward(const struct entry *entry) {
-    return entry->birthplace == BORN_IN_LAYER &&
-           (entry->role == ROLE_ACTIVATION || entry->role == ROLE_TEMPORARY);
+static bool is_of_forward(const struct block *block) {
+    return block->phase == PHASE_FORWARD &&
+           (block->role == ROLE_ACTIVATION || block->role == ROLE_TEMPORARY);
 }
 
 static int as_run(const void *left, const void *right) {
@@ -138,11 +137,11 @@ static int as_run(const void *left, const void *right) {
 
 // By their first blocks. A stage that makes no block stays after its elder sibling.
 static void order_stages(struct tree *tree, struct stages *stages) {
-    FOR_EACH (entry, stages->entries) {
-        struct node *home = is_of_forward(entry) ? home_of(tree, entry->layer) : NULL;
-        if (home && home->is_stage && entry->born_tick > stages->first_tick &&
+    FOR_EACH (block, stages->blocks) {
+        struct node *home = is_of_forward(block) ? home_of(tree, block->layer) : NULL;
+        if (home && home->is_stage && block->born_tick > stages->first_tick &&
             !stages->all[home->stage - 1].first_tick)
-            stages->all[home->stage - 1].first_tick = entry->born_tick;
+            stages->all[home->stage - 1].first_tick = block->born_tick;
     }
     size_t count = arrlenu(stages->all);
     for (uint32_t i = 0; i < count; i++) {
@@ -161,13 +160,13 @@ static void order_stages(struct tree *tree, struct stages *stages) {
 }
 
 static void note_output(struct stages *stages, uint32_t stage, uint64_t since_tick,
-                        const struct entry *next) {
-    const struct entry *entry = next;
+                        const struct block *next) {
+    const struct block *block = next;
     uint64_t bytes = 0;
-    for (int seen = 0; seen < LAST_BLOCKS && entry-- > stages->entries; seen++)
-        if (entry->died_tick > next->born_tick && entry->role == ROLE_ACTIVATION &&
-            entry->born_tick >= since_tick && entry->requested_bytes > FAR_SMALLER * bytes)
-            bytes = entry->requested_bytes;
+    for (int seen = 0; seen < LAST_BLOCKS && block-- > stages->blocks; seen++)
+        if (block->died_tick > next->born_tick && block->role == ROLE_ACTIVATION &&
+            block->born_tick >= since_tick && block->requested_bytes > FAR_SMALLER * bytes)
+            bytes = block->requested_bytes;
     stages->all[stage].output_bytes = MAX(stages->all[stage].output_bytes, bytes);
 }
 
@@ -175,44 +174,44 @@ static void note_output(struct stages *stages, uint32_t stage, uint64_t since_ti
 // first.
 static void assign_forward(struct tree *tree, struct stages *stages) {
     bool has_backward = false;
-    FOR_EACH (entry, stages->entries)
-        has_backward |= entry->birthplace == BORN_IN_BACKWARD;
+    FOR_EACH (block, stages->blocks)
+        has_backward |= block->phase == PHASE_BACKWARD;
     uint32_t running = 0;
     uint64_t running_since = 0;
-    FOR_EACH (entry, stages->entries) {
-        struct node *home = home_of(tree, entry->layer);
-        bool is_passing = entry->role == ROLE_ACTIVATION || entry->role == ROLE_TEMPORARY;
-        if (is_of_forward(entry) && home && home->is_stage && home->stage - 1 != running) {
+    FOR_EACH (block, stages->blocks) {
+        struct node *home = home_of(tree, block->layer);
+        bool is_passing = block->role == ROLE_ACTIVATION || block->role == ROLE_TEMPORARY;
+        if (is_of_forward(block) && home && home->is_stage && home->stage - 1 != running) {
             if (home->stage - 1 > running)
-                note_output(stages, running, running_since, entry);
-            running_since = entry->born_tick;
+                note_output(stages, running, running_since, block);
+            running_since = block->born_tick;
             running = home->stage - 1;
         }
-        running = entry->birthplace == BORN_IN_BACKWARD ? 0 : running;
-        uint32_t stage = home && !is_of_forward(entry) ? home->stage - 1 : is_passing ? running : 0;
-        if (entry->role == ROLE_WORKSPACE)
+        running = block->phase == PHASE_BACKWARD ? 0 : running;
+        uint32_t stage = home && !is_of_forward(block) ? home->stage - 1 : is_passing ? running : 0;
+        if (block->role == ROLE_WORKSPACE)
             stage = STAGE_EVERY;
-        else if (!has_backward && is_passing && entry->birthplace == BORN_IN_SCRIPT)
+        else if (!has_backward && is_passing && block->phase == PHASE_SCRIPT)
             stage = STAGE_BOTH_ENDS;
-        if (!home && (entry->role == ROLE_PARAMETER || entry->role == ROLE_FROZEN))
-            stages->stray_bytes += entry->bytes;
-        stages->stage_of_entry[entry - stages->entries] = stage;
+        if (!home && (block->role == ROLE_PARAMETER || block->role == ROLE_FROZEN))
+            stages->stray_bytes += block->bytes;
+        stages->stage_of_block[block - stages->blocks] = stage;
     }
 }
 
 // A temporary of the backward pass serves the stage that next gets a gradient, or frees a block.
 static void assign_backward(struct stages *stages) {
-    struct schedule schedule = schedule_of(stages->entries);
+    struct schedule schedule = schedule_of(stages->blocks);
     uint32_t next = 0;
     for (ptrdiff_t i = arrlen(schedule.moves); i-- > 0;) {
         struct move move = schedule.moves[i];
-        const struct entry *entry = &stages->entries[move.entry];
-        uint32_t *stage = &stages->stage_of_entry[move.entry];
+        const struct block *block = &stages->blocks[move.block];
+        uint32_t *stage = &stages->stage_of_block[move.block];
         if (*stage >= STAGE_BOTH_ENDS)
             continue;
-        if (move.is_free ? entry->role == ROLE_ACTIVATION : entry->role == ROLE_GRADIENT)
+        if (move.is_free ? block->role == ROLE_ACTIVATION : block->role == ROLE_GRADIENT)
             next = *stage;
-        else if (!move.is_free && entry->birthplace == BORN_IN_BACKWARD)
+        else if (!move.is_free && block->phase == PHASE_BACKWARD)
             *stage = next;
     }
     arrfree(schedule.moves);
@@ -221,9 +220,9 @@ static void assign_backward(struct stages *stages) {
 static void add_ties(struct tree *tree, struct stages *stages) {
     double weights = 0;
     double state = 0;
-    FOR_EACH (entry, stages->entries) {
-        weights += entry->role == ROLE_PARAMETER ? (double)entry->bytes : 0;
-        state += entry->role == ROLE_OPTIMIZER_STATE ? (double)entry->bytes : 0;
+    FOR_EACH (block, stages->blocks) {
+        weights += block->role == ROLE_PARAMETER ? (double)block->bytes : 0;
+        state += block->role == ROLE_OPTIMIZER_STATE ? (double)block->bytes : 0;
     }
     // The weight and its gradient; and the state, with a temporary as the optimizer steps.
     double copies = 2 + (state > 0 ? state / MAX(weights, 1) + 1 : 0);
@@ -239,15 +238,15 @@ static void add_ties(struct tree *tree, struct stages *stages) {
     }
 }
 
-struct stages stages_of(const struct replay *stock, const struct entry *history) {
+struct stages stages_of(const struct summary *run, const struct block *history) {
     struct stages stages = {0};
-    take_entries(history, stock->inventories.step_ticks, &stages);
-    attribute_to_parameters(stages.entries);
-    struct tree tree = {.layers = &stock->layers};
-    if ((stages.root = grow_tree(&tree, stages.entries)))
+    take_blocks(history, run->loops, &stages);
+    attribute_to_parameters(stages.blocks);
+    struct tree tree = {.layers = &run->layers};
+    if ((stages.root = grow_tree(&tree, stages.blocks)))
         list_stages(&tree, &stages);
-    if (stages.all && stages.entries) {
-        stages.stage_of_entry = zeroed_array(arrlenu(stages.entries), sizeof(uint32_t));
+    if (stages.all && stages.blocks) {
+        stages.stage_of_block = zeroed_array(arrlenu(stages.blocks), sizeof(uint32_t));
         order_stages(&tree, &stages);
         assign_forward(&tree, &stages);
         assign_backward(&stages);
@@ -261,6 +260,6 @@ struct stages stages_of(const struct replay *stock, const struct entry *history)
 
 void stages_deinit(struct stages *stages) {
     arrfree(stages->all);
-    arrfree(stages->entries);
-    free(stages->stage_of_entry);
+    arrfree(stages->blocks);
+    free(stages->stage_of_block);
 }

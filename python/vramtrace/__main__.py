@@ -14,7 +14,7 @@ def main() -> None:
     words = sys.argv[1:]
     if words[:1] == ["doctor"]:
         words[1:1] = ["--python", sys.executable]
-    os.execv(analyzer_path(), ["analyzer", *words])
+    os.execv(analyzer_path(), [os.path.basename(sys.argv[0]), *words])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-// "281 graphs" and "1024 MiB stairs", each with its fixed variant; and MindSpore's own GPU pool.
+// "281 graphs" and "1024 MiB segments", each with its fixed variant; and MindSpore's own GPU pool.
 #include "tests/support/job.h"
 
 SCRATCH_SUITE(graphs_281);
-SCRATCH_SUITE(stairs);
+SCRATCH_SUITE(pool_growth);
 SCRATCH_SUITE(mindspore_pool);
 
 #define CASE(arguments, sizes) \
@@ -46,9 +46,9 @@ static void assert_stairs(const char *environment) {
 }
 
 static void assert_unlike_the_control(void) {
-    output_of("mv trace.db stairs.db");
+    output_of("mv trace.db growing.db");
     record("", with_torch("recompiles.py federated_rounds"));
-    json_t *root = parse(output_of("\"$BUILD/analyzer\" diff --json stairs.db trace.db"));
+    json_t *root = parse(output_of("\"$BUILD/analyzer\" diff --json growing.db trace.db"));
     assert_contains(text_at(root, "summary"), "with 32 compiles; trace.db is stable");
     assert_equal(number_at(root, "compiles.0.site.line"),
                  marked_line("mindspore_cases.py", "round"));
@@ -68,11 +68,11 @@ static void assert_clean(const char *environment, const char *job) {
     Test(graphs_281, name##_is_clean_once_fixed) { \
         assert_clean(environment, CASE("images fixed", "281 40")); \
     } \
-    Test(stairs, name##_compiles_for_every_round) { \
+    Test(pool_growth, name##_compiles_for_every_round) { \
         assert_stairs(environment); \
         assert_unlike_the_control(); \
     } \
-    Test(stairs, name##_is_clean_once_fixed) { \
+    Test(pool_growth, name##_is_clean_once_fixed) { \
         assert_clean(environment, CASE("rounds fixed", "32 127")); \
     }
 

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "tests/support/job.h"
-#include "tracer/sources/cupti_api.h"
+#include "tracer/sources/cuda/cupti/cupti_api.h"
 
 SCRATCH_SUITE(nvidia);
 

@@ -4,13 +4,13 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "analyzer/explain.h"
-#include "analyzer/ranks/gather.h"
-#include "analyzer/ranks/merge_ranks.h"
-#include "analyzer/ranks/summary_file.h"
-#include "analyzer/render/render.h"
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/cli/common/gather.h"
+#include "analyzer/diagnose/compare/merge_ranks.h"
+#include "analyzer/output/json/summary_file.h"
+#include "analyzer/output/render.h"
 #include "schema/trace_writer.h"
+#include "tests/support/explained.h"
 
 #define EVENTS_MARK "EVENTS"
 #define ROWS 200
@@ -59,12 +59,14 @@ static void read_recording(char *path) {
         arrput(input.logs, path);
     struct error error;
     struct recording recording;
-    struct report report;
+    struct report report = {0};
     struct timeline timeline = {0};
     struct view view = {.device = ALL_DEVICES, .columns = TRACE_MAX_DEVICES, .has_details = true};
-    if (explain_and_keep(input, NULL, &recording, &report, &error) &&
-        timeline_make(&timeline, &recording, &report, view, &error))
-        render_all(&report, &timeline);
+    if (recording_read(&recording, input, (struct engine_options){.contents.view = view}, &error)) {
+        explain(recording.summary, &report);
+        if (timeline_make(&timeline, recording.summary, &report, view, &error))
+            render_all(&report, &timeline);
+    }
     timeline_deinit(&timeline);
     report_deinit(&report);
     recording_deinit(&recording);

@@ -1,9 +1,9 @@
 // Explains bytes as if they were a file that a user had named.
 #pragma once
 
-#include "analyzer/explain.h"
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 #include "tests/support/checks.h"
+#include "tests/support/explained.h"
 
 // The report lasts until the next call. NULL if the file is refused, and `error` then says why.
 static inline const struct report *try_bytes(const void *bytes, size_t size, struct error *error) {
@@ -13,7 +13,7 @@ static inline const struct report *try_bytes(const void *bytes, size_t size, str
     struct input input = {.trace = input_is_log("input") ? NULL : "input"};
     if (!input.trace)
         arrput(input.logs, "input");
-    bool is_read = explain(input, NULL, &report, error);
+    bool is_read = explain_input(input, &report, error);
     arrfree(input.logs);
     return is_read ? &report : NULL;
 }

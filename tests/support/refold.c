@@ -4,7 +4,8 @@
 
 #include "schema/basics.h"
 #include "schema/trace_copy.h"
-#include "tracer/fold/budget.h"
+#include "schema/trace_cursor.h"
+#include "tracer/core/writer/budget.h"
 
 #define CHUNKS_IN_BUDGET 8
 

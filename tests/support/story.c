@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "analyzer/explain.h"
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 #include "tests/support/checks.h"
+#include "tests/support/explained.h"
 
 static struct trace_writer *writer;
 static uint64_t now_ns;
@@ -48,7 +48,7 @@ const struct report *story_report_with(const char *first_log, const char *second
         arrput(input.logs, (char *)first_log);
     if (second_log)
         arrput(input.logs, (char *)second_log);
-    bool is_read = explain(input, NULL, &report, &error);
+    bool is_read = explain_input(input, &report, &error);
     arrfree(input.logs);
     cr_assert(is_read, "%s", error.message);
     return &report;
@@ -56,6 +56,18 @@ const struct report *story_report_with(const char *first_log, const char *second
 
 const struct report *story_report(void) {
     return story_report_with(NULL, NULL);
+}
+
+void story_add_run(struct fit_question *question, const char *path) {
+    static struct recording *recordings;
+    static struct report *reports;
+    struct error error;
+    struct recording *recording = arraddnptr(recordings, 1);
+    struct engine_options options = {.contents.has_history = true};
+    cr_assert(recording_read(recording, (struct input){.trace = path}, options, &error), "%s",
+              error.message);
+    explain(recording->summary, arraddnptr(reports, 1));
+    arrput(question->runs, ((struct explained_run){recording->summary, arrlast(reports)}));
 }
 
 const struct finding *only_finding(const struct report *report, const char *kind) {
@@ -125,7 +137,7 @@ void launch(const char *kernel, uint64_t first, uint64_t second) {
                         .address_count = 2});
 }
 
-void compile(enum engine engine, uint32_t stack, const char *graph, const char *signature,
+void compile(enum compile_engine engine, uint32_t stack, const char *graph, const char *signature,
              uint64_t instance) {
     emit((struct event){.kind = EVENT_COMPILE,
                         .stack = stack,

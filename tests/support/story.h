@@ -1,7 +1,7 @@
 // Writes trace.db one readable event at a time, then reports on it.
 #pragma once
 
-#include "analyzer/report.h"
+#include "analyzer/predict/fit.h"
 #include "schema/trace_writer.h"
 
 void story_begin(uint64_t capacity);
@@ -9,6 +9,9 @@ struct trace_writer *story_writer(void);
 void story_end(void);
 // Ends the story. The report lasts until the next one.
 const struct report *story_report(void);
+
+// Adds a trace to a question for `fit` or `split`, with its history. They last until the test ends.
+void story_add_run(struct fit_question *question, const char *path);
 
 // The same with these logs beside it, or with no story before, for the logs alone.
 const struct report *story_report_with(const char *first_log, const char *second_log);
@@ -28,7 +31,7 @@ void release(enum origin origin, uint64_t address);
 void drop(uint64_t tensor);
 void launch(const char *kernel, uint64_t first, uint64_t second);
 // A compile of `name` that takes a millisecond. `signature` may be NULL.
-void compile(enum engine engine, uint32_t stack, const char *name, const char *signature,
+void compile(enum compile_engine engine, uint32_t stack, const char *name, const char *signature,
              uint64_t instance);
 // Marks a step with NVTX.
 void step(void);

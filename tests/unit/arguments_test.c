@@ -1,5 +1,5 @@
 #include "tests/support/checks.h"
-#include "tracer/sources/arguments.h"
+#include "tracer/sources/cuda/kernels/arguments.h"
 
 Test(arguments, leave_out_host_pointers_between_blocks_that_lie_far_apart) {
     uint64_t managed = 0x200000000;

@@ -13,8 +13,8 @@ static uint64_t random_value(uint64_t *seed) {
 
 static struct event random_event(uint64_t *seed, uint64_t addresses[EVENT_MAX_ADDRESSES]) {
     struct event event = {.kind = next_random(seed) % EVENT_KIND_LIMIT, .addresses = addresses};
-    for (uint32_t fields = event_fields(event.kind); fields;)
-        event.field[take_field(&fields)] = random_value(seed);
+    for (unsigned i = 0; i < event_layout(event.kind).count; i++)
+        event.field[event_layout(event.kind).fields[i]] = random_value(seed);
     if (event.kind == EVENT_LAUNCH)
         event.address_count = random_value(seed) % (EVENT_MAX_ADDRESSES + 1);
     for (uint32_t i = 0; i < event.address_count; i++)

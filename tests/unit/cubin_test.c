@@ -1,6 +1,6 @@
 #include "tests/support/checks.h"
-#include "tracer/recorder.h"
-#include "tracer/sources/kernel_layouts.h"
+#include "tracer/core/recorder.h"
+#include "tracer/sources/cuda/kernels/kernel_layouts.h"
 
 SCRATCH_SUITE(cubin);
 

@@ -1,4 +1,4 @@
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
 

@@ -1,4 +1,4 @@
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
 
@@ -114,7 +114,7 @@ static const struct finding *leak_with_look(int look_step, int held, const char 
         blocks[i] = tensor(stack, MIB);
         if (i + 1 != look_step)
             continue;
-        emit((struct event){.kind = EVENT_LOOK});
+        emit((struct event){.kind = EVENT_SCAN});
         for (int back = 0; back < held; back++)
             emit((struct event){
                 .kind = EVENT_TENSOR, .address = blocks[i - back] + 8, .name = name});

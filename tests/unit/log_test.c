@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
 
@@ -161,7 +161,7 @@ Test(logs, say_which_setting_gives_compile_lines) {
     assert_contains(story_report_with("quiet.log", NULL)->notices[0], "run the job with GLOG_v=1");
 }
 
-// The trace is from UTC+8, and a stair comes every 50 of the log's compiles.
+// The trace is from UTC+8, and a segment comes every 50 of the log's compiles.
 static const struct report *beside_a_trace(const char *started, int recorded_compiles) {
     story_begin(16 * GIB);
     trace_writer_set_run(story_writer(), RUN_STARTED_UNIX_NS, started);
@@ -189,7 +189,7 @@ Test(logs, are_laid_beside_a_trace_on_the_wall_clock) {
     assert_equal(report->compiles.count, 281);
     cr_assert_str_eq(report->findings[0].kind, "recompile");
     assert_near(report->findings[0].recompile.bytes_per_compile, GIB / 50.0, 0.02);
-    assert_equal(report->findings[1].stairs.compiles_between, 50);
+    assert_equal(report->findings[1].segments.compiles_between, 50);
 }
 
 Test(logs, add_nothing_that_the_trace_has_or_that_is_from_another_run) {

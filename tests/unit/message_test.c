@@ -104,7 +104,7 @@ Test(messages, other_frameworks_give_what_they_say_and_no_more) {
     }
 }
 
-Test(messages, a_storm_of_compiles_before_it_is_the_cause) {
+Test(messages, a_recompilation_of_compiles_before_it_is_the_cause) {
     const char *log = "";
     for (int i = 0; i < 40; i++)
         log = format("%s[INFO] SESSION(1,python):2021-03-01-08:00:%02d.000.000 [a.cc:1] F] "

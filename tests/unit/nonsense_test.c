@@ -1,10 +1,10 @@
 // A trace can be well formed and still make no sense. Every command must get through it.
 #include <stdio.h>
 
-#include "analyzer/explain.h"
-#include "analyzer/render/render.h"
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/output/render.h"
 #include "tests/support/checks.h"
+#include "tests/support/explained.h"
 #include "tests/support/story.h"
 
 SCRATCH_SUITE(nonsense);
@@ -23,6 +23,9 @@ static uint64_t random_field(unsigned field, uint64_t *seed) {
         return bits >> (bits % 16 ? 38 + bits % 20 : 15);
     case FIELD_ORIGIN:
         return bits % 2 ? ORIGIN_POOL : bits / 2 % ORIGIN_LIMIT;
+    case FIELD_LOCATION:
+        return bits % 2;
+    case FIELD_POOL_KIND:
     case FIELD_DEVICE:
     case FIELD_OBJECT:
     case FIELD_SEGMENT:
@@ -44,10 +47,9 @@ static void write_nonsense(const char *path, uint64_t seed) {
         uint64_t bits = next_random(&seed);
         struct event event = {.kind = bits % 3 ? common[bits / 3 % COUNT_OF(common)]
                                                : bits / 3 % EVENT_KIND_LIMIT};
-        for (uint32_t fields = event_fields(event.kind); fields;) {
-            unsigned field = take_field(&fields);
-            event.field[field] = random_field(field, &seed);
-        }
+        struct event_layout layout = event_layout(event.kind);
+        for (unsigned at = 0; at < layout.count; at++)
+            event.field[layout.fields[at]] = random_field(layout.fields[at], &seed);
         if (event.kind != EVENT_TEARDOWN || i > 500)
             emit(event);
     }
@@ -68,14 +70,15 @@ static void assert_ledgers_add_up(const struct report *report) {
 static void answer_everything(struct fit_question question, FILE *out) {
     struct error error;
     struct diff diff;
-    diff_answer(question.recordings, &diff);
+    diff_answer((const struct summary *const[]){question.runs[0].summary, question.runs[1].summary},
+                &diff);
     assert_ledgers_add_up(diff.reports);
     render_text(diff.reports, out);
     render_diff_text(&diff, out);
     render_diff_json(&diff, out);
     diff_deinit(&diff);
     struct check check;
-    if (check_answer(question.recordings, (struct limits){1, 1, 1, 1, false}, &check, &error))
+    if (check_answer(question.runs->summary, (struct limits){1, 1, 1, 1, false}, &check, &error))
         render_check_text(&check, out);
     check_deinit(&check);
     struct fit fit;
@@ -96,13 +99,9 @@ Test(nonsense, is_answered_with_ledgers_that_add_up_and_no_escape_code) {
         struct fit_question question = {.size = 9, .limit = GIB << seed % 24};
         for (uint64_t side = 0; side < SIDES; side++) {
             const char *path = side ? "b.db" : "a.db";
-            struct error error;
             write_nonsense(path, seed + side * (seed % 2) * 1000);
             arrput(question.sizes, (double)side + 1);
-            cr_assert(recording_read(arraddnptr(question.recordings, 1),
-                                     (struct input){.trace = path},
-                                     (struct wishes){.has_history = true}, &error),
-                      "%s", error.message);
+            story_add_run(&question, path);
         }
         AUTO_FREE char *text = NULL;
         size_t size;
@@ -112,9 +111,7 @@ Test(nonsense, is_answered_with_ledgers_that_add_up_and_no_escape_code) {
         cr_assert_null(strchr(text, '\033'));
         fits += strstr(text, "modelled") != NULL;
         splits += strstr(text, "sends on") != NULL;
-        FOR_EACH (recording, question.recordings)
-            recording_deinit(recording);
-        arrfree(question.recordings);
+        arrfree(question.runs);
         arrfree(question.sizes);
     }
     cr_assert(fits >= 5 && splits >= 5, "only %d fits and %d splits were reached", fits, splits);

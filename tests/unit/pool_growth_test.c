@@ -1,4 +1,4 @@
-#include "analyzer/support/containers.h"
+#include "analyzer/base/containers.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
 
@@ -9,7 +9,7 @@ struct job {
     int leaking_steps;     // from the start
     int steps_per_compile; // 0 for none
     int compiling_steps;
-    enum engine engine;
+    enum compile_engine engine;
     bool doubles;
 };
 
@@ -38,8 +38,8 @@ static const struct report *run(struct job job) {
 Test(pool_growth, turns_stairs_into_a_rate_and_a_forecast) {
     const struct report *report = run((struct job){.steps = 1100, .leaking_steps = 1100});
     const struct finding *finding = only_finding(report, "pool-growth");
-    assert_equal(finding->stairs.bytes, GIB);
-    assert_equal(finding->stairs.steps_between, 256);
+    assert_equal(finding->segments.bytes, GIB);
+    assert_equal(finding->segments.steps_between, 256);
     assert_equal(finding->rate.per_step, 4 * MIB);
     assert_near(report->steps_until_full, 4096 - 1100, 0.01);
 }
@@ -69,7 +69,7 @@ Test(pool_growth, goes_to_the_compiles_between_the_stairs_and_counts_once) {
     cr_assert_str_eq(report->findings[0].kind, "recompile");
     assert_equal(report->findings[0].recompile.bytes_per_compile, 8 * MIB);
     assert_equal(report->findings[0].share_of_growth, 1);
-    assert_equal(report->findings[1].stairs.compiles_between, 128);
+    assert_equal(report->findings[1].segments.compiles_between, 128);
     assert_equal(report->growth.per_step, 4 * MIB);
 }
 

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
-#include "analyzer/allocator/pool_model.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/predict/allocator/pool_model.h"
 #include "analyzer/predict/fit.h"
-#include "analyzer/support/containers.h"
 #include "schema/quantities.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
@@ -78,26 +78,26 @@ static double shape_at(int shape, double size) {
     return bytes[shape];
 }
 
-Test(law, finds_each_shape_from_three_sizes) {
+Test(scaling_curve, finds_each_shape_from_three_sizes) {
     const double sizes[] = {96, 144, 208};
     for (int shape = 0; shape < 7; shape++) {
         struct point points[3];
         for (int i = 0; i < 3; i++)
             points[i] = (struct point){sizes[i], shape_at(shape, sizes[i])};
-        struct law law = law_through(points, 3, 1);
-        assert_near(law_at(&law, 2240, GUESS_BEST), shape_at(shape, 2240), 1e-6);
+        struct scaling_curve curve = scaling_curve_through(points, 3, 1);
+        assert_near(scaling_curve_at(&curve, 2240, GUESS_BEST), shape_at(shape, 2240), 1e-6);
     }
 }
 
-Test(law, has_a_range_that_holds_the_truth_where_two_sizes_leave_doubt) {
+Test(scaling_curve, has_a_range_that_holds_the_truth_where_two_sizes_leave_doubt) {
     for (uint64_t seed = 5, round = 0; round < 200; round++) {
         double constant = (double)(next_random(&seed) % 1000000);
         double factor = (double)(next_random(&seed) % 5000 + 1000);
-        struct law law = law_through(
+        struct scaling_curve curve = scaling_curve_through(
             (struct point[]){{100, constant + factor * 100}, {200, constant + factor * 200}}, 2, 1);
         double truth = constant + factor * 3000;
-        cr_assert(law_at(&law, 3000, GUESS_LOW) <= 1.001 * truth &&
-                  0.999 * truth <= law_at(&law, 3000, GUESS_HIGH));
+        cr_assert(scaling_curve_at(&curve, 3000, GUESS_LOW) <= 1.001 * truth &&
+                  0.999 * truth <= scaling_curve_at(&curve, 3000, GUESS_HIGH));
     }
 }
 
@@ -112,7 +112,7 @@ Test(quantities, are_read_as_people_type_them) {
     cr_assert_not(parse_count("2.5", &value));
 }
 
-SCRATCH_SUITE(kinship);
+SCRATCH_SUITE(matches);
 
 // One layer's forward and backward passes. Its library wants workspaces only at size 2.
 static void record_size(const char *path, uint64_t size) {
@@ -146,23 +146,19 @@ static void record_size(const char *path, uint64_t size) {
     cr_assert_eq(rename("trace.db", path), 0);
 }
 
-Test(kinship, is_not_thrown_by_a_workspace_that_only_one_run_has) {
+Test(matches, is_not_thrown_by_a_workspace_that_only_one_run_has) {
     const char *paths[] = {"2.db", "3.db"};
     struct fit_question question = {.size = 10};
     struct error error;
     for (int i = 0; i < 2; i++) {
         record_size(paths[i], 2 + i);
         arrput(question.sizes, 2 + i);
-        cr_assert(recording_read(arraddnptr(question.recordings, 1),
-                                 (struct input){.trace = paths[i]},
-                                 (struct wishes){.has_history = true}, &error));
+        story_add_run(&question, paths[i]);
     }
     struct fit fit;
     cr_assert(fit_answer(question, &fit, &error), "%s", error.message);
     assert_equal(fit.peak_allocated, (200 + 400 + 3000) * MIB);
     fit_deinit(&fit);
-    FOR_EACH (recording, question.recordings)
-        recording_deinit(recording);
-    arrfree(question.recordings);
+    arrfree(question.runs);
     arrfree(question.sizes);
 }

@@ -2,7 +2,7 @@
 #include <sched.h>
 
 #include "tests/support/checks.h"
-#include "tracer/queue.h"
+#include "tracer/core/queue.h"
 
 #define THREADS 4
 #define MESSAGES 20000

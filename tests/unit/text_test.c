@@ -1,7 +1,7 @@
 #include <jansson.h>
 
-#include "analyzer/render/render.h"
-#include "analyzer/support/symbol_names.h"
+#include "analyzer/base/symbol_names.h"
+#include "analyzer/output/render.h"
 #include "tests/support/checks.h"
 #include "tests/support/story.h"
 

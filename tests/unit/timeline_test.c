@@ -1,7 +1,7 @@
-#include "analyzer/explain.h"
-#include "analyzer/support/containers.h"
-#include "analyzer/timeline/timeline.h"
+#include "analyzer/base/containers.h"
+#include "analyzer/report/timeline/timeline.h"
 #include "tests/support/checks.h"
+#include "tests/support/explained.h"
 #include "tests/support/story.h"
 
 SCRATCH_SUITE(thinning);
@@ -29,9 +29,10 @@ Test(thinning, never_hides_a_peak_or_a_failure) {
         struct report report;
         struct timeline timeline;
         struct view view = {.device = ALL_DEVICES, .columns = seed * seed, .has_details = seed % 2};
-        cr_assert(
-            explain_and_keep((struct input){"trace.db", NULL}, NULL, &recording, &report, &error));
-        cr_assert(timeline_make(&timeline, &recording, &report, view, &error));
+        cr_assert(recording_read(&recording, (struct input){"trace.db", NULL},
+                                 (struct engine_options){.contents.view = view}, &error));
+        explain(recording.summary, &report);
+        cr_assert(timeline_make(&timeline, recording.summary, &report, view, &error));
         uint64_t sums[LANE_LIMIT] = {0};
         double top = 0;
         for (size_t i = 0; i < timeline.column_count; i++) {

@@ -1,8 +1,8 @@
 #include <sqlite3.h>
 
-#include "analyzer/explain.h"
 #include "schema/trace_reader.h"
 #include "tests/support/checks.h"
+#include "tests/support/explained.h"
 #include "tests/support/story.h"
 
 SCRATCH_SUITE(trace_file);
@@ -49,7 +49,7 @@ Test(trace_file, shows_a_reader_only_what_was_committed) {
     cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
     tensor(line(2), KIB);
     struct report report;
-    cr_assert(explain((struct input){.trace = "trace.db"}, NULL, &report, &(struct error){""}));
+    cr_assert(explain_input((struct input){.trace = "trace.db"}, &report, &(struct error){""}));
     assert_equal(report.events.allocations, 1);
     report_deinit(&report);
     assert_equal(story_report()->events.allocations, 2);
@@ -65,7 +65,7 @@ Test(trace_file, loses_nothing_to_a_reader_that_holds_the_lock) {
     tensor(line(2), KIB);
     cr_assert(trace_writer_commit(story_writer(), &(struct error){""}));
     struct report report;
-    cr_assert(explain((struct input){.trace = "trace.db"}, NULL, &report, &(struct error){""}));
+    cr_assert(explain_input((struct input){.trace = "trace.db"}, &report, &(struct error){""}));
     assert_equal(report.events.allocations, 2);
     report_deinit(&report);
     tensor(line(3), KIB);
@@ -134,7 +134,7 @@ Test(trace_file, gives_what_is_left_and_names_truncation_at_any_length) {
         write_file("trace.db", bytes, kept);
         struct report report;
         struct error error;
-        bool is_read = explain((struct input){.trace = "trace.db"}, NULL, &report, &error);
+        bool is_read = explain_input((struct input){.trace = "trace.db"}, &report, &error);
         assert_contains(is_read ? report.notices[0] : error.message, "is truncated");
         most = is_read ? MAX(most, report.events.allocations) : most;
         report_deinit(&report);
@@ -172,7 +172,7 @@ Test(trace_file, is_read_or_refused_whichever_byte_is_damaged) {
         bytes[at] = before;
         struct report report;
         struct error error = {""};
-        cr_assert(explain((struct input){.trace = "trace.db"}, NULL, &report, &error)
+        cr_assert(explain_input((struct input){.trace = "trace.db"}, &report, &error)
                       ? report.headline != NULL
                       : strstr(error.message, "trace.db") != NULL);
         report_deinit(&report);

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analyzer/diagnoses/trend.h"
+#include "analyzer/diagnose/growth/trend.h"
 #include "tests/support/checks.h"
 
 #define WINDOWS 100
@@ -63,33 +63,4 @@ Test(trend, calls_no_noise_a_leak) {
     for (int round = 0; round < 5000; round++)
         cr_assert_neq(SHAPE_OF(WINDOWS, next_random(&seed) % (2 + round)), TREND_GROWING,
                       "round %d", round);
-}
-
-Test(series, keeps_the_lowest_level_of_each_window_as_windows_double) {
-    enum {
-        STEPS = 1500
-    };
-    static uint64_t lowest[STEPS];
-    struct windows windows = {0};
-    struct series series = {0};
-    for (uint64_t seed = 11, i = 0; i < STEPS; i++) {
-        windows_start_step(&windows, i);
-        lowest[i] = series.level;
-        // Idle for long stretches, so that it has several doublings to catch up on.
-        if ((i < 100 || i > 700) && next_random(&seed) % 5 == 0) {
-            series_set(&series, &windows, next_random(&seed) % 1000);
-            lowest[i] = MIN(lowest[i], series.level);
-        }
-    }
-    uint64_t floors[MAX_WINDOWS];
-    uint32_t count = series_floors(&series, &windows, floors);
-    assert_equal(count, (STEPS - 1) / windows.steps_each);
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t expected = UINT64_MAX;
-        for (uint64_t step = 0; step < windows.steps_each; step++)
-            expected = MIN(expected, lowest[i * windows.steps_each + step]);
-        assert_equal(floors[i], expected);
-        assert_equal(windows.start_ns[i], i * windows.steps_each);
-    }
-    series_deinit(&series);
 }

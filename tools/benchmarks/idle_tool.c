@@ -1,5 +1,5 @@
 // An injected tool that is called for every launch, copy and memset, and does nothing.
-#include "tracer/sources/driver_call.h"
+#include "tracer/sources/cuda/calls/driver_call.h"
 
 static void CUPTIAPI ignore(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                             const void *data) {

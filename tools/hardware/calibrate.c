@@ -5,7 +5,7 @@
 
 #include "schema/basics.h"
 #include "tests/scenarios/check.h"
-#include "tracer/sources/devices.h"
+#include "tracer/sources/cuda/nvml/devices.h"
 
 // The driver takes memory 2 MiB at a time, so a small thing is measured over many.
 #define STREAMS 256

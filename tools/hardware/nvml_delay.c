@@ -5,7 +5,7 @@
 
 #include "schema/clock.h"
 #include "tests/scenarios/check.h"
-#include "tracer/sources/devices.h"
+#include "tracer/sources/cuda/nvml/devices.h"
 
 #define BLOCK_BYTES (256 * MIB)
 #define CALLS 50

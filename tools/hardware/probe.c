@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "schema/clock.h"
-#include "tracer/modules.h"
-#include "tracer/recorder.h"
-#include "tracer/sources/cupti_api.h"
-#include "tracer/sources/devices.h"
-#include "tracer/sources/kernel_layouts.h"
+#include "tracer/core/modules.h"
+#include "tracer/core/recorder.h"
+#include "tracer/sources/cuda/cupti/cupti_api.h"
+#include "tracer/sources/cuda/kernels/kernel_layouts.h"
+#include "tracer/sources/cuda/nvml/devices.h"
 
 // clang-format off
 #define COUNTS(X) \

@@ -7,8 +7,7 @@
 #include "schema/basics.h"
 #include "schema/tables.h"
 #include "schema/variables.h"
-#include "tracer/python/native.h"
-#include "tracer/recorder.h"
+#include "tracer/core/recorder.h"
 #include "tracer/stacks/python.h"
 
 #define PACKAGE "_vramtrace"
@@ -19,19 +18,15 @@
     X(arrivals) \
     X(signatures) \
     X(pools) \
-    X(compiles) \
-    X(for_cupy) \
-    X(for_jax) \
-    X(for_megengine) \
-    X(for_mindspore) \
-    X(for_paddle) \
-    X(for_rmm) \
-    X(for_torch) \
-    X(for_triton) \
-    X(main)
+    X(compiles)
 
 #define X(name) extern const char HELPER_##name[];
 MODULES(X)
+X(main)
+#undef X
+// A framework may have no Python file.
+#define X(NAME, key, ...) extern const char HELPER_for_##key[] __attribute__((weak));
+FRAMEWORKS(X)
 #undef X
 
 static const struct {
@@ -39,15 +34,21 @@ static const struct {
     const char *source;
 } SOURCES[] = {
 #define X(name) {#name, HELPER_##name},
-    MODULES(X)
+#define FRAMEWORK(NAME, key, ...) X(for_##key)
+    MODULES(X) FRAMEWORKS(FRAMEWORK) X(main)
 #undef X
 };
 
+static struct python_method *native_methods;
 static python_object *_Atomic main_module;
 static _Atomic bool wants_ticks;
 static _Atomic bool is_tick_pending;
 static _Atomic bool is_retired;
 static _Atomic int callers;
+
+void helper_register(struct python_method *methods) {
+    native_methods = methods;
+}
 
 static bool is_wanted(void) {
     return strcmp(getenv(VARIABLE_HELPER) ?: "", "0") != 0 && python_api_bind() &&
@@ -87,10 +88,11 @@ static int load(void *unused) {
     is_tried = true;
     python_object *module =
         py.PyImport_AddModule(PACKAGE) ? py.PyImport_AddModule(PACKAGE ".native") : NULL;
-    if (module && py.PyModule_AddFunctions(module, NATIVE_METHODS) != 0)
+    if (module && py.PyModule_AddFunctions(module, native_methods) != 0)
         module = NULL;
     for (size_t i = 0; i < COUNT_OF(SOURCES) && module; i++)
-        module = load_module(SOURCES[i].name, SOURCES[i].source);
+        if (SOURCES[i].source)
+            module = load_module(SOURCES[i].name, SOURCES[i].source);
     if (!module) {
         record_trouble("the Python helper cannot run here, so frameworks' compiles are missing");
         return clear_own_error() ? 0 : -1;

@@ -2,7 +2,10 @@
 // runs in the job's interpreter as the package `_vramtrace`.
 #pragma once
 
-#include <stdbool.h>
+#include "tracer/python/api.h"
+
+// As the tracer loads: the functions of the module `_vramtrace.native`.
+void helper_register(struct python_method *methods);
 
 // Has the main thread load it at its next safe point, unless `analyzer run` has seen to that.
 void helper_invite(void);

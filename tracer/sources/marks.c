@@ -4,10 +4,9 @@
 #include "include/vramtrace.h"
 #include "schema/basics.h"
 #include "schema/tables.h"
-#include "tracer/recorder.h"
-#include "tracer/session.h"
-#include "tracer/sources/compiles.h"
-#include "tracer/sources/pools.h"
+#include "tracer/core/recorder.h"
+#include "tracer/sources/common/compiles.h"
+#include "tracer/sources/common/pools.h"
 
 #define LONGEST_SECONDS 1e6
 
@@ -29,7 +28,8 @@ static void range_end(void) {
 }
 
 static void block_made(int device, const void *address, size_t bytes) {
-    pool_record_block((uint32_t)device, (uint64_t)address, bytes);
+    static struct pool pool = {.name = "custom", .kind = POOL_ANNOTATED};
+    pool_record_block(&pool, (uint32_t)device, (uint64_t)address, bytes);
 }
 
 static void block_freed(const void *address) {
@@ -39,7 +39,7 @@ static void block_freed(const void *address) {
 // Like a framework's compile, this starts the recording if CUDA has not.
 static void compiled(const char *name, const char *arguments, double seconds) {
     int error = errno;
-    if (session_start()) {
+    if (recorder_turn_on()) {
         static _Atomic bool is_said;
         if (!is_said)
             record_run_value(RUN_COMPILES, "1");

@@ -4,7 +4,7 @@
 
 #include "schema/basics.h"
 #include "schema/tables.h"
-#include "tracer/recorder.h"
+#include "tracer/core/recorder.h"
 
 #define NONE ABSENT
 

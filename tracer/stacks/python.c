@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 #include "schema/basics.h"
-#include "tracer/modules.h"
-#include "tracer/recorder.h"
+#include "tracer/core/modules.h"
+#include "tracer/core/recorder.h"
 #include "tracer/stacks/code_lines.h"
 #include "tracer/stacks/cpython.h"
 

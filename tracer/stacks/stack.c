@@ -5,8 +5,8 @@
 #include <xxhash.h>
 
 #include "schema/tables.h"
-#include "tracer/recorder.h"
-#include "tracer/settings.h"
+#include "tracer/core/recorder.h"
+#include "tracer/core/settings.h"
 #include "tracer/stacks/python.h"
 #include "tracer/stacks/symbols.h"
 

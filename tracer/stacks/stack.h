@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tracer/modules.h"
+#include "tracer/core/modules.h"
 
 // Unwinding native frames takes microseconds, so frequent events do without where they can.
 enum stack_detail {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "schema/basics.h"
-#include "tracer/modules.h"
+#include "tracer/core/modules.h"
 
 // Debug information is read into the job's memory and stays, so there are limits to it.
 #define MAX_DEBUGGED_MODULES 32

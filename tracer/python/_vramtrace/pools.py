@@ -8,12 +8,12 @@ from collections.abc import Callable
 from _vramtrace import guest, native
 
 # Given a device that the job uses, the bytes in use; or None if the pool is not there.
-_gauges: dict[str, Callable[[int], int | None]] = {}
+_gauges: dict[str, tuple[int, Callable[[int], int | None]]] = {}
 
 
 def add_gauge(framework: str, gauge: Callable[[int], int | None]) -> None:
     """The gauge must take no lock that Python code holds, and must not start a device."""
-    _gauges[framework] = gauge
+    _gauges[framework] = native.name_pool(framework, True), gauge
     native.ask_for_ticks(True)
 
 
@@ -22,12 +22,10 @@ def has_gauges() -> bool:
 
 
 def _sample_device(device: int) -> None:
-    readings = [
-        guest.attempt(f"the memory in use in {framework}'s pool", lambda gauge=gauge: gauge(device))  # type: ignore[misc]
-        for framework, gauge in list(_gauges.items())
-    ]
-    if any(reading is not None for reading in readings):
-        native.sample_pool(device, sum(reading or 0 for reading in readings))
+    for framework, (pool, gauge) in list(_gauges.items()):
+        in_use = guest.attempt(f"the memory in use in {framework}'s pool", lambda gauge=gauge: gauge(device))  # type: ignore[misc]
+        if in_use is not None:
+            native.sample_pool(pool, device, in_use)
 
 
 def sample() -> None:

@@ -1,6 +1,6 @@
 #include "tracer/python/scan/found_blocks.h"
 
-#include "tracer/recorder.h"
+#include "tracer/core/recorder.h"
 
 // Their events then fill under half of the queue, and push out none of the job's.
 #define MOST_BLOCKS 100000

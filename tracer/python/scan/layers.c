@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "schema/clock.h"
+#include "tracer/core/recorder.h"
 #include "tracer/python/scan/frameworks.h"
 #include "tracer/python/scan/torch_objects.h"
-#include "tracer/recorder.h"
 
 #define NAME_BYTES 512
 

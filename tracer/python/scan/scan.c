@@ -1,12 +1,12 @@
 #include "tracer/python/scan/scan.h"
 
 #include "schema/clock.h"
+#include "tracer/core/recorder.h"
 #include "tracer/python/scan/frameworks.h"
 #include "tracer/python/scan/holders.h"
 #include "tracer/python/scan/layers.h"
 #include "tracer/python/scan/peek.h"
 #include "tracer/python/scan/torch_objects.h"
-#include "tracer/recorder.h"
 
 // From the scan's start. Each stage gives what it has by then, and the job waits under 0.5 s.
 #define WALK_DEADLINE_NS (280 * NS_PER_MS)
@@ -77,7 +77,7 @@ int64_t scan_run(struct scan_request request) {
     scratch_set_limit(SCAN_LIMIT_BYTES);
     if (paths_init(&paths, &walk, &roots) && peek_begin()) {
         held_by_variables = search(request, &walk, &roots, &holders);
-        record_event(&(struct event){.kind = EVENT_LOOK,
+        record_event(&(struct event){.kind = EVENT_SCAN,
                                      .count = walk.is_cut_short || holders.is_cut_short ||
                                               blocks.is_cut_short});
         layers_record_with_blocks(&paths, &blocks, start_ns + LAYERS_DEADLINE_NS);

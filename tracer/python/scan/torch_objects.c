@@ -4,7 +4,7 @@
 #include <malloc.h>
 
 #include "schema/basics.h"
-#include "tracer/modules.h"
+#include "tracer/core/modules.h"
 #include "tracer/python/scan/peek.h"
 #include "tracer/python/scan/scratch.h"
 

@@ -1,0 +1,166 @@
+#include "analyzer/diagnose/evidence/holder_evidence.h"
+
+#include "analyzer/base/containers.h"
+
+// The paths that are named must hold this share of what was alive at the scan, and each of them a
+// part.
+#define LEAST_FOUND_SHARE 0.5
+#define LEAST_PATH_SHARE 0.1
+// Any variable of a loop holds the last step's blocks. A leak's holder has more: this many of its
+// rises, or half of a buffer that swells.
+#define LEAST_RISES_HELD 2.5
+// A graph has a node or more for every few tensors that it saves.
+#define MOST_BLOCKS_PER_NODE 4
+#define FAR_MORE 3
+
+#define GRAPH_WORDS " → autograd graph"
+
+static int most_first(const void *left, const void *right) {
+    const struct holder *a = left;
+    const struct holder *b = right;
+    return ORDER(b->most.bytes, a->most.bytes) ?: ORDER(a->key.path, b->key.path);
+}
+
+static void add_holdings(struct holder **totals, const struct site *site) {
+    FOR_EACH (holder, site->holders) {
+        struct holding *total = &ROW_OF(*totals, holder->key)->most;
+        total->bytes += holder->most.bytes;
+        total->blocks += holder->most.blocks;
+        total->scan = MAX(total->scan, holder->most.scan);
+        total->tick = MAX(total->tick, holder->most.tick);
+    }
+}
+
+// An stb_ds array, largest first.
+static struct holder *find_candidates(const struct summary *run, const struct group *group) {
+    struct holder *totals = NULL;
+    FOR_EACH (rise, group->rises)
+        add_holdings(&totals, &run->sites[rise->site]);
+    struct holder *candidates = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(totals); i++)
+        arrput(candidates, totals[i]);
+    hmfree(totals);
+    SORT(candidates, most_first);
+    return candidates;
+}
+
+// What a function held may have no variable by the exit, so one comes first if it held enough.
+static const struct holder *choose(const struct holder *candidates, double sought) {
+    FOR_EACH (each, candidates)
+        if (!(each->key.hold & (HOLD_GARBAGE | HOLD_NATIVE)) &&
+            (double)each->most.bytes >= LEAST_FOUND_SHARE * sought)
+            return each;
+    return candidates;
+}
+
+static struct held_by describe(const struct summary *run, struct holder_key key, const char *ending,
+                               struct texts *texts) {
+    struct held_by held = {.path = text_format(texts, "%s", run->trace->strings[key.path]),
+                           .scope = text_format(texts, "%s", run->trace->strings[key.scope]),
+                           .bytes = UNKNOWN,
+                           .blocks = UNKNOWN,
+                           .step = UNKNOWN};
+    held.text = text_format(texts, "%s%s%s%s", held.path, ending,
+                            !*held.scope                        ? ""
+                            : *ending || strstr(held.path, "→") ? ", from "
+                                                                : " in ",
+                            held.scope);
+    return held;
+}
+
+static const char *fix_for(const struct held_by *held, uint32_t hold, const char *otherwise,
+                           struct texts *texts) {
+    const char *graph = strstr(held->path, GRAPH_WORDS);
+    if (hold & HOLD_GARBAGE)
+        return "these objects refer to each other, so only Python's collector frees them, and it "
+               "does not know how large they are. Break the cycle, or call gc.collect() each step";
+    if (hold & HOLD_TRACEBACK)
+        return "a stored exception keeps every variable of the frames that it passed. Keep "
+               "str(error) in its place, or clear error.__traceback__";
+    if (hold & HOLD_CACHE)
+        return "the cache keeps every argument and result. Give it a maxsize, and do not pass it "
+               "tensors, or objects that hold them";
+    if (hold & HOLD_HOOK)
+        return "a hook stays until it is removed, and so does all that it refers to. Register it "
+               "once, or call remove() on its handle; and detach what it keeps";
+    if (graph)
+        return text_format(texts,
+                           "%.*s carries the autograd graph of every value that went into it. "
+                           "Detach each first: value.item(), or value.detach()",
+                           (int)(graph - held->path), held->path);
+    return otherwise
+               ?: text_format(texts,
+                              "%s keeps them. Store value.item() or value.detach().cpu() there, or "
+                              "give it a limit",
+                              held->path);
+}
+
+// Where saved tensors could not be read: a graph that has grown as the blocks have, and far
+// beyond any other.
+static const struct autograd_graph *grown_graph(const struct summary *run, uint64_t blocks) {
+    const struct autograd_graph *largest = NULL;
+    uint64_t next_most = 0;
+    for (ptrdiff_t i = 0; i < arrlen(run->autograd_graphs); i++) {
+        const struct autograd_graph *graph = &run->autograd_graphs[i];
+        if (graph->most_nodes < FAR_MORE * graph->first_nodes)
+            continue;
+        next_most = MAX(next_most, largest ? MIN(largest->most_nodes, graph->most_nodes) : 0);
+        largest = !largest || graph->most_nodes > largest->most_nodes ? graph : largest;
+    }
+    return largest && largest->most_nodes >= FAR_MORE * next_most &&
+                   largest->most_nodes * MOST_BLOCKS_PER_NODE >= blocks
+               ? largest
+               : NULL;
+}
+
+void holder_evidence_add(const struct summary *run, const struct group *group,
+                         struct finding *finding, struct texts *texts) {
+    double sought = 0;
+    double least = 0;
+    uint64_t blocks = 0;
+    bool all_swell = true;
+    FOR_EACH (rise, group->rises) {
+        bool swells = rise_swells(rise);
+        uint64_t count = rise->last.count;
+        sought += (double)run->sites[rise->site].most_at_scan;
+        least += (double)rise->amount *
+                 (swells ? 0.5 : LEAST_RISES_HELD / (double)MAX(count, rise->trend.rises));
+        blocks += count;
+        all_swell &= swells;
+    }
+    struct holder *candidates = find_candidates(run, group);
+    const struct holder *first = choose(candidates, sought);
+    double found = 0;
+    FOR_EACH (each, candidates) {
+        if ((double)each->most.bytes < LEAST_PATH_SHARE * sought)
+            break;
+        if (each->most.scan != first->most.scan)
+            continue;
+        bool is_saved = ends_with(run->trace->strings[each->key.path], GRAPH_WORDS);
+        uint64_t count = each->most.blocks;
+        struct held_by held = describe(run, each->key,
+                                       is_saved ? text_format(texts, " → %s saved tensor%s",
+                                                              as_count(count).text, plural(count))
+                                                : "",
+                                       texts);
+        held.bytes = (int64_t)each->most.bytes;
+        held.blocks = (int64_t)count;
+        held.step = known_step_at(run, each->most.tick);
+        arrput(finding->holders, held);
+        found += (double)held.bytes;
+    }
+    uint32_t hold = first ? first->key.hold : 0;
+    arrfree(candidates);
+    if (found < LEAST_FOUND_SHARE * sought || found < least) {
+        arrfree(finding->holders);
+        const struct autograd_graph *graph = grown_graph(run, blocks);
+        if (!graph || sought < least)
+            return;
+        hold = graph->key.hold;
+        arrput(finding->holders,
+               describe(run, graph->key,
+                        text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
+                        texts));
+    }
+    finding->fix = fix_for(finding->holders, hold, all_swell ? finding->fix : NULL, texts);
+}

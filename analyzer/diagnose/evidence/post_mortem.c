@@ -1,0 +1,167 @@
+#include "analyzer/diagnose/evidence/post_mortem.h"
+
+#include "analyzer/base/containers.h"
+#include "analyzer/diagnose/evidence/pieces.h"
+#include "analyzer/predict/allocator/pool_model.h"
+
+// From these shares of the card on, each is out of the ordinary.
+#define GUILTY_GROWTH_SHARE 0.02
+#define FRAGMENTED_SHARE 0.05
+#define CROWDED_SHARE 0.1
+#define OVERHEAD_SHARE 0.25
+// A job cannot do without a context, so only this much of its overhead is taken to be avoidable.
+#define AVOIDABLE_OVERHEAD 0.5
+// With no figure per process, a context and its libraries are taken to need at most this.
+#define LARGEST_CONTEXT_BYTES (1.0 * GIB)
+// A pool may ask the driver for this much more than it was asked for.
+#define MOST_ROUNDING_BYTES (20 * MIB)
+
+#define BYTES(value) as_bytes((double)(value)).text
+
+double grown_bytes(const struct report *report, uint32_t device) {
+    double bytes = 0;
+    FOR_EACH (finding, report->findings)
+        if (finding->is_growth && finding->device == device && finding->bytes > 0)
+            bytes += (double)finding->bytes;
+    return bytes;
+}
+
+static const struct snapshot *at_failure(const struct summary *run, const struct oom *oom) {
+    return snapshot_at(run, oom->device, MOMENT_FAILURE);
+}
+
+// As by torch.cuda.set_per_process_memory_fraction.
+static bool is_capped(const struct summary *run, const struct oom *oom) {
+    return at_failure(run, oom)->overhead.is_read && (uint64_t)oom->free > MOST_ROUNDING_BYTES &&
+           (uint64_t)oom->free - MOST_ROUNDING_BYTES >= oom->requested;
+}
+
+static const char *about_the_cache(const struct summary *run, const struct oom *oom,
+                                   const struct pieces *pieces, struct texts *texts) {
+    if (!oom->cached)
+        return "";
+    const char *text = text_format(texts, " The pool had %s cached", BYTES(oom->cached));
+    if (oom->lacking > 0 || !pieces->count || is_capped(run, oom))
+        return text_format(texts, "%s.", text);
+    if (pieces->largest_bytes >= oom->requested && oom->requested <= LARGEST_SMALL_BYTES &&
+        run->failures.last.origin == ORIGIN_POOL)
+        return text_format(
+            texts, "%s, but serves requests of up to 1 MiB only from segments of their own.", text);
+    if (pieces->largest_bytes >= oom->requested)
+        return text_format(texts,
+                           "%s, but kept its large pieces for another stream, a CUDA graph or "
+                           "another framework.",
+                           text);
+    return text_format(texts,
+                       "%s, but in %s pieces, the largest %s. It cannot give a segment back while "
+                       "one block in it is alive.",
+                       text, as_count(pieces->count).text, BYTES(pieces->largest_bytes));
+}
+
+static const char *explain(const struct summary *run, const struct oom *oom,
+                           const struct pieces *pieces, struct texts *texts) {
+    if (!oom->requested)
+        return "the input does not say how much was needed.";
+    const char *text = text_format(texts, "%s was needed in one piece", BYTES(oom->requested));
+    if (oom->free != UNKNOWN)
+        text = text_format(texts, "%s, and the card had %s free", text, BYTES(oom->free));
+    if (oom->free != UNKNOWN && (uint64_t)oom->free >= oom->requested &&
+        oom->free < (int64_t)PAGE_BYTES)
+        text = text_format(texts, "%s: less than one of the driver's pages of %s", text,
+                           BYTES(PAGE_BYTES));
+    text = text_format(texts, "%s.%s", text, about_the_cache(run, oom, pieces, texts));
+    if (is_capped(run, oom))
+        return text_format(
+            texts, "%s So a limit set in the job refused it, not the card%s.", text,
+            trace_is_from(run->trace, SOURCE_MESSAGE)
+                ? "; or the host's memory ran out, or another process let go just then"
+                : "");
+    if (oom->lacking > 0 && oom->cached && oom->free != UNKNOWN)
+        return text_format(texts,
+                           "%s With none of that wasted %s would still be lacking, so no "
+                           "setting of the allocator helps.",
+                           text, BYTES(oom->lacking));
+    return text;
+}
+
+void post_mortem_add(const struct summary *run, const struct failure *failure,
+                     struct report *report) {
+    const struct ledger *ledger = report_ledger(report, failure->device, "failure");
+    if (!ledger)
+        return;
+    uint64_t capacity = run->trace->devices[failure->device].total_bytes;
+    uint64_t allocated = usage_allocated(&snapshot_at(run, failure->device, MOMENT_FAILURE)->usage);
+    uint64_t reserved = usage_reserved(&snapshot_at(run, failure->device, MOMENT_FAILURE)->usage);
+    double used = ledger->lines[LINE_USED];
+    struct oom *oom = &report->oom;
+    report->has_oom = true;
+    *oom = (struct oom){
+        .device = failure->device,
+        .requested = failure->bytes,
+        .place = place_of(run, failure->stack, &report->texts),
+        .capacity = capacity ? (int64_t)capacity : UNKNOWN,
+        .allocated = (int64_t)allocated,
+        .cached = (int64_t)(reserved - allocated),
+        .outside = isnan(used) ? UNKNOWN : llround(fmax(used - (double)reserved, 0)),
+        .free = isnan(ledger->lines[LINE_FREE]) ? UNKNOWN : llround(ledger->lines[LINE_FREE]),
+    };
+    int64_t room = oom->free != UNKNOWN ? oom->free : (int64_t)(capacity - MIN(capacity, reserved));
+    oom->lacking = (int64_t)MIN(oom->requested, INT64_MAX / 2) - room - oom->cached;
+
+    struct pieces pieces = pieces_of(run, at_failure(run, oom), &report->texts);
+    oom->largest_piece = pieces.count ? (int64_t)pieces.largest_bytes : UNKNOWN;
+    oom->explanation = explain(run, oom, &pieces, &report->texts);
+    if (oom->lacking <= 0 &&
+        (double)oom->cached >= FRAGMENTED_SHARE * (double)MAX(capacity, reserved))
+        oom->pins = pieces.shares;
+    else
+        arrfree(pieces.shares);
+}
+
+static double idle_foreign_bytes(const struct summary *run, const struct oom *oom) {
+    const uint64_t *bytes = at_failure(run, oom)->usage.bytes;
+    if (run->failures.last.origin == ORIGIN_OTHER_POOL || run->failures.last.is_segment)
+        return 0;
+    return fmax(0, (double)bytes[ACCOUNT_OTHER_SEGMENT] - (double)bytes[ACCOUNT_OTHER_POOL] -
+                       (double)bytes[ACCOUNT_SAMPLED]);
+}
+
+struct blame post_mortem_blame(const struct summary *run, const struct report *report) {
+    const struct oom *oom = &report->oom;
+    if (!report->has_oom)
+        return (struct blame){CULPRIT_NONE, 0};
+    double grown = grown_bytes(report, oom->device);
+    // With no size for the card, the part of it that is known stands in.
+    double capacity = oom->capacity != UNKNOWN ? (double)oom->capacity
+                      : oom->free != UNKNOWN   ? (double)(oom->allocated + oom->cached + oom->free)
+                                               : 0;
+    if (!capacity || !oom->requested || trace_lacks(run->trace, LACK_ALLOCATED) ||
+        is_capped(run, oom))
+        return (struct blame){
+            grown > 0 && grown >= (double)oom->requested ? CULPRIT_GROWTH : CULPRIT_PEAK, grown};
+    double lacking = (double)oom->lacking;
+    if (grown >= lacking && grown >= GUILTY_GROWTH_SHARE * capacity)
+        return (struct blame){CULPRIT_GROWTH, grown};
+
+    const struct ledger *ledger = report_ledger(report, oom->device, "failure");
+    double others = ledger->lines[LINE_OTHER_PROCESSES];
+    double overhead = isnan(others) ? 0 : ledger_overhead(ledger);
+    double idle = idle_foreign_bytes(run, oom);
+    others = isnan(others) ? (double)oom->outside - LARGEST_CONTEXT_BYTES : others;
+    const struct {
+        struct blame blame;
+        double avoidable;
+        double least_share;
+    } suspects[] = {
+        {{CULPRIT_OTHER_PROCESS, others}, others, CROWDED_SHARE},
+        {{CULPRIT_OVERHEAD, overhead}, AVOIDABLE_OVERHEAD * overhead, OVERHEAD_SHARE},
+        {{CULPRIT_IDLE_POOL, idle}, 0, CROWDED_SHARE},
+        {{CULPRIT_FRAGMENTATION, (double)oom->cached - idle}, -idle, FRAGMENTED_SHARE},
+    };
+    struct blame blame = {CULPRIT_PEAK, 0};
+    for (size_t i = 0; i < COUNT_OF(suspects); i++)
+        if (suspects[i].avoidable >= lacking && suspects[i].blame.bytes > blame.bytes &&
+            suspects[i].blame.bytes >= suspects[i].least_share * capacity)
+            blame = suspects[i].blame;
+    return blame;
+}

@@ -1,0 +1,31 @@
+// Why a request could not be had.
+#pragma once
+
+#include "analyzer/engine/summary/summary.h"
+#include "analyzer/report/report.h"
+
+// The facts. The report has its ledgers already.
+void post_mortem_add(const struct summary *run, const struct failure *failure,
+                     struct report *report);
+
+enum culprit {
+    CULPRIT_NONE, // nothing failed
+    CULPRIT_GROWTH,
+    CULPRIT_OTHER_PROCESS,
+    CULPRIT_OVERHEAD,
+    CULPRIT_IDLE_POOL, // that of another framework than the one that asked
+    CULPRIT_FRAGMENTATION,
+    CULPRIT_PEAK
+};
+
+struct blame {
+    enum culprit culprit;
+    double bytes;
+};
+
+// The largest thing that is out of the ordinary, and without which the request would have fitted.
+// The report has its findings about growth already.
+struct blame post_mortem_blame(const struct summary *run, const struct report *report);
+
+// By the findings so far.
+double grown_bytes(const struct report *report, uint32_t device);

@@ -1,0 +1,238 @@
+#include "analyzer/diagnose/growth/growth.h"
+
+#include "analyzer/base/containers.h"
+#include "analyzer/diagnose/growth/grouping.h"
+
+// Growth that other sites' steady decline makes up for to this share is memory changing hands.
+#define HANDOVER_SHARE 0.8
+// After the main loop, a site must pass its old peak by this factor; else it is only doing what
+// it did in each periodic evaluation.
+#define NEW_PEAK_FACTOR 1.5
+
+// One batch's tensor, of random size, can be larger a few times running.
+#define LEAST_SWELLINGS 8
+// Modules that load on first use make a few rises in what only NVML sees, and so does a pool that
+// is sampled at any point in a step.
+#define LEAST_SAMPLED_RISES 8
+
+// Every pool has a few segments that are mostly empty.
+#define LEAST_WASTE_BYTES (128 * MIB)
+
+bool is_wasteful(uint64_t peak_reserved, uint64_t peak_allocated) {
+    return peak_reserved >= peak_allocated + MAX(peak_allocated, LEAST_WASTE_BYTES);
+}
+
+// Had each rise been a new block, there would be at least as many blocks as rises.
+bool rise_swells(const struct rise *rise) {
+    return rise->last.count && rise->last.count * 2 <= rise->trend.rises &&
+           rise->last.amount * 2 >= rise->trend.top;
+}
+
+// Writes the floor of each whole window, and returns how many.
+static uint32_t floors_of(const struct loop *loop, const struct series *series,
+                          uint64_t floors[MAX_WINDOWS]) {
+    series_floors(series, loop->windows.start_tick, loop->windows.count, floors);
+    return loop->windows.count ? loop->windows.count - 1 : 0;
+}
+
+struct rise growth_measure(const struct loop *loop, const struct series *series) {
+    const struct windows *windows = &loop->windows;
+    uint64_t floors[MAX_WINDOWS];
+    uint32_t count = floors_of(loop, series, floors);
+    bool job_died = loop->run->failures.is_pending && loop->end_work == UINT64_MAX;
+    struct rise rise = {.trend = trend_of(floors, count, job_died),
+                        .last = series_at(series, loop->end_tick)};
+    struct trend *trend = &rise.trend;
+    if (trend->shape == TREND_FLAT)
+        return rise;
+    double steps = (double)windows->steps_each * (trend->last_window - trend->from_window);
+    double ns = (double)windows->start_ns[trend->last_window] -
+                (double)windows->start_ns[trend->from_window];
+    rise.rate.per_step = loop_has_steps(loop) ? (double)trend->gain / steps : NAN;
+    rise.rate.per_second = ns > 0 ? (double)trend->gain * NS_PER_SECOND / ns : NAN;
+    // What was there before the first rise is the leak's own, if one more rise in the same rhythm
+    // would account for it.
+    uint64_t usual_rise = (trend->top - trend->baseline) / trend->rises;
+    uint32_t usual_pause = (trend->last_window - trend->first_window) / (trend->rises - 1);
+    if (trend->first_window <= usual_pause && trend->baseline <= 2 * usual_rise) {
+        trend->first_window = 0;
+        trend->baseline = 0;
+    }
+    rise.amount = MAX(trend->top, rise.last.amount) - trend->baseline;
+    return rise;
+}
+
+static struct rise growth_of_graphs(const struct recompilation *recompilation) {
+    struct rise graphs = growth_measure(recompilation->loop, &recompilation->compiles->alive);
+    return graphs.trend.shape == TREND_GROWING ? graphs : (struct rise){0};
+}
+
+bool graphs_pile_up(const struct recompilation *recompilation) {
+    return growth_of_graphs(recompilation).trend.shape == TREND_GROWING;
+}
+
+struct rise growth_of_objects(const struct recompilation *recompilation) {
+    struct rise total = growth_of_graphs(recompilation);
+    FOR_EACH (rise, recompilation->rises) {
+        if (rising_site(recompilation->loop, rise)->key.makes != MAKES_BLOCKS) {
+            total.amount += rise->amount;
+            total.rate.per_step += rise->rate.per_step;
+            total.rate.per_second += rise->rate.per_second;
+        }
+    }
+    return total;
+}
+
+double bytes_per_object(const struct growth *growth, const struct loop *loop, struct rate rate) {
+    size_t claims = 0;
+    FOR_EACH (group, growth->groups)
+        claims += rising_site(group->loop, group->rises)->key.makes != MAKES_BLOCKS;
+    FOR_EACH (recompilation, growth->recompilations)
+        claims += growth_of_objects(recompilation).amount > 0;
+    struct rise unexplained = growth_measure(loop, &loop->run->unexplained);
+    if (claims > 1 || unexplained.trend.shape != TREND_GROWING)
+        return NAN;
+    return unexplained.rate.per_second / rate.per_second;
+}
+
+// The bytes by which sites have steadily shrunk over these windows.
+static uint64_t decline(const struct loop *loop, uint32_t from, uint32_t to) {
+    uint64_t total = 0;
+    for (size_t id = 0; id < arrlenu(loop->run->sites); id++) {
+        const struct site *site = &loop->run->sites[id];
+        if (site->key.makes != MAKES_BLOCKS)
+            continue;
+        uint64_t floors[MAX_WINDOWS];
+        floors_of(loop, &site->held, floors);
+        uint32_t falls = 0;
+        uint32_t rises = 0;
+        for (uint32_t i = from; i < to; i++) {
+            falls += floors[i + 1] < floors[i];
+            rises += floors[i + 1] > floors[i];
+        }
+        if (falls * 4 >= to - from && rises * 4 <= falls && floors[to] < floors[from])
+            total += floors[from] - floors[to];
+    }
+    return total;
+}
+
+// A bounded buffer that one line filled and another now refills. `declines` has each answer of
+// decline() so far, plus 1, since thousands of groups may ask the same.
+static bool is_handover(const struct group *group, uint64_t (*declines)[MAX_WINDOWS]) {
+    const struct trend *trend = &group->rises[0].trend;
+    if (rising_site(group->loop, &group->rises[0])->key.makes != MAKES_BLOCKS)
+        return false;
+    double gain = 0;
+    FOR_EACH (rise, group->rises)
+        gain += (double)rise->trend.gain;
+    uint64_t *known = &declines[trend->from_window][trend->last_window];
+    *known = *known ?: decline(group->loop, trend->from_window, trend->last_window) + 1;
+    double lost = (double)(*known - 1);
+    return lost >= HANDOVER_SHARE * gain && gain >= HANDOVER_SHARE * lost;
+}
+
+// After the main loop, gathering results for a while is normal; it counts if it is never let go.
+static bool is_new_in_loop(const struct loop *loop, const struct site *site,
+                           const struct trend *trend) {
+    return !loop->first_work ||
+           ((double)trend->top >= NEW_PEAK_FACTOR * (double)site->peak_before_tail &&
+            (series_at(&site->held, loop->end_tick).amount >= trend->top ||
+             loop->run->failures.is_pending));
+}
+
+static bool is_torchs_stream(const struct loop *loop, const struct site *site) {
+    return site->key.makes == OBJECT_STREAM &&
+           makes_torch_streams(&loop->run->stacks[site->key.stack]);
+}
+
+// Weights that are being loaded add up, and so do the activations of a first pass.
+static bool is_setting_up(const struct loop *loop, const struct site *site) {
+    if (loop->has_only_layers && site->key.makes == MAKES_BLOCKS)
+        return true;
+    return site->only_loads && !site->was_abandoned && loop->source != STEPS_OPTIMIZER;
+}
+
+static void keep_larger(struct remark *remark, const struct loop *loop, struct rise rise) {
+    if (rise.amount > remark->rise.amount)
+        *remark = (struct remark){loop, rise};
+}
+
+// A total is noisier than one site, so it must rise in most windows, unless it is far too high.
+static void note_total(struct rate *rate, const struct loop *loop, const struct series *series,
+                       bool is_too_high) {
+    struct rise total = growth_measure(loop, series);
+    if (total.trend.shape == TREND_GROWING &&
+        (is_too_high || total.trend.rises * 2 >= loop->windows.count) && !loop->first_work &&
+        !loop->has_only_layers)
+        *rate = total.rate;
+}
+
+static void add_rise(const struct loop *loop, struct growth *growth, struct rise rise,
+                     struct rise **others) {
+    struct recompilation *recompilation =
+        recompilation_of_site(loop, growth->recompilations, rise.site);
+    if (recompilation)
+        arrput(recompilation->rises, rise);
+    else
+        arrput(*others, rise);
+}
+
+static void note_samples(const struct loop *loop, struct growth *growth) {
+    struct rise sampled = growth_measure(loop, &loop->run->sampled);
+    if (sampled.trend.shape == TREND_GROWING && sampled.trend.rises >= LEAST_SAMPLED_RISES)
+        keep_larger(&growth->sampled, loop, sampled);
+    struct rise unexplained = growth_measure(loop, &loop->run->unexplained);
+    if (unexplained.trend.shape == TREND_GROWING && unexplained.trend.rises >= LEAST_SAMPLED_RISES)
+        growth->unexplained_rate = unexplained.rate;
+}
+
+void growth_find(const struct loop *loop, struct growth *growth) {
+    growth->stopped_compiles =
+        recompilations_find(loop, &growth->recompilations) ?: growth->stopped_compiles;
+    new_segments_find(loop, &growth->segments);
+    struct rise *rises = NULL;
+    for (uint32_t id = 0; id < arrlenu(loop->run->sites); id++) {
+        const struct site *site = &loop->run->sites[id];
+        struct rise rise = growth_measure(loop, &site->held);
+        rise.site = id;
+        if (!is_new_in_loop(loop, site, &rise.trend) || is_torchs_stream(loop, site) ||
+            is_setting_up(loop, site) ||
+            (rise_swells(&rise) && rise.trend.rises < LEAST_SWELLINGS) ||
+            (rise.amount && new_segments_include(growth->segments, loop, id)))
+            continue;
+        if (rise.trend.shape == TREND_GROWING)
+            add_rise(loop, growth, rise, &rises);
+        else if (rise.trend.shape != TREND_FLAT && site->key.makes == MAKES_BLOCKS)
+            keep_larger(rise.trend.shape == TREND_STOPPED ? &growth->stopped : &growth->unclear,
+                        loop, rise);
+    }
+    struct group *groups = grouping_make(loop, rises);
+    AUTO_FREE uint64_t(*declines)[MAX_WINDOWS] = zeroed_array(MAX_WINDOWS, sizeof *declines);
+    FOR_EACH (group, groups) {
+        if (is_handover(group, declines))
+            arrfree(group->rises);
+        else
+            arrput(growth->groups, *group);
+    }
+    arrfree(groups);
+    arrfree(rises);
+    note_total(&growth->allocated_rate, loop, &loop->run->allocated, false);
+    note_total(&growth->reserved_rate, loop, &loop->run->reserved,
+               !has_pool_samples(loop->run) &&
+                   is_wasteful(loop->run->peak.reserved, loop->run->peak.allocated));
+    note_samples(loop, growth);
+    if (loop_has_steps(loop))
+        growth->steps_judged += loop->steps;
+}
+
+void growth_deinit(struct growth *growth) {
+    FOR_EACH (group, growth->groups)
+        arrfree(group->rises);
+    arrfree(growth->groups);
+    FOR_EACH (recompilation, growth->recompilations)
+        arrfree(recompilation->rises);
+    arrfree(growth->recompilations);
+    FOR_EACH (segments, growth->segments)
+        arrfree(segments->blocks);
+    arrfree(growth->segments);
+}

@@ -1,0 +1,82 @@
+#include "analyzer/diagnose/kinds/diagnoses.h"
+
+#include "analyzer/base/containers.h"
+#include "analyzer/report/places.h"
+
+// Growth seen to rise this often, with nothing lost from the trace, leaves little doubt.
+#define RISES_FOR_HIGH_CONFIDENCE 10
+
+// In this order, because the last four apply only to what growth does not explain.
+static const struct diagnosis {
+    const char *kind;
+    void (*run)(const struct evidence *evidence, struct report *report);
+} DIAGNOSES[] = {
+    {"retained", diagnose_retained},           {"library-state", diagnose_library_state},
+    {"recompile", diagnose_recompile},         {"pool-growth", diagnose_pool_growth},
+    {"other-process", diagnose_other_process}, {"fixed-overhead", diagnose_fixed_overhead},
+    {"fragmentation", diagnose_fragmentation}, {"peak", diagnose_peak},
+};
+
+static int most_bytes_first(const void *left, const void *right) {
+    const struct finding *a = left;
+    const struct finding *b = right;
+    // A cause comes before its symptom, and growth of an unknown size before what keeps nothing.
+    int by_growth = ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth);
+    int by_time_lost = ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0));
+    int by_line = ORDER(a->shares[0].place.line, b->shares[0].place.line);
+    return ORDER(b->is_cause, a->is_cause) ?: by_growth ?: by_time_lost ?: by_line;
+}
+
+void diagnose(const struct evidence *evidence, struct report *report) {
+    for (size_t i = 0; i < COUNT_OF(DIAGNOSES); i++) {
+        size_t before = arrlenu(report->findings);
+        DIAGNOSES[i].run(evidence, report);
+        for (size_t found = before; found < arrlenu(report->findings); found++)
+            report->findings[found].kind = DIAGNOSES[i].kind;
+    }
+    SORT(report->findings, most_bytes_first);
+    if (report->has_oom && report->findings)
+        report->oom.cause = report->findings->kind;
+}
+
+struct finding steady_finding(uint32_t device, double bytes) {
+    return (struct finding){.device = device,
+                            .bytes = llround(bytes),
+                            .rate = {NAN, NAN},
+                            .since_step = UNKNOWN,
+                            .confidence = "high"};
+}
+
+struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts) {
+    const struct loop *loop = group->loop;
+    struct finding finding = {.device = rising_site(loop, group->rises)->key.device,
+                              .is_growth = true};
+    struct contribution *parts = NULL;
+    uint32_t first_window = UINT32_MAX;
+    uint32_t rises = 0;
+    FOR_EACH (rise, group->rises) {
+        struct contribution part = {
+            rising_site(loop, rise),
+            isnan(unit_bytes) ? 0 : (int64_t)((double)rise->amount * unit_bytes),
+            {rise->rate.per_step * unit_bytes, rise->rate.per_second * unit_bytes}};
+        arrput(parts, part);
+        finding.bytes += part.bytes;
+        finding.rate.per_step += part.rate.per_step;
+        finding.rate.per_second += part.rate.per_second;
+        first_window = MIN(first_window, rise->trend.first_window);
+        rises = MAX(rises, rise->trend.rises);
+    }
+    finding.shares = shares_of(loop->run, parts, true, texts);
+    arrfree(parts);
+    if (isnan(unit_bytes)) {
+        finding.bytes = UNKNOWN;
+        FOR_EACH (share, finding.shares)
+            share->bytes = UNKNOWN;
+    }
+    finding.since_step = loop_has_steps(loop) && !loop->first_work
+                             ? (int64_t)(first_window * loop->windows.steps_each + 1)
+                             : UNKNOWN;
+    finding.confidence =
+        !summary_is_partial(loop->run) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";
+    return finding;
+}

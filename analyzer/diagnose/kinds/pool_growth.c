@@ -1,0 +1,72 @@
+// A pool that does not show its blocks keeps growing.
+#include "analyzer/base/containers.h"
+#include "analyzer/diagnose/kinds/diagnoses.h"
+#include "analyzer/report/places.h"
+
+// With this many segments the rhythm is beyond doubt.
+#define SEGMENTS_FOR_HIGH_CONFIDENCE 4
+
+static void describe_segments(const struct new_segments *segments, struct finding *finding,
+                              struct texts *texts) {
+    // The last may have been cut short by the card's end.
+    const struct large_block *last = &arrlast(segments->blocks);
+    uint64_t bytes = segments->count > 1 ? MAX(last->bytes, last[-1].bytes) : last->bytes;
+    finding->segments = (struct segment_facts){(int64_t)bytes, (int64_t)segments->count,
+                                               segments->steps_between, segments->compiles_between};
+    finding->slack = segments->slack;
+    finding->confidence = segments->count >= SEGMENTS_FOR_HIGH_CONFIDENCE ? "high" : "medium";
+    finding->summary =
+        text_format(texts, "The pool grows in blocks of %s%s",
+                    last->bytes > last[-1].bytes ? "up to " : "", as_mebibytes(bytes).text);
+    const char *rhythm =
+        isnan(segments->steps_between)
+            ? ""
+            : text_format(texts, ", %s %s steps", segments->count > 1 ? "one every" : "after",
+                          as_count((uint64_t)llround(segments->steps_between)).text);
+    finding->evidence = text_format(
+        texts, "%s since the start%s: a hidden leak of %s%s", as_count(segments->count).text,
+        rhythm, segments->count > 1 ? "" : "at most ", rate_text(segments->rate, texts));
+
+    struct contribution *parts = NULL;
+    for (const struct large_block *block = last; block > last - segments->count; block--)
+        arrput(parts,
+               ((struct contribution){
+                   &segments->loop->run->sites[block->site], (int64_t)block->bytes, {NAN, NAN}}));
+    finding->shares = shares_of(segments->loop->run, parts, true, texts);
+    arrfree(parts);
+}
+
+static void describe_samples(const struct hidden_growth *hidden, struct finding *finding,
+                             struct texts *texts) {
+    finding->confidence = "medium";
+    finding->summary = "More and more of the framework's pool is in use";
+    finding->evidence = text_format(texts, "%s, by the pool's own count; it does not say for what",
+                                    rate_text(hidden->rate, texts));
+    arrput(finding->shares, share_at(hidden->loop->run, 0, texts));
+}
+
+void diagnose_pool_growth(const struct evidence *evidence, struct report *report) {
+    struct texts *texts = &report->texts;
+    FOR_EACH (hidden, evidence->hidden) {
+        struct finding finding = {.device = hidden->device,
+                                  .bytes = (int64_t)hidden->bytes,
+                                  .rate = hidden->rate,
+                                  .since_step = UNKNOWN,
+                                  .is_growth = !hidden->recompilation,
+                                  .site_label = "grew at"};
+        if (hidden->segments)
+            describe_segments(hidden->segments, &finding, texts);
+        else
+            describe_samples(hidden, &finding, texts);
+        finding.fix =
+            "something in the framework outlives each step. Look for results kept in a "
+            "list or a dict, and for layers, optimizers or functions made inside the loop";
+        if (hidden->recompilation)
+            finding.fix = "this is the memory that the compiles keep. Stop those, and it stops";
+        if (hidden->recompilation && hidden->segments)
+            finding.evidence = text_format(
+                texts, "%s, with %s compiles from each block to the next", finding.evidence,
+                as_count((uint64_t)llround(hidden->segments->compiles_between)).text);
+        arrput(report->findings, finding);
+    }
+}

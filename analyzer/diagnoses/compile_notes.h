@@ -1,6 +1,0 @@
-// What the headline and the notes say of compiles, once the verdict is in.
-#pragma once
-
-#include "analyzer/diagnoses/diagnoses.h"
-
-void compile_notes_add(const struct evidence *evidence, struct report *report);

@@ -1,6 +1,0 @@
-// The one word for the run, the sentences that open its report, and when the card will be full.
-#pragma once
-
-#include "analyzer/diagnoses/diagnoses.h"
-
-void conclude(const struct evidence *evidence, struct report *report);

@@ -1,0 +1,72 @@
+// What the tracer found among Python's objects: layers, the roles of tensors, and their holders.
+#include "analyzer/engine/state.h"
+
+static void begin_scan(struct engine *engine, bool is_cut_short) {
+    engine->scans++;
+    engine->scan_tick = engine->now.tick;
+    for (size_t id = 0; id < arrlenu(engine->sites) && !is_cut_short; id++) {
+        struct site *site = &engine->run.sites[id];
+        uint64_t level = engine->teardown.has_begun ? series_at(&site->held, engine->teardown.tick).amount
+                                                    : engine->sites[id].level;
+        site->most_at_scan = MAX(site->most_at_scan, level);
+    }
+}
+
+static struct holder_key key_of(const struct event *event) {
+    return (struct holder_key){(uint32_t)event->name, (uint32_t)event->signature, (uint32_t)event->hold};
+}
+
+static void add_holder(struct engine *engine, const struct event *event, const struct block *block) {
+    struct site *site = &engine->run.sites[block->site];
+    struct site_holder key = {key_of(event), block->site};
+    if (hmgeti(engine->known_holders, key) < 0) {
+        hmputs(engine->known_holders, ((struct known_holder){.key = key, .index = arrlenu(site->holders)}));
+        arrput(site->holders, (struct holder){.key = key.holder});
+    }
+    struct known_holder *known = hmgetp(engine->known_holders, key);
+    if (known->latest.scan != engine->scans)
+        known->latest = (struct holding){.scan = engine->scans, .tick = engine->scan_tick};
+    known->latest.bytes += block->bytes;
+    known->latest.blocks++;
+    if (known->latest.bytes >= site->holders[known->index].most.bytes)
+        site->holders[known->index].most = known->latest;
+}
+
+static void add_tensor(struct engine *engine, const struct event *event) {
+    struct live_block *live = live_memory_find(&engine->memory, event->address);
+    if (!live)
+        return;
+    struct block *block = &live->block;
+    engine->roles.states_named += event->role == ROLE_OPTIMIZER_STATE;
+    if (event->role != ROLE_OTHER) {
+        block->role = (uint8_t)event->role;
+        block->layer = event->role == ROLE_WORKSPACE ? block->layer : event->instance;
+    } else if (event->instance) {
+        layers_tie(&engine->run.layers, event->instance, block->layer, block->bytes);
+    }
+    // Weights that are garbage were not loaded to be used.
+    engine->run.sites[block->site].was_abandoned |= event->hold & HOLD_GARBAGE;
+    if (event->name)
+        add_holder(engine, event, block);
+}
+
+static void add_graph(struct engine *engine, const struct event *event) {
+    struct holder_key key = key_of(event);
+    if (hmgeti(engine->known_graphs, key) < 0) {
+        hmput(engine->known_graphs, key, arrlenu(engine->run.autograd_graphs));
+        arrput(engine->run.autograd_graphs, ((struct autograd_graph){key, event->count, 0}));
+    }
+    struct autograd_graph *graph = &engine->run.autograd_graphs[hmget(engine->known_graphs, key)];
+    graph->most_nodes = MAX(graph->most_nodes, event->count);
+}
+
+void play_scan(struct engine *engine, const struct event *event) {
+    if (event->kind == EVENT_SCAN)
+        begin_scan(engine, event->count);
+    else if (event->kind == EVENT_LAYER)
+        layers_add(&engine->run.layers, event);
+    else if (event->kind == EVENT_TENSOR)
+        add_tensor(engine, event);
+    else
+        add_graph(engine, event);
+}

@@ -1,0 +1,156 @@
+#include "analyzer/engine/steps/folds.h"
+
+#include <math.h>
+
+// A site can stand for the steps if this share of them had as many of it as the step before.
+#define LEAST_REGULAR_SHARE 0.75
+
+struct site_rhythm {
+    uint64_t key;
+    uint64_t in_step;
+    uint64_t per_step; // in the last whole step that had any
+    uint64_t regular_steps;
+    size_t place; // among the sites of that step, in order of first coming
+};
+
+struct count_in_fold {
+    uint64_t key;
+    uint64_t value;
+};
+
+void folds_forget_steps(struct folds *folds) {
+    hmfree(folds->rhythms);
+    arrfree(folds->seen_in_step);
+    folds->whole_steps = folds->work_in_whole_steps = 0;
+    folds->is_step_whole = false;
+}
+
+void folds_deinit(struct folds *folds) {
+    folds_forget_steps(folds);
+    FOR_EACH (fold, folds->all)
+        hmfree(fold->counts);
+    arrfree(folds->all);
+}
+
+static uint64_t site_key(uint64_t kind, const struct event *event) {
+    return hash_with(hash_with(kind, event->stack), kind == EVENT_LAUNCH ? event->name : 0);
+}
+
+void folds_start_step(struct folds *folds) {
+    FOR_EACH (index, folds->seen_in_step) {
+        struct site_rhythm *rhythm = &folds->rhythms[*index];
+        if (folds->is_step_whole) {
+            rhythm->regular_steps += rhythm->in_step == rhythm->per_step;
+            rhythm->per_step = rhythm->in_step;
+            rhythm->place = (size_t)(index - folds->seen_in_step);
+            folds->work_in_whole_steps += rhythm->in_step;
+        }
+        rhythm->in_step = 0;
+    }
+    CLEAR(folds->seen_in_step);
+    folds->whole_steps += folds->is_step_whole;
+    folds->is_step_whole = true;
+}
+
+void folds_add_whole(struct folds *folds, const struct event *event) {
+    if (!is_work(event))
+        return;
+    uint64_t key = site_key(event->kind, event);
+    struct site_rhythm *rhythm = ROW_OF(folds->rhythms, key);
+    if (!rhythm->in_step++)
+        arrput(folds->seen_in_step, rhythm - folds->rhythms);
+}
+
+void folds_add_folded(struct folds *folds, const struct event *event, const struct position *now,
+                      const struct candidate *leader) {
+    if (!folds->is_inside) {
+        folds->is_step_whole = false;
+        arrput(folds->all, ((struct fold){.first_work = now->work,
+                                          .first_tick = now->tick,
+                                          .first_ns = event->time_ns,
+                                          .leader = leader,
+                                          .steps_before = leader ? leader->count : 0}));
+    }
+    folds->is_inside = event->kind != EVENT_FOLD_END;
+    struct fold *fold = &arrlast(folds->all);
+    fold->work += work_in(event);
+    folds->work += work_in(event);
+    fold->last_ns = MAX(fold->first_ns, event->time_ns);
+    bool is_sum = event->kind == EVENT_FOLD_SITE;
+    fold->last_tick = is_sum || !folds->is_inside ? MAX(fold->last_tick, fold->first_tick) : now->tick + work_in(event);
+    uint64_t key = site_key(is_sum ? event->handle : event->kind, event);
+    if (is_sum || is_work(event))
+        ROW_OF(fold->counts, key)->value += is_sum ? event->count : 1;
+}
+
+// Of equals, the one nearest to the step's start, so that the two fall on one side of a fold's
+// edge.
+static const struct site_rhythm *most_regular(const struct folds *folds) {
+    const struct site_rhythm *best = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(folds->rhythms); i++) {
+        const struct site_rhythm *each = &folds->rhythms[i];
+        if (!each->regular_steps ||
+            (double)each->regular_steps + 1 < LEAST_REGULAR_SHARE * (double)folds->whole_steps)
+            continue;
+        if (!best || (ORDER(best->regular_steps, each->regular_steps)
+                          ?: ORDER(each->per_step, best->per_step) ?: ORDER(each->place, best->place)) < 0)
+            best = each;
+    }
+    return best;
+}
+
+// A fold's steps are evenly spread over it, and each begins in the middle of its share.
+static void add_fold(struct step_start **starts, const struct fold *fold, uint64_t before,
+                     uint64_t steps) {
+    const uint64_t ends[] = {1, steps};
+    for (size_t i = 0; i < MIN(steps, COUNT_OF(ends)); i++) {
+        double share = ((double)ends[i] - 0.5) / (double)steps;
+        arrput(*starts,
+               ((struct step_start){
+                   before + ends[i],
+                   fold->first_tick + (uint64_t)(share * (double)(fold->last_tick - fold->first_tick)),
+                   fold->first_ns + (uint64_t)(share * (double)(fold->last_ns - fold->first_ns))}));
+    }
+}
+
+// With no site that is regular, a step is taken to be as much work as it was elsewhere.
+static double work_per_step(const struct folds *folds, const struct candidate *candidate,
+                            bool is_leader, uint64_t first_tick) {
+    if (is_leader && folds->whole_steps)
+        return (double)folds->work_in_whole_steps / (double)folds->whole_steps;
+    double work = (double)candidate->last_work;
+    double first_work = 0;
+    FOR_EACH (fold, folds->all) {
+        if (fold->first_tick < first_tick)
+            first_work = (double)(fold->first_work + fold->work);
+        else if (fold->first_work < candidate->last_work)
+            work -= (double)fold->work;
+    }
+    return (work - first_work) / (double)candidate->count;
+}
+
+struct step_start *folds_fill_in(const struct folds *folds, const struct candidate *candidate,
+                                 bool is_leader, enum step_source source, uint64_t first_tick) {
+    const struct step_start *seen = candidate ? candidate->starts : NULL;
+    const struct site_rhythm *rhythm = is_leader ? most_regular(folds) : NULL;
+    double per_step = rhythm ? (double)rhythm->per_step
+                      : source && candidate ? work_per_step(folds, candidate, is_leader, first_tick) : 1;
+    struct step_start *starts = NULL;
+    size_t next = 0;
+    double sum = 0;
+    uint64_t folded = 0;
+    for (size_t i = 0; i <= arrlenu(folds->all); i++) {
+        const struct fold *fold = i < arrlenu(folds->all) ? &folds->all[i] : NULL;
+        for (; next < arrlenu(seen) && (!fold || seen[next].tick < fold->first_tick); next++)
+            arrput(starts, ((struct step_start){seen[next].step + folded, seen[next].tick, seen[next].time_ns}));
+        if (!fold || fold->first_tick < first_tick)
+            continue;
+        struct count_in_fold *counts = fold->counts;
+        sum += (double)(!rhythm ? fold->work : counts ? hmget(counts, rhythm->key) : 0);
+        uint64_t due = (uint64_t)fmin(round(sum / fmax(per_step, 1)), TRACE_MAX_BYTES);
+        uint64_t before = fold->leader == candidate ? fold->steps_before : step_at(seen, fold->first_tick);
+        add_fold(&starts, fold, before + folded, due - folded);
+        folded = due;
+    }
+    return starts;
+}

@@ -1,0 +1,40 @@
+#include "analyzer/engine/summary/layers.h"
+
+#include "analyzer/base/containers.h"
+
+void layers_deinit(struct layers *layers) {
+    hmfree(layers->all);
+}
+
+void layers_add(struct layers *layers, const struct event *event) {
+    struct layer layer = {.key = event->instance,
+                          .parent = event->source,
+                          .name = (uint32_t)event->name,
+                          .order = layers->mentions++,
+                          .is_list = event->count};
+    if (layer.key)
+        hmputs(layers->all, layer);
+}
+
+void layers_tie(struct layers *layers, uint64_t user, uint64_t owner, uint64_t bytes) {
+    struct layer *layer = (struct layer *)layers_find(layers, user);
+    if (layer && bytes > layer->tied_bytes) {
+        layer->tied_to = owner;
+        layer->tied_bytes = bytes;
+    }
+}
+
+const struct layer *layers_find(const struct layers *layers, uint64_t key) {
+    struct layer *all = layers->all;
+    return all ? hmgetp_null(all, key) : NULL;
+}
+
+const char *layer_path(const struct layers *layers, const struct layer *layer, bool has_root,
+                       const struct trace *trace, struct texts *texts) {
+    const char *path = "";
+    for (int depth = 0; layer && (has_root || layer->parent) && depth < MAX_LAYER_DEPTH; depth++) {
+        path = text_format(texts, "%s%s%s", trace->strings[layer->name], *path ? "." : "", path);
+        layer = layers_find(layers, layer->parent);
+    }
+    return path;
+}

@@ -1,0 +1,36 @@
+// The job's nn.Modules, each known by its address. The helper's latest word on an address holds.
+#pragma once
+
+#include "analyzer/base/text.h"
+#include "schema/trace_reader.h"
+
+// A deeper tree, or a damaged one that loops, is cut here.
+#define MAX_LAYER_DEPTH 64
+
+struct layer {
+    uint64_t key;
+    uint64_t parent; // 0 for a root
+    uint32_t name;
+    uint32_t order; // among its siblings, as they were declared
+    bool is_list;
+    // The largest parameter that it uses, and whose bytes are put down to another layer.
+    uint64_t tied_to;
+    uint64_t tied_bytes;
+};
+
+struct layers {
+    struct layer *all; // an stb_ds map
+    uint32_t mentions;
+};
+
+void layers_deinit(struct layers *layers);
+
+void layers_add(struct layers *layers, const struct event *event);
+void layers_tie(struct layers *layers, uint64_t user, uint64_t owner, uint64_t bytes);
+
+// NULL if the helper never named it.
+const struct layer *layers_find(const struct layers *layers, uint64_t key);
+
+// "model.layer1.0.conv1"; or without its root's name, as named_modules() gives it.
+const char *layer_path(const struct layers *layers, const struct layer *layer, bool has_root,
+                       const struct trace *trace, struct texts *texts);

@@ -1,0 +1,202 @@
+#include "analyzer/engine/summary/stacks.h"
+
+#include <ctype.h>
+
+#include "analyzer/base/containers.h"
+#include "analyzer/base/text.h"
+
+#define INDUCTOR_HASH_SIZE 52
+
+#define ANY_OF(test, text, ...) any_of(test, text, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool any_of(bool (*test)(const char *, const char *), const char *text,
+                   const char *const *options) {
+    while (*options && !test(text, *options))
+        options++;
+    return *options;
+}
+
+static bool contains(const char *text, const char *part) {
+    return strstr(text, part);
+}
+
+// By the function too, for a library that was linked statically.
+static bool is_nvidia_library(const struct frame *frame) {
+    static const char *const LIBRARIES[] = {"cublas",   "cudnn",    "cufft",    "curand",
+                                            "cusolver", "cusparse", "cutensor", "nccl"};
+    const char *file = basename(frame->module);
+    for (size_t i = 0; i < COUNT_OF(LIBRARIES) && frame->language == LANGUAGE_NATIVE; i++) {
+        if (starts_with(file, "lib") && starts_with(file + 3, LIBRARIES[i]))
+            return true;
+        if (!frame->line && starts_with(frame->function, LIBRARIES[i]) &&
+            isupper((unsigned char)frame->function[strlen(LIBRARIES[i])]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_pool_library(const struct frame *frame) {
+    for (enum compile_engine row = 0; row < ENGINE_LIMIT && *frame->module; row++)
+        if (any_of(starts_with, basename(frame->module), framework_of(row)->pool_libraries))
+            return true;
+    return false;
+}
+
+static bool is_in_framework(const char *file) {
+    for (enum compile_engine row = 0; row < ENGINE_LIMIT; row++)
+        if (framework_of(row)->package && contains(file, framework_of(row)->package))
+            return true;
+    return false;
+}
+
+static bool contains_in_any_case(const char *text, const char *part) {
+    return strcasestr(text, part);
+}
+
+static bool is_named_like_a_pool(const struct frame *frame) {
+    return frame->language == LANGUAGE_NATIVE &&
+           ANY_OF(contains_in_any_case, frame->function, "pool", "arena") &&
+           !ANY_OF(contains_in_any_case, frame->function, "pooling", "maxpool", "max_pool",
+                   "avgpool", "avg_pool", "threadpool", "thread_pool");
+}
+
+static bool is_installed(const char *path) {
+    return ANY_OF(contains, path, "/site-packages/", "/dist-packages/", "/lib/python3",
+                  "/lib64/python3");
+}
+
+// Wherever its cache is, Inductor names a file by a hash, and its folder by two letters of that.
+static bool is_inductors(const char *path) {
+    const char *name = basename(path);
+    return name - path >= 3 &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == INDUCTOR_HASH_SIZE &&
+           strncmp(name - 3, name + 1, 2) == 0;
+}
+
+static bool is_generated(const struct frame *frame) {
+    return contains(frame->file, "/torchinductor_") || is_inductors(frame->file) ||
+           starts_with(frame->file, "<eval_with_key>");
+}
+
+bool frame_is_users(const struct frame *frame) {
+    if (frame->language == LANGUAGE_PYTHON)
+        return !is_installed(frame->file) && !is_generated(frame) &&
+               !ANY_OF(starts_with, frame->file, "<frozen ", HELPER_FILE_PREFIX) &&
+               !ends_with(frame->file, "/vramtrace/_marks.py");
+    // Templates and inline wrappers are compiled into the user's program, but are not theirs.
+    bool is_header =
+        ANY_OF(contains, frame->file, "/usr/include/", "/include/c++/", "/cccl/", "/thrust/",
+               "/include/cuda", "/include/crt/", "/include/ATen/", "/include/c10/",
+               "/include/torch/", "/nvtx3/", "/include/rmm/", "/tmpxft_", "vramtrace.h");
+    bool is_runtime =
+        ANY_OF(starts_with, frame->function, "_start", "__cuda", "libcudart_static") ||
+        (!frame->line && starts_with(frame->function, "cuda"));
+    return (*frame->function || frame->line) && !is_header && !is_runtime &&
+           !is_nvidia_library(frame) && !is_pool_library(frame) && !is_installed(frame->module) &&
+           !ANY_OF(starts_with, frame->module, "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/") &&
+           !ANY_OF(starts_with, basename(frame->module), "libcuda", "libtorch", "libc10", "libffi",
+                   "libpython", "python", "libstdc++", "libc.so");
+}
+
+size_t frame_indent(const struct frame *frame) {
+    return strspn(frame->source, " \t");
+}
+
+// A function that torch.compile rewrote has lost its lines, and seems to be at its own heading.
+static bool is_at_heading(const struct frame *frame) {
+    const char *code = frame->source + frame_indent(frame);
+    return frame->language == LANGUAGE_PYTHON &&
+           (*code == '@' || (starts_with(code, "def ") && ANY_OF(ends_with, code, ":", "(", ",")));
+}
+
+// A Python line outranks a native function that has no line.
+static bool takes_over(const struct stack_info *info, const struct frame *frame) {
+    return frame_is_users(frame) && !info->library_entry &&
+           !(info->is_users && is_at_heading(frame)) &&
+           (frame->language == LANGUAGE_PYTHON || frame->line || !info->has_python);
+}
+
+// For a job whose own code is installed: its innermost line outside the framework.
+static bool stands_in(const struct stack_info *info, const struct frame *frame) {
+    if (frame->language == LANGUAGE_PYTHON)
+        return !info->own ||
+               !(is_in_framework(frame->file) || contains(frame->file, HELPER_FILE_PREFIX));
+    return !info->has_python && !info->library_entry;
+}
+
+static struct stack_info extend(const struct trace *trace, struct stack_info info, uint32_t stack) {
+    const struct frame *frame = innermost_frame(trace, stack);
+    bool is_python = frame->language == LANGUAGE_PYTHON;
+    info.depth++;
+    if (takes_over(&info, frame)) {
+        info.generated_entry = 0;
+        info.caller = info.is_users ? info.own : 0;
+        info.own = stack;
+        info.is_users = true;
+        info.goes_on_after |= is_python && !frame->is_last_statement;
+    } else if (!info.is_users && stands_in(&info, frame)) {
+        info.own = stack;
+    }
+    if (!info.library_entry && is_nvidia_library(frame))
+        info.library_entry = trace->stacks[stack].frame;
+    // Every torch.optim.Optimizer's step runs inside this wrapper.
+    if (!info.optimizer_caller && ends_with(frame->file, "torch/optim/optimizer.py") &&
+        strcmp(frame->function, "wrapper") == 0)
+        info.optimizer_caller = trace->stacks[info.own ?: stack].frame;
+    if (!info.generated_entry && is_generated(frame))
+        info.generated_entry = trace->stacks[stack].parent;
+    info.has_python |= is_python;
+    info.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
+    bool is_modules = ends_with(frame->file, "torch/nn/modules/module.py");
+    info.in_compiled_function |=
+        !info.module_entry &&
+        (info.generated_entry || ends_with(frame->file, "torch/fx/graph_module.py"));
+    if (is_modules && !info.module_entry)
+        info.module_entry = stack;
+    info.in_loading |=
+        contains(frame->file, "torch/nn/modules/") &&
+        (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);
+    if (is_python)
+        info.in_optimizer = contains(frame->file, "torch/optim/") ||
+                            (info.in_optimizer && contains(frame->file, "torch/") && !is_modules);
+    info.in_graph_trees |= ends_with(frame->file, "torch/_inductor/cudagraph_trees.py");
+    info.in_framework |= starts_with(basename(frame->module), "libtorch");
+    info.in_pool_library |= is_pool_library(frame);
+    info.in_pool |= info.in_pool_library || is_named_like_a_pool(frame);
+    return info;
+}
+
+void stacks_find_helpers(const struct trace *trace, struct stack_info *stacks) {
+    enum {
+        SEVERAL = UINT32_MAX
+    };
+    // By frame: the frame that calls it, plus 1.
+    AUTO_FREE uint32_t *callers = zeroed_array(trace->frame_count, sizeof *callers);
+    for (uint32_t stack = 1; stack < trace->stack_count; stack++) {
+        uint32_t *known = &callers[trace->stacks[stack].frame];
+        uint32_t caller = trace->stacks[stacks[stack].caller].frame + 1;
+        if (stacks[stack].own == stack)
+            *known = !*known || *known == caller ? caller : SEVERAL;
+    }
+    for (uint32_t stack = 1; stack < trace->stack_count; stack++)
+        stacks[stack].has_other_callers = callers[trace->stacks[stack].frame] == SEVERAL;
+}
+
+void stacks_extend(const struct trace *trace, struct stack_info **stacks) {
+    EXTEND(*stacks, 1);
+    for (uint32_t stack = (uint32_t)arrlen(*stacks); stack < trace->stack_count; stack++) {
+        struct stack_info info = extend(trace, (*stacks)[trace->stacks[stack].parent], stack);
+        arrput(*stacks, info);
+    }
+}
+
+uint32_t common_stack(const struct trace *trace, const struct stack_info *stacks, uint32_t a,
+                      uint32_t b) {
+    while (a != b) {
+        if (stacks[a].depth >= stacks[b].depth)
+            a = trace->stacks[a].parent;
+        else
+            b = trace->stacks[b].parent;
+    }
+    return a;
+}

@@ -1,0 +1,182 @@
+// All that the engine has learnt of a run, as a plain value. It refers to the trace's tables, and to
+// nothing of the engine's. Its size follows the live blocks and the sites, not the run's length.
+// All arrays are stb_ds's, and all is as of the last moment before the job's teardown.
+#pragma once
+
+#include "analyzer/engine/summary/compiles.h"
+#include "analyzer/engine/summary/layers.h"
+#include "analyzer/engine/summary/loop.h"
+#include "analyzer/engine/summary/site.h"
+#include "analyzer/engine/summary/snapshot.h"
+#include "analyzer/engine/summary/stacks.h"
+#include "analyzer/engine/summary/time_bins.h"
+#include "schema/trace_cursor.h"
+
+#define MAX_LOOPS 2
+// The history stops at this many blocks, which bounds its memory at about 150 MiB.
+#define MAX_HISTORY_BLOCKS 2000000
+#define ALL_DEVICES UINT64_MAX
+
+// The part of a run that a timeline shows.
+struct view {
+    uint64_t from_ns;
+    uint64_t to_ns; // 0 for the end
+    uint64_t device;
+    size_t columns;   // with details, for all devices together
+    bool has_details; // each line's kernels, and what was alive at some moments
+};
+
+// What a summary is to hold besides the usual.
+struct summary_contents {
+    const struct requested_moment *moments;
+    bool has_history;
+    struct view view; // with no columns, there is no timeline
+};
+
+struct totals {
+    uint64_t allocated;
+    uint64_t reserved;
+    uint64_t framework_library;
+    uint64_t pinned;
+};
+
+struct event_counts {
+    uint64_t allocations; // of blocks that count as allocated
+    uint64_t frees;
+    uint64_t of_kind[EVENT_KIND_LIMIT]; // with those that were folded
+    uint64_t dropped;
+    uint64_t times_dropped;
+    // Times that a pool's own totals, or a reused address, showed that we had missed something.
+    uint64_t disagreements;
+};
+
+struct use_sample {
+    uint64_t time_ns;
+    uint64_t bytes;
+};
+
+struct device_history {
+    uint64_t peak_allocated;
+    uint64_t peak_reserved;
+    uint64_t peak_in_torch_segments;
+    struct outside outside;
+    uint64_t launches;
+    uint64_t last_use_tick; // of any block on it
+    uint32_t context_stack; // that made its first context
+    bool had_context;
+    struct snapshot *snapshots; // by moment
+    struct snapshot *samples;   // at other moments, for a timeline's details
+    struct use_sample *use;     // only from a log of nvidia-smi, which has nothing else
+};
+
+// A pool's part of one device, or of the host.
+struct pool_history {
+    uint32_t id;   // 0 if the trace does not tell pools apart
+    uint32_t name; // a row of `strings`
+    enum pool_kind kind;
+    enum location location;
+    enum account account; // of its blocks
+    uint32_t device;
+    uint64_t peak_allocated;
+    uint64_t peak_reserved;
+    uint64_t final_allocated;
+    uint64_t final_reserved;
+};
+
+// A large block that the program took from the driver and still had at the end.
+struct large_block {
+    uint64_t bytes;
+    uint64_t tick;
+    uint64_t time_ns;
+    uint64_t compiles_before;
+    uint32_t site;
+    bool fills_like_a_pool;
+};
+
+struct failure {
+    uint64_t bytes;
+    uint32_t stack;
+    uint32_t device;
+    bool is_segment;
+    enum origin origin;
+    uint64_t tick;
+    uint64_t work;
+    uint64_t number; // among the trace's failures, from 1
+};
+
+struct failures {
+    bool is_pending; // at the end of the run: fatal
+    struct failure last;
+    uint64_t survived; // not counting a pool's own retries
+    uint64_t retries;  // times that a pool emptied its cache, and went on
+};
+
+struct summary {
+    const char *path; // of the input, as the user named it
+    const struct trace *trace;
+    struct summary_contents contents;
+    struct stack_info *stacks; // by the trace's stack
+    struct site *sites;
+    // The main loop; and its tail, such as a final evaluation, if that is long.
+    struct loop loops[MAX_LOOPS];
+    size_t loop_count;
+
+    struct series allocated;
+    struct series reserved;
+    struct series sampled;     // in use, in pools that do not show their blocks
+    struct series unexplained; // NVML's figure, less the job's blocks and other processes
+    struct series others;      // what other processes hold
+    struct totals peak;
+    struct totals final;
+    struct device_history devices[TRACE_MAX_DEVICES];
+    struct pool_history *pools;
+    struct large_block *large_blocks;
+    struct failures failures;
+    struct compiles compiles;
+    struct layers layers;
+    struct autograd_graph *autograd_graphs;
+    struct time_bins bins;
+    struct block *history; // every block that counts as allocated, by its death
+    bool is_history_cut;
+    bool *have_come; // by requested moment
+
+    uint64_t work;
+    uint64_t duration_ns;
+    uint64_t older_bytes; // allocated before the recording began
+    uint64_t last_host_bytes;
+    bool has_tensors; // of PyTorch's, whose roles can be told
+    bool has_optimizer;
+    bool has_folds;
+    uint64_t first_folded_ns;
+    uint64_t last_folded_ns;
+    uint64_t *launches; // by kernel name
+    struct event_counts counts;
+    struct trace_losses losses;
+};
+
+// A copy that shares no array with it. Loops and snapshots are left out.
+struct summary *summary_copy(const struct summary *summary);
+void summary_deinit(struct summary *summary);
+void summary_destroy(struct summary *summary);
+
+// NULL if that moment never came.
+const struct snapshot *snapshot_at(const struct summary *summary, uint32_t device, size_t moment);
+
+static inline const struct loop *last_loop(const struct summary *summary) {
+    return &summary->loops[summary->loop_count - 1];
+}
+
+// The main loop's step at this tick, or -1 if the run has no steps.
+static inline int64_t known_step_at(const struct summary *summary, uint64_t tick) {
+    return loop_has_steps(summary->loops) ? (int64_t)loop_step_at(summary->loops, tick) : -1;
+}
+
+static inline bool has_pool_samples(const struct summary *summary) {
+    return summary->counts.of_kind[EVENT_POOL_SAMPLE];
+}
+
+// Whether allocations or frees may be missing.
+static inline bool summary_is_partial(const struct summary *summary) {
+    return summary->counts.of_kind[EVENT_GAP] || summary->losses.damaged_events ||
+           summary->losses.damaged_chunks;
+}

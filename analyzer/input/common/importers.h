@@ -1,0 +1,19 @@
+// The readers of other tools' recordings. Each knows its own by the first bytes, and gives the same
+// events as the tracer.
+#pragma once
+
+#include "analyzer/input/common/builder.h"
+#include "analyzer/input/files/stream.h"
+
+struct importer {
+    const char *source; // the value of RUN_SOURCE
+    bool (*recognizes)(const struct stream *stream);
+    bool (*read)(struct stream *stream, struct builder *builder, struct error *error);
+};
+
+extern const struct importer SNAPSHOT_IMPORTER;
+extern const struct importer PROFILER_IMPORTER;
+extern const struct importer NSIGHT_IMPORTER;
+extern const struct importer SMI_IMPORTER;
+
+#define RECORD_IT "analyzer run -- python train.py"

@@ -1,0 +1,209 @@
+// Keys, once released, stay. docs/json.md lists them.
+#include "analyzer/base/containers.h"
+#include "analyzer/output/json/json_values.h"
+#include "analyzer/output/render.h"
+
+#define LAYERS_IN_SUMMARY 8
+
+static json_t *recompile(const struct recompile_facts *facts) {
+    if (!facts->engine)
+        return json_null();
+    return OBJECT({"engine", text_value(facts->engine)}, {"name", text_value(facts->name)},
+                  {"count", number_value(facts->count)},
+                  {"still_coming", json_boolean(facts->is_coming)},
+                  {"seconds", real_value(facts->seconds)},
+                  {"bytes_per_compile", rounded_value(facts->bytes_per_compile)},
+                  {"host_bytes_per_compile", rounded_value(facts->host_bytes_per_compile)},
+                  {"cause", text_value(facts->cause)}, {"reason", text_value(facts->reason)});
+}
+
+static json_t *segments(const struct segment_facts *facts) {
+    if (!facts->bytes)
+        return json_null();
+    return OBJECT({"bytes", number_value(facts->bytes)}, {"count", number_value(facts->count)},
+                  {"steps_between", real_value(facts->steps_between)},
+                  {"compiles_between", real_value(facts->compiles_between)});
+}
+
+static json_t *compiles(const struct report *report) {
+    json_t *engines = json_object();
+    FOR_EACH (each, report->compiles.engines)
+        json_object_set_new(
+            engines, each->engine,
+            OBJECT({"count", number_value(each->count)}, {"seconds", real_value(each->seconds)}));
+    return OBJECT({"count", number_value(report->compiles.count)},
+                  {"graph_ids", number_value(report->compiles.graph_ids)},
+                  {"seconds", real_value(report->compiles.seconds)}, {"engines", engines});
+}
+
+static json_t *holder(const struct held_by *held) {
+    return OBJECT({"path", text_value(held->path)}, {"scope", text_value(held->scope)},
+                  {"bytes", number_value(held->bytes)}, {"blocks", number_value(held->blocks)},
+                  {"step", number_value(held->step)}, {"text", text_value(held->text)});
+}
+
+static json_t *setting(const struct setting_outcome *outcome) {
+    return OBJECT({"setting", text_value(outcome->setting)},
+                  {"peak_reserved", number_value(outcome->peak_reserved)},
+                  {"fits", json_boolean(outcome->fits)},
+                  {"advised", json_boolean(outcome->is_advised)});
+}
+
+static json_t *rank_label(const struct rank *rank) {
+    return rank->is_numbered ? number_value(rank->number) : text_value(rank->name);
+}
+
+static json_t *rank(const struct rank *value) {
+    return OBJECT({"rank", number_value(value->number)}, {"name", text_value(value->name)},
+                  {"trace", text_value(value->path)}, {"host", text_value(value->host)},
+                  {"verdict", text_value(verdict_name(value->verdict))},
+                  {"summary", text_value(value->headline)}, {"steps", number_value(value->steps)},
+                  {"peak_allocated", number_value(value->peak_allocated)},
+                  {"bytes_per_step", rounded_value(value->growth.per_step)},
+                  {"difference", text_value(value->difference)});
+}
+
+static json_t *findings(const struct report *report) {
+    json_t *array = json_array();
+    FOR_EACH (finding, report->findings) {
+        json_array_append_new(
+            array,
+            OBJECT({"kind", text_value(finding->kind)}, {"bytes", number_value(finding->bytes)},
+                   {"bytes_per_step", rounded_value(finding->rate.per_step)},
+                   {"bytes_per_second", rounded_value(finding->rate.per_second)},
+                   {"since_step", number_value(finding->since_step)},
+                   {"device", number_value(finding->device)},
+                   {"site", place_value(&finding->shares[0].place)},
+                   {"sites", sites_value(finding->shares)},
+                   {"kernels", text_values(finding->kernels)},
+                   {"holder", text_value(finding->holders ? finding->holders->text : NULL)},
+                   {"holders", ARRAY_OF(each, finding->holders, holder(each))},
+                   {"settings", ARRAY_OF(each, finding->settings, setting(each))},
+                   {"confidence", text_value(finding->confidence)},
+                   {"summary", text_value(finding->summary)},
+                   {"evidence", text_value(finding->evidence)},
+                   {"kernel_evidence", text_value(finding->kernel_evidence)},
+                   {"share_of_growth", real_value(finding->share_of_growth)},
+                   {"compiles", recompile(&finding->recompile)},
+                   {"stairs", segments(&finding->segments)}, {"fix", text_value(finding->fix)},
+                   {"site_label", text_value(finding->site_label ?: "made at")},
+                   {"ranks", report->ranks
+                                 ? ARRAY_OF(each, finding->ranks, rank_label(&report->ranks[*each]))
+                                 : json_null()},
+                   {"ranks_text", text_value(finding->ranks_text)}));
+    }
+    return array;
+}
+
+static json_t *devices(const struct report *report) {
+    json_t *array = json_array();
+    FOR_EACH (device, report->devices) {
+        json_array_append_new(
+            array, OBJECT({"id", number_value(device->id)}, {"name", text_value(device->name)},
+                          {"capacity", number_value(device->capacity)},
+                          {"peak_allocated", number_value(device->peak_allocated)},
+                          {"peak_reserved", number_value(device->peak_reserved)},
+                          {"outside", number_value(device->outside)}));
+    }
+    return array;
+}
+
+static json_t *pool(const struct pool_summary *value) {
+    return OBJECT({"id", number_value(value->id)}, {"name", text_value(value->name)},
+                  {"kind", text_value(value->kind)}, {"location", text_value(value->location)},
+                  {"device", number_value(value->device)},
+                  {"peak_allocated", number_value(value->peak_allocated)},
+                  {"final_allocated", number_value(value->final_allocated)},
+                  {"peak_reserved", number_value(value->peak_reserved)},
+                  {"final_reserved", number_value(value->final_reserved)});
+}
+
+static json_t *oom(const struct oom *value) {
+    return OBJECT(
+        {"device", number_value(value->device)},
+        {"requested",
+         number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
+        {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
+        {"allocated", number_value(value->allocated)}, {"cached", number_value(value->cached)},
+        {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
+        {"largest_free_piece", number_value(value->largest_piece)},
+        {"pins", sites_value(value->pins)}, {"cause", text_value(value->cause)},
+        {"explanation", text_value(value->explanation)});
+}
+
+static json_t *with_figures(json_t *object, const struct ledger_name *names, const double *bytes,
+                            size_t count) {
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(object, names[i].key, rounded_value(bytes[i]));
+    return object;
+}
+
+static json_t *layer(const struct layer_total *total) {
+    return with_figures(
+        OBJECT({"path", text_value(total->path)}, {"bytes", rounded_value(total->bytes)}),
+        PART_NAMES, total->parts, PART_LIMIT);
+}
+
+static json_t *ledger(const struct ledger *value, bool has_all_layers) {
+    json_t *layers = json_array();
+    FOR_EACH (each, value->layers)
+        if (has_all_layers || (each->is_telling && json_array_size(layers) < LAYERS_IN_SUMMARY))
+            json_array_append_new(layers, layer(each));
+    json_t *object = with_figures(
+        OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)},
+               {"title", text_value(value->title)}, {"seconds", real_value(value->seconds)},
+               {"step", number_value(value->step)}),
+        LINE_NAMES, value->lines, LINE_LIMIT);
+    json_object_update_new(
+        object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
+                                                                   value->parts, PART_LIMIT)
+                                                    : json_null()},
+                       {"layers", layers}));
+    return object;
+}
+
+static json_t *whole_report(const struct report *report, bool has_all_layers) {
+#define X(group, name) {#name, number_value(report->group.name)},
+    json_t *events = object_of((const struct member[]) {
+        REPORT_EVENTS(X) {
+            0
+        }
+    });
+    json_t *memory = object_of((const struct member[]) {
+        REPORT_MEMORY(X) {
+            0
+        }
+    });
+#undef X
+    json_t *growth = OBJECT({"bytes_per_step", rounded_value(report->growth.per_step)},
+                            {"bytes_per_second", rounded_value(report->growth.per_second)},
+                            {"steps_until_full", rounded_value(report->steps_until_full)},
+                            {"seconds_until_full", rounded_value(report->seconds_until_full)});
+    json_t *run = OBJECT(
+        {"trace", text_value(report->path)}, {"command", text_value(report->command)},
+        {"seconds", real_value(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
+        {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)},
+        {"host", text_value(report->host)}, {"rank", number_value(report->rank)});
+    return OBJECT(
+        {"verdict", text_value(verdict_name(report->verdict))},
+        {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
+        {"step_source", text_value(report->step_source)}, {"events", events}, {"memory", memory},
+        {"compiles", compiles(report)}, {"growth", growth},
+        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"findings", findings(report)},
+        {"devices", devices(report)}, {"pools", ARRAY_OF(each, report->pools, pool(each))},
+        {"notices", text_values(report->notices)}, {"run", run},
+        {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},
+        {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});
+}
+
+json_t *report_value(const struct report *report) {
+    return whole_report(report, true);
+}
+
+json_t *report_summary_value(const struct report *report) {
+    return whole_report(report, false);
+}
+
+void render_json(const struct report *report, FILE *out) {
+    write_json(report_value(report), out);
+}

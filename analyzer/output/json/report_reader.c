@@ -1,0 +1,252 @@
+#include "analyzer/output/json/report_reader.h"
+
+#include "analyzer/base/containers.h"
+
+#define EACH_MEMBER(item, object, key) \
+    for (size_t item##_at = 0; find_item(object, key, item##_at, &item); item##_at++)
+
+struct reader {
+    struct texts *texts;
+    const char *wrong_key; // the first whose value is of another type
+};
+
+// A value under the key that led to it. `json` is NULL for one that is missing.
+struct node {
+    json_t *json;
+    const char *key;
+    struct reader *reader;
+};
+
+static json_type plain_type(const json_t *json) {
+    return json_is_number(json) ? JSON_REAL : json_is_boolean(json) ? JSON_TRUE : json_typeof(json);
+}
+
+static json_t *as(struct node node, json_type type) {
+    if (!node.json || json_is_null(node.json))
+        return NULL;
+    if (plain_type(node.json) == type)
+        return node.json;
+    node.reader->wrong_key = node.reader->wrong_key ?: node.key;
+    return NULL;
+}
+
+static struct node get(struct node object, const char *key) {
+    return (struct node){json_object_get(as(object, JSON_OBJECT), key), key, object.reader};
+}
+
+static bool find_item(struct node object, const char *key, size_t index, struct node *item) {
+    json_t *array = as(get(object, key), JSON_ARRAY);
+    *item = (struct node){json_array_get(array, index), key, object.reader};
+    return item->json;
+}
+
+static bool has_object(struct node object, const char *key) {
+    return as(get(object, key), JSON_OBJECT);
+}
+
+static bool flag(struct node object, const char *key) {
+    return json_is_true(as(get(object, key), JSON_TRUE));
+}
+
+static const char *optional_text(struct node node) {
+    const char *string = json_string_value(as(node, JSON_STRING));
+    return string ? text_format(node.reader->texts, "%s", string) : NULL;
+}
+
+static const char *text(struct node object, const char *key) {
+    return optional_text(get(object, key)) ?: "";
+}
+
+static double real(struct node object, const char *key) {
+    const json_t *json = as(get(object, key), JSON_REAL);
+    return json ? json_number_value(json) : NAN;
+}
+
+static int64_t number(struct node object, const char *key) {
+    if (json_is_integer(get(object, key).json))
+        return json_integer_value(get(object, key).json);
+    return fabs(real(object, key)) < 0x1p63 ? (int64_t)real(object, key) : UNKNOWN;
+}
+
+static struct rate rate(struct node object) {
+    return (struct rate){real(object, "bytes_per_step"), real(object, "bytes_per_second")};
+}
+
+static struct place place(struct node site) {
+    return (struct place){text(site, "file"),     (uint32_t)MAX(number(site, "line"), 0),
+                          text(site, "function"), text(site, "source"),
+                          text(site, "module"),   (uint64_t)MAX(number(site, "offset"), 0)};
+}
+
+static struct share *shares(struct node object, const char *key) {
+    struct share *all = NULL;
+    struct node site;
+    EACH_MEMBER (site, object, key)
+        arrput(all,
+               ((struct share){place(site), place(get(site, "caller")), has_object(site, "caller"),
+                               flag(site, "borrowed"), number(site, "bytes"), rate(site)}));
+    return all;
+}
+
+static struct recompile_facts recompile(struct node facts) {
+    return (struct recompile_facts){optional_text(get(facts, "engine")),
+                                    text(facts, "name"),
+                                    number(facts, "count"),
+                                    flag(facts, "still_coming"),
+                                    real(facts, "seconds"),
+                                    real(facts, "bytes_per_compile"),
+                                    real(facts, "host_bytes_per_compile"),
+                                    text(facts, "cause"),
+                                    optional_text(get(facts, "reason"))};
+}
+
+static struct finding finding(struct node value) {
+    struct node segments = get(value, "stairs");
+    struct finding found = {
+        .kind = text(value, "kind"),
+        .summary = text(value, "summary"),
+        .evidence = text(value, "evidence"),
+        .confidence = text(value, "confidence"),
+        .fix = text(value, "fix"),
+        .device = (uint32_t)number(value, "device"),
+        .bytes = number(value, "bytes"),
+        .rate = rate(value),
+        .since_step = number(value, "since_step"),
+        .share_of_growth = real(value, "share_of_growth"),
+        .site_label = optional_text(get(value, "site_label")),
+        .recompile = recompile(get(value, "compiles")),
+        .segments = {MAX(number(segments, "bytes"), 0), number(segments, "count"),
+                     real(segments, "steps_between"), real(segments, "compiles_between")},
+        .shares = shares(value, "sites"),
+        .kernel_evidence = optional_text(get(value, "kernel_evidence")),
+    };
+    // A label is printed as ours, unescaped.
+    if (found.site_label &&
+        found.site_label[strspn(found.site_label, "abcdefghijklmnopqrstuvwxyz ")])
+        found.site_label = NULL;
+    struct node nowhere = {.reader = value.reader};
+    if (!found.shares)
+        arrput(found.shares, ((struct share){.place = place(nowhere), .bytes = UNKNOWN}));
+    struct node item;
+    EACH_MEMBER (item, value, "kernels")
+        arrput(found.kernels, optional_text(item) ?: "");
+    EACH_MEMBER (item, value, "holders")
+        arrput(found.holders, ((struct held_by){text(item, "text"), text(item, "path"),
+                                                text(item, "scope"), number(item, "bytes"),
+                                                number(item, "blocks"), number(item, "step")}));
+    EACH_MEMBER (item, value, "settings")
+        arrput(found.settings,
+               ((struct setting_outcome){text(item, "setting"), number(item, "peak_reserved"),
+                                         flag(item, "fits"), flag(item, "advised")}));
+    return found;
+}
+
+static struct oom oom(struct node value) {
+    return (struct oom){(uint32_t)number(value, "device"),
+                        (uint64_t)MAX(number(value, "requested"), 0),
+                        place(get(value, "site")),
+                        number(value, "capacity"),
+                        number(value, "allocated"),
+                        number(value, "cached"),
+                        number(value, "outside"),
+                        number(value, "free"),
+                        number(value, "largest_free_piece"),
+                        .pins = shares(value, "pins"),
+                        optional_text(get(value, "cause")),
+                        optional_text(get(value, "explanation"))};
+}
+
+static struct ledger ledger(struct node value) {
+    struct ledger read = {.device = (uint32_t)number(value, "device"),
+                          .moment = text(value, "moment"),
+                          .title = text(value, "title"),
+                          .seconds = real(value, "seconds"),
+                          .step = number(value, "step"),
+                          .has_parts = has_object(value, "tensors")};
+    for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
+        read.lines[line] = real(value, LINE_NAMES[line].key);
+    for (enum ledger_part part = 0; part < PART_LIMIT; part++)
+        read.parts[part] = real(get(value, "tensors"), PART_NAMES[part].key);
+    struct node item;
+    EACH_MEMBER (item, value, "layers") {
+        struct layer_total layer = {text(item, "path"), real(item, "bytes"), .is_telling = true};
+        for (enum ledger_part part = 0; part < PART_LIMIT; part++)
+            layer.parts[part] = real(item, PART_NAMES[part].key);
+        arrput(read.layers, layer);
+    }
+    return read;
+}
+
+static void read_figures(struct node value, struct report *report) {
+#define X(group, name) report->group.name = number(get(value, #group), #name);
+    REPORT_EVENTS(X)
+    REPORT_MEMORY(X)
+    X(compiles, count)
+    X(compiles, graph_ids)
+#undef X
+    report->steps = number(value, "steps");
+    report->growth = rate(get(value, "growth"));
+    report->steps_until_full = real(get(value, "growth"), "steps_until_full");
+    report->seconds_until_full = real(get(value, "growth"), "seconds_until_full");
+    report->compiles.seconds = real(get(value, "compiles"), "seconds");
+    struct node engines = get(get(value, "compiles"), "engines");
+    json_t *named = as(engines, JSON_OBJECT);
+    for (void *at = json_object_iter(named); at; at = json_object_iter_next(named, at)) {
+        struct node engine = {json_object_iter_value(at), engines.key, value.reader};
+        arrput(report->compiles.engines,
+               ((struct engine_summary){text_format(&report->texts, "%s", json_object_iter_key(at)),
+                                        number(engine, "count"), real(engine, "seconds")}));
+    }
+}
+
+static void read_run(struct node run, struct report *report) {
+    report->path = text(run, "trace");
+    report->command = text(run, "command");
+    report->host = text(run, "host");
+    report->source = optional_text(get(run, "source"));
+    report->rank = MIN(MAX(number(run, "rank"), UNKNOWN), INT32_MAX);
+    report->seconds = real(run, "seconds");
+    report->is_simulated = flag(run, "simulated");
+    report->is_finished = flag(run, "finished");
+}
+
+static void read_report(struct node value, struct report *report) {
+    report->headline = text(value, "summary");
+    report->step_source = text(value, "step_source");
+    read_figures(value, report);
+    read_run(get(value, "run"), report);
+    if ((report->has_oom = has_object(value, "oom")))
+        report->oom = oom(get(value, "oom"));
+    struct node item;
+    EACH_MEMBER (item, value, "findings")
+        arrput(report->findings, finding(item));
+    EACH_MEMBER (item, value, "notices")
+        arrput(report->notices, optional_text(item) ?: "");
+    EACH_MEMBER (item, value, "ledgers")
+        arrput(report->ledgers, ledger(item));
+    EACH_MEMBER (item, value, "pools")
+        arrput(report->pools, ((struct pool_summary){
+                                  number(item, "id"), text(item, "name"), text(item, "kind"),
+                                  text(item, "location"), number(item, "device"),
+                                  number(item, "peak_allocated"), number(item, "final_allocated"),
+                                  number(item, "peak_reserved"), number(item, "final_reserved")}));
+    EACH_MEMBER (item, value, "devices")
+        arrput(report->devices,
+               ((struct device_summary){(uint32_t)number(item, "id"), text(item, "name"),
+                                        number(item, "capacity"), number(item, "peak_allocated"),
+                                        number(item, "peak_reserved"), number(item, "outside")}));
+}
+
+bool report_from_value(json_t *value, struct report *report, struct error *error) {
+    *report = (struct report){0};
+    const char *verdict = json_string_value(json_object_get(value, "verdict")) ?: "";
+    while (strcmp(verdict_name(report->verdict), verdict) != 0)
+        if (report->verdict++ == VERDICT_OOM)
+            return fail(error, "has no verdict");
+    struct reader reader = {.texts = &report->texts};
+    read_report((struct node){value, "", &reader}, report);
+    if (!reader.wrong_key)
+        return true;
+    report_deinit(report);
+    return fail(error, "has a value of the wrong type under \"%s\"", reader.wrong_key);
+}

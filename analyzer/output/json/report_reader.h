@@ -1,0 +1,11 @@
+// From a report's JSON back to the report. The JSON may be anyone's: what is missing reads as
+// unknown, and a value of another type is refused.
+#pragma once
+
+#include <jansson.h>
+
+#include "analyzer/report/report.h"
+#include "schema/error.h"
+
+// False, with nothing to deinitialize, if it is no report. The error reads on from "the report".
+bool report_from_value(json_t *value, struct report *report, struct error *error);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "analyzer/render/page.h"
-
-// A table for each device, with a column for each moment.
-void print_ledgers(struct page *page, const struct report *report);

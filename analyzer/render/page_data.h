@@ -1,8 +1,0 @@
-// What the HTML page's script is given. It is no interface: the two change together.
-#pragma once
-
-#include "analyzer/render/json_values.h"
-#include "analyzer/timeline/timeline.h"
-
-// `timeline` may be NULL.
-json_t *page_data(const struct report *report, const struct timeline *timeline);

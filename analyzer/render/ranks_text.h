@@ -1,6 +1,0 @@
-// The table of a job's ranks.
-#pragma once
-
-#include "analyzer/render/page.h"
-
-void print_ranks(struct page *page, const struct report *report);

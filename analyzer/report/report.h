@@ -1,0 +1,255 @@
+// A finished report. Renderers format it and decide nothing.
+#pragma once
+
+#include <math.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/engine/summary/ledger.h"
+
+// A figure that the input cannot give. A real number that it cannot give is NAN.
+#define UNKNOWN (-1)
+
+enum verdict {
+    VERDICT_INCONCLUSIVE,
+    VERDICT_STABLE,
+    VERDICT_GROWING,
+    VERDICT_OOM
+};
+
+// Text that is unknown is empty, and a line that is unknown is 0.
+struct place {
+    const char *file;
+    uint32_t line;
+    const char *function;
+    const char *source;
+    const char *module;
+    uint64_t offset; // in the module, where there is no line
+};
+
+struct rate {
+    double per_step;
+    double per_second;
+};
+
+// One line's part in a finding.
+struct share {
+    struct place place;
+    struct place caller; // given where its function is called from several lines
+    bool has_caller;
+    bool is_borrowed; // made on a thread with no Python frames, while this line ran
+    int64_t bytes;
+    struct rate rate;
+};
+
+struct recompile_facts {
+    const char *engine; // NULL in any other kind of finding
+    const char *name;
+    int64_t count;
+    bool is_coming;
+    double seconds;
+    double bytes_per_compile;
+    double host_bytes_per_compile;
+    const char *cause; // one word
+    const char *reason;
+};
+
+struct segment_facts {
+    int64_t bytes; // of one; 0 where a finding has no segments
+    int64_t count;
+    double steps_between;
+    double compiles_between;
+};
+
+// A Python path that was found to hold some of a finding's blocks.
+struct held_by {
+    const char *text; // all of it, in words
+    const char *path;
+    const char *scope;
+    int64_t bytes;
+    int64_t blocks;
+    int64_t step; // of the scan
+};
+
+// What a model of PyTorch's allocator made of the run's requests, under one setting.
+struct setting_outcome {
+    const char *setting;
+    int64_t peak_reserved;
+    bool fits;
+    bool is_advised;
+};
+
+struct finding {
+    const char *kind;
+    const char *summary;
+    const char *evidence;
+    const char *confidence; // "high" or "medium"
+    const char *fix;
+    uint32_t device;
+    int64_t bytes;
+    struct rate rate;
+    int64_t since_step;
+    bool is_growth; // it adds to the run's growth, and is not another finding's bytes again
+    bool is_cause;  // of the failure, where growth is not
+    double share_of_growth;
+    uint64_t slack;         // taken from the driver, but not yet used up
+    const char *site_label; // NULL for "made at"
+    struct recompile_facts recompile;
+    struct segment_facts segments;
+    struct share *shares;             // largest first; never empty
+    struct held_by *holders;          // largest first
+    struct setting_outcome *settings; // the run's own first
+    const char **kernels;
+    const char *kernel_evidence; // NULL if launches were not recorded
+    size_t *ranks;               // in a merged report: those that have it
+    const char *ranks_text;
+};
+
+struct oom {
+    uint32_t device;
+    uint64_t requested; // 0 if the input does not say
+    struct place place;
+    int64_t capacity;
+    int64_t allocated;
+    int64_t cached;
+    int64_t outside;
+    int64_t free;
+    int64_t largest_piece; // of what is cached
+    int64_t lacking;       // had the cache been of use whole; negative if it would have done
+    struct share *pins;    // where much is cached, and it would have done
+    const char *cause;     // the first finding's kind
+    const char *explanation;
+};
+
+struct device_summary {
+    uint32_t id;
+    const char *name;
+    int64_t capacity;
+    int64_t peak_allocated;
+    int64_t peak_reserved;
+    int64_t outside;
+};
+
+struct pool_summary {
+    int64_t id;
+    const char *name; // empty if the input does not say
+    const char *kind;
+    const char *location;
+    int64_t device; // UNKNOWN on the host
+    int64_t peak_allocated;
+    int64_t final_allocated;
+    int64_t peak_reserved;
+    int64_t final_reserved;
+};
+
+struct engine_summary {
+    const char *engine;
+    int64_t count;
+    double seconds;
+};
+
+// One process of a merged report.
+struct rank {
+    const char *name;
+    int64_t number;
+    bool is_numbered; // its number is its own, and is its name
+    const char *path;
+    const char *host;
+    enum verdict verdict;
+    const char *headline;
+    int64_t steps;
+    int64_t peak_allocated;
+    struct rate growth;
+    const char *difference; // from the others; NULL if there is none
+};
+
+// X(group, name): whole numbers of the report, under their keys in JSON.
+#define REPORT_EVENTS(X) \
+    X(events, allocations) \
+    X(events, frees) \
+    X(events, kernels) \
+    X(events, kernel_times) \
+    X(events, copies) \
+    X(events, memsets) \
+    X(events, ranges) \
+    X(events, graph_launches) \
+    X(events, graph_updates) \
+    X(events, dropped) \
+    X(events, retries)
+#define REPORT_MEMORY(X) \
+    X(memory, peak_allocated) \
+    X(memory, final_allocated) \
+    X(memory, peak_reserved) \
+    X(memory, final_reserved) \
+    X(memory, peak_framework_library) \
+    X(memory, peak_pinned) \
+    X(memory, final_host)
+
+// Arrays are stb_ds's, and all text belongs to `texts`.
+struct report {
+    enum verdict verdict;
+    const char *headline;
+    struct finding *findings; // by bytes explained
+    const char **notices;
+
+    bool has_oom;
+    struct oom oom;
+    struct rate growth;
+    double steps_until_full;
+    double seconds_until_full;
+
+    int64_t steps;
+    const char *step_source; // NULL with no steps
+#define X(group, name) int64_t name;
+    struct {
+        REPORT_EVENTS(X)
+    } events;
+    struct {
+        REPORT_MEMORY(X)
+    } memory;
+#undef X
+    struct {
+        int64_t count, graph_ids;
+        double seconds;
+        struct engine_summary *engines;
+    } compiles;
+    struct device_summary *devices;
+    struct pool_summary *pools;
+    struct ledger *ledgers; // by device, then moment
+
+    const char *path;
+    const char *source; // the kind of file that was imported; NULL for the tracer's own
+    const char *command;
+    const char *host;
+    int64_t rank;
+    struct rank *ranks; // only in a merged report
+    size_t shown_rank;  // whose run, ledgers and failure it has
+    double seconds;
+    bool is_simulated;
+    bool was_stopped; // the recording, while the job went on
+    bool is_finished;
+
+    struct texts texts;
+};
+
+void report_deinit(struct report *report);
+
+const char *verdict_name(enum verdict verdict);
+
+// NULL if that moment never came on the device.
+const struct ledger *report_ledger(const struct report *report, uint32_t device,
+                                   const char *moment);
+
+static inline bool place_is_known(struct place place) {
+    return place.line || *place.module;
+}
+
+bool is_same_place(struct place a, struct place b);
+
+// "train.py:41", or "forward() at train+0x1a2b" where there is no line.
+const char *place_label(struct place place, struct texts *texts);
+
+// "a request for 2.0 GiB failed at train.py:41", without what is not known.
+const char *oom_text(const struct oom *oom, struct texts *texts);
+
+// "1.0 MiB a step", or "a second" where there are no steps.
+const char *rate_text(struct rate rate, struct texts *texts);

@@ -1,7 +1,0 @@
-// A run's compiles, a row for each graph.
-#pragma once
-
-#include "analyzer/timeline/timeline.h"
-
-// An stb_ds array of those compiled most often.
-struct compiled_graph *graph_table_of(const struct replay *replay, struct texts *texts);

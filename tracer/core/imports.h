@@ -1,0 +1,15 @@
+// The functions that a loaded module calls through the loader, and how to get in front of them.
+// A pattern is a symbol, in which * stands for anything; the first symbol that matches is meant.
+#pragma once
+
+#include "tracer/core/modules.h"
+
+bool module_imports(const struct module *module, const char *pattern);
+
+// Sends the module's calls of the function to `replacement`. False if that failed.
+bool module_redirect(const struct module *module, const char *pattern, void *replacement);
+
+// The same, having first stored the function that they reached. `handle` is the module's, from
+// dlopen. If `original` already holds some other function, the module is left alone.
+bool module_intercept(const struct module *module, void *handle, const char *pattern,
+                      void *replacement, void **original);

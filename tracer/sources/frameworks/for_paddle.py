@@ -1,0 +1,48 @@
+"""Paddle: what to_static translates, from source or from bytecode, and its allocator's use."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from _vramtrace import compiles, pools, signatures
+
+
+def _describe_program(cache: Any, key: Any) -> compiles.Compile | None:
+    # Those are the pieces of a translation that has been counted.
+    if compiles.calling_frame("/paddle/jit/sot/"):
+        return None
+    return compiles.Compile(
+        signatures.name_of(key.function_spec.dygraph_function),
+        signatures.describe(key.input_args_with_spec, key.input_kwargs_with_spec),
+        cache if key.class_instance is None else key.class_instance,
+    )
+
+
+def _describe_frame(_: Any, frame: Any, **__: Any) -> compiles.Compile:
+    arguments = dict(frame.f_locals)
+    layer = arguments.pop("self", None)
+    return compiles.Compile(frame.f_code.co_name, signatures.describe((), arguments), layer)
+
+
+def attach_source_translator(translator: Any) -> None:
+    compiles.watch(translator.ProgramCache, "_build_once", "paddle", _describe_program)
+
+
+def attach_bytecode_translator(cache: Any) -> None:
+    compiles.watch(cache.OpcodeExecutorCache, "translate", "paddle", _describe_frame)
+
+
+def attach_pool(core: Any) -> None:
+    def bytes_in_use(device: int) -> int | None:
+        read = core.device_memory_stat_current_value
+        return int(read("Allocated", device)) if read("Reserved", device) else None
+
+    if core.is_compiled_with_cuda():
+        pools.add_gauge("paddle", bytes_in_use)
+
+
+ON_IMPORT = {
+    "paddle.base.core": attach_pool,
+    "paddle.jit.dy2static.program_translator": attach_source_translator,
+    "paddle.jit.sot.opcode_translator.executor.executor_cache": attach_bytecode_translator,
+}

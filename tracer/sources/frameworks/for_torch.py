@@ -1,0 +1,55 @@
+"""PyTorch: each frame that Dynamo compiles, with the guard that failed; and its layers."""
+
+from __future__ import annotations
+
+import _thread
+import atexit
+from types import CodeType
+from typing import Any
+
+from _vramtrace import compiles, native
+
+# Each has had two names.
+EXPLAINERS = ("get_and_maybe_log_recompilation_reasons", "get_and_maybe_log_recompilation_reason")
+LIMITERS = ("exceeds_recompile_limit", "exceeds_cache_size_limit")
+
+_this_thread = _thread._local()
+
+
+def _describe(code: CodeType, *_: Any, **__: Any) -> compiles.Compile:
+    _this_thread.compile = compiles.Compile(code.co_name)
+    return _this_thread.compile  # type: ignore[no-any-return]
+
+
+def _hear_reasons(reasons: list[str]) -> None:
+    if reasons:
+        _this_thread.compile.reason = reasons[0].strip().partition("\n")[0]
+
+
+def _hear_limit(answer: Any) -> None:
+    if answer[0] if isinstance(answer, tuple) else answer:
+        _this_thread.compile.outcome = compiles.REFUSED
+
+
+def attach_layers(torch: Any) -> None:
+    call = torch.nn.Module.__call__.__code__
+    if call.co_varnames[:1] == ("self",) and "self" not in call.co_cellvars:
+        native.set_layer_call(call)
+    native.scan_for("tensor", torch.Tensor)
+    native.scan_for("layer", torch.nn.Module)
+    native.scan_for("sequential", torch.nn.Sequential)
+    native.scan_for("layer_list", torch.nn.ModuleList)
+    native.scan_for("optimizer", torch.optim.Optimizer)
+    native.scan_for("function_context", torch._C._FunctionBase)
+    atexit.register(native.scan_at_exit)
+
+
+def attach_compiler(convert_frame: Any) -> None:
+    compiles.watch(convert_frame, "_compile", "torch", _describe)
+    for names, hear in (EXPLAINERS, _hear_reasons), (LIMITERS, _hear_limit):
+        for name in names:
+            if hasattr(convert_frame, name):
+                compiles.listen(convert_frame, name, hear)
+
+
+ON_IMPORT = {"torch": attach_layers, "torch._dynamo.convert_frame": attach_compiler}
