@@ -23,3 +23,10 @@ embed(analyzer DESCRIBE_PYTHON_PY cli/machine/describe_python.py)
 embed(analyzer SITECUSTOMIZE_PY cli/machine/sitecustomize.py)
 embed(analyzer COMPLETION_BASH cli/commands/completion.bash)
 target_link_libraries(analyzer PRIVATE analyzer_parts)
+
+# The engine is many small files, which every event passes through.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto)
+if(has_lto AND NOT VRAMTRACE_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set_target_properties(analyzer analyzer_parts PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

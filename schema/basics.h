@@ -8,6 +8,11 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+// For what runs at every event: the one is copied into its callers, and the other kept out of them.
+#define HOT static inline __attribute__((always_inline))
+#define COLD __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 #define KIB 1024ULL
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)

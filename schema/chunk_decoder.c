@@ -6,8 +6,8 @@
 #include "schema/chunk.h"
 #include "schema/cursor.h"
 
-#define LOW_BIT_OF_EACH_BYTE 0x0101010101010101ULL
-#define HIGH_BIT_OF_EACH_BYTE (LOW_BIT_OF_EACH_BYTE << 7)
+#define HIGH_BIT_OF_EACH_BYTE 0x8080808080808080ULL
+#define RUN_BYTES 128
 
 struct contents {
     struct cursor kinds;
@@ -31,6 +31,19 @@ struct kind_reader {
     } columns[FIELD_LIMIT];
 };
 
+#define LEAST_TABLE_ADDRESSES 16
+#define TABLE_BITS 7
+
+// A launch's addresses, with the bytes that they came from.
+struct known_table {
+    uint64_t chunk;
+    uint32_t count;
+    uint64_t before;
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t addresses[EVENT_MAX_ADDRESSES];
+};
+
 struct chunk_decoder {
     bool may_lack_checksum;
     const uint64_t *most;
@@ -40,6 +53,9 @@ struct chunk_decoder {
     struct kind_reader readers[EVENT_KIND_LIMIT];
     uint64_t last_address;
     uint64_t addresses[EVENT_MAX_ADDRESSES];
+    const uint8_t *addresses_end;
+    uint64_t chunks; // opened so far
+    struct known_table tables[1 << TABLE_BITS];
 };
 
 struct chunk_decoder *chunk_decoder_create(void) {
@@ -110,9 +126,12 @@ static bool find_columns(struct cursor plain, struct contents *contents, uint64_
 static uint64_t count_varints(struct cursor cursor) {
     uint64_t count = 0;
     size_t i = 0;
-    for (uint64_t word; i + sizeof word <= cursor.left; i += sizeof word) {
-        memcpy(&word, cursor.at + i, sizeof word);
-        count += (~word >> 7 & LOW_BIT_OF_EACH_BYTE) * LOW_BIT_OF_EACH_BYTE >> 56;
+    // In runs of a fixed length, which the compiler does with vector instructions.
+    for (; i + RUN_BYTES <= cursor.left; i += RUN_BYTES) {
+        uint8_t in_run = 0;
+        for (size_t j = 0; j < RUN_BYTES; j++)
+            in_run += cursor.at[i + j] < 0x80;
+        count += in_run;
     }
     for (; i < cursor.left; i++)
         count += cursor.at[i] < 0x80;
@@ -122,11 +141,17 @@ static uint64_t count_varints(struct cursor cursor) {
 // Whether each column has one value for each event of its kind.
 static bool columns_agree(struct contents *contents, uint64_t *unknown_events) {
     uint64_t *events = contents->events;
-    for (struct cursor kinds = contents->kinds; kinds.left;) {
-        uint64_t kind = cursor_varint(&kinds);
-        if (kinds.failed)
+    const uint8_t *end = contents->kinds.at + contents->kinds.left;
+    for (const uint8_t *at = contents->kinds.at; at < end;) {
+        if (*at < EVENT_KIND_LIMIT) {
+            events[*at++]++;
+            continue;
+        }
+        struct cursor rest = {.at = at, .left = (size_t)(end - at)};
+        if (cursor_varint(&rest) < EVENT_KIND_LIMIT)
             return false;
-        ++*(kind < EVENT_KIND_LIMIT ? &events[kind] : unknown_events);
+        ++*unknown_events;
+        at = rest.at;
     }
     for (unsigned kind = 0; kind < EVENT_KIND_LIMIT; kind++)
         for (unsigned field = 0; field < FIELD_LIMIT; field++)
@@ -145,8 +170,10 @@ static bool columns_agree(struct contents *contents, uint64_t *unknown_events) {
     return count_varints(contents->addresses) == addresses;
 }
 
+_Static_assert(EVENT_KIND_LIMIT < 0x80, "a kind that we know is one byte");
+
 // A column has been counted by now, so the value's last byte is there to stop at.
-static uint64_t take_long_varint(const uint8_t **at) {
+COLD static uint64_t take_long_varint(const uint8_t **at) {
     const uint8_t *byte = *at;
     uint64_t value = *byte & 0x7f;
     for (unsigned shift = 7; *byte++ >= 0x80; shift += 7)
@@ -156,13 +183,17 @@ static uint64_t take_long_varint(const uint8_t **at) {
 }
 
 // With no branch on its length, which a processor cannot foresee.
-static inline uint64_t take_varint(const uint8_t **at) {
+HOT uint64_t take_varint(const uint8_t **at) {
     uint64_t word;
     memcpy(&word, *at, sizeof word);
     word = le64toh(word);
     uint64_t ends = ~word & HIGH_BIT_OF_EACH_BYTE;
-    if (__builtin_expect(!ends, 0))
-        return take_long_varint(at);
+    if (UNLIKELY(!ends)) {
+        const uint8_t *rest = *at;
+        uint64_t value = take_long_varint(&rest);
+        *at = rest;
+        return value;
+    }
     *at += ((unsigned)__builtin_ctzll(ends) >> 3) + 1;
     word &= ends ^ (ends - 1);
     word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
@@ -170,9 +201,22 @@ static inline uint64_t take_varint(const uint8_t **at) {
     return (word & 0x000000000fffffff) | (word >> 32) << 28;
 }
 
-static inline uint64_t take_delta(const uint8_t **at) {
-    uint64_t zigzag = take_varint(at);
+HOT uint64_t from_zigzag(uint64_t zigzag) {
     return (zigzag >> 1) ^ -(zigzag & 1);
+}
+
+// For a field, whose differences are mostly small.
+HOT uint64_t take_delta(const uint8_t **at) {
+    uint64_t zigzag = **at;
+    if (zigzag < 0x80) {
+        *at += 1;
+    } else if ((*at)[1] < 0x80) {
+        zigzag += ((uint64_t)(*at)[1] - 1) << 7;
+        *at += 2;
+    } else {
+        zigzag = take_varint(at);
+    }
+    return from_zigzag(zigzag);
 }
 
 static void prepare_reader(const struct chunk_decoder *decoder, enum event_kind kind,
@@ -215,40 +259,80 @@ bool chunk_decoder_open(struct chunk_decoder *decoder, const void *data, size_t 
     }
     *skipped = total;
     decoder->last_address = 0;
+    decoder->addresses_end =
+        contents->addresses.left ? contents->addresses.at + contents->addresses.left : NULL;
+    decoder->chunks++;
     for (enum event_kind kind = 0; kind < EVENT_KIND_LIMIT; kind++)
         if (contents->events[kind])
             prepare_reader(decoder, kind, &decoder->readers[kind]);
     return true;
 }
 
+HOT const uint8_t *decode_addresses(const uint8_t *at, uint64_t address, uint64_t *out,
+                                    uint32_t count) {
+    for (uint64_t *end = out + count; out < end; out++)
+        *out = address += from_zigzag(take_varint(&at));
+    return at;
+}
+
+// Most of a real trace is the long tables of fused optimizers, which are alike in every step.
+static void take_table(struct chunk_decoder *decoder, struct event *event) {
+    struct cursor *column = &decoder->contents.addresses;
+    uint64_t start;
+    memcpy(&start, column->at, sizeof start);
+    uint64_t hash = (start ^ event->name << 40 ^ event->address_count) * 0x9e3779b97f4a7c15;
+    struct known_table *known = &decoder->tables[hash >> (64 - TABLE_BITS)];
+    if (known->chunk != decoder->chunks || known->count != event->address_count ||
+        known->before != decoder->last_address ||
+        known->size > (size_t)(decoder->addresses_end - column->at) ||
+        memcmp(known->bytes, column->at, known->size) != 0) {
+        known->chunk = decoder->chunks;
+        known->count = event->address_count;
+        known->before = decoder->last_address;
+        known->bytes = column->at;
+        known->size =
+            (size_t)(decode_addresses(column->at, known->before, known->addresses, known->count) -
+                     column->at);
+    }
+    column->at += known->size;
+    event->addresses = known->addresses;
+}
+
 static void take_addresses(struct chunk_decoder *decoder, struct event *event) {
-    const uint8_t *at = decoder->contents.addresses.at;
-    uint64_t address = decoder->last_address;
-    uint32_t count = (uint32_t)cursor_varint(&decoder->contents.address_counts);
-    for (uint32_t i = 0; i < count; i++)
-        decoder->addresses[i] = address += take_delta(&at);
-    decoder->contents.addresses.at = at;
-    decoder->last_address = address;
-    event->address_count = count;
+    struct cursor *column = &decoder->contents.addresses;
+    event->address_count = (uint32_t)take_varint(&decoder->contents.address_counts.at);
+    event->addresses = decoder->addresses;
+    if (event->address_count >= LEAST_TABLE_ADDRESSES)
+        take_table(decoder, event);
+    else
+        column->at = decode_addresses(column->at, decoder->last_address, decoder->addresses,
+                                      event->address_count);
+    if (event->address_count)
+        decoder->last_address = event->addresses[event->address_count - 1];
 }
 
 // Says whether the event is past a limit.
-static inline bool advance(struct kind_reader *reader) {
+HOT bool advance(struct kind_reader *reader) {
     bool is_past_limit = reader->is_past_limit;
     struct column_reader *end = reader->columns + reader->column_count;
-    for (struct column_reader *column = reader->columns; column < end; column++)
-        is_past_limit |= (*column->value += take_delta(&column->at)) > column->most;
+    for (struct column_reader *column = reader->columns; column < end; column++) {
+        const uint8_t *at = column->at;
+        uint64_t value = *column->value += take_delta(&at);
+        column->at = at;
+        if (UNLIKELY(value > column->most))
+            is_past_limit = true;
+    }
     return is_past_limit;
 }
 
 const struct event *chunk_decoder_next_checked(struct chunk_decoder *decoder, bool *is_past_limit) {
     struct contents *contents = &decoder->contents;
-    uint64_t kind;
-    do {
-        if (!contents->kinds.left)
-            return NULL;
-        kind = cursor_varint(&contents->kinds);
-    } while (kind >= EVENT_KIND_LIMIT);
+    while (UNLIKELY(contents->kinds.left && *contents->kinds.at >= EVENT_KIND_LIMIT))
+        cursor_varint(&contents->kinds);
+    if (!contents->kinds.left)
+        return NULL;
+    contents->kinds.left--;
+    uint8_t kind = *contents->kinds.at++;
 
     struct kind_reader *reader = &decoder->readers[kind];
     *is_past_limit = advance(reader);

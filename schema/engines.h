@@ -42,3 +42,5 @@ enum compile_outcome {
 #define SIGNATURE_SEPARATOR "; "
 // How one starts that is only the digest of a kernel's source.
 #define SOURCE_SIGNATURE "source #"
+// How one starts that is only a log's key for the arguments.
+#define OPAQUE_SIGNATURE "arguments #"

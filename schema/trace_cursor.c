@@ -77,7 +77,7 @@ static bool is_sound(const struct trace *trace, const struct event *event) {
     return true;
 }
 
-bool event_batch_admits(const struct event_batch *batch, const struct event *event) {
+COLD bool event_batch_admits(const struct event_batch *batch, const struct event *event) {
     for (size_t i = 0; i < COUNT_OF(ENUMS); i++) {
         if (event->field[ENUMS[i].field] >= ENUMS[i].limit) {
             batch->losses->skipped.events++;
@@ -234,8 +234,8 @@ static void add_pool_size(void *context, const struct event *event) {
         cursor->pool_size_room = room;
     }
     if (event->device < TRACE_MAX_DEVICES && event->reserved_bytes <= TRACE_MAX_BYTES)
-        cursor->pool_sizes[batch->pool_size_count++] =
-            (struct pool_size){event->device, event->handle, event->start_ns, event->reserved_bytes};
+        cursor->pool_sizes[batch->pool_size_count++] = (struct pool_size){
+            event->device, event->handle, event->start_ns, event->reserved_bytes};
 }
 
 const struct event_batch *trace_cursor_next_batch(struct trace_cursor *cursor) {

@@ -29,7 +29,7 @@ void live_set_deinit(struct live_set *set) {
     arrfree(set->unused);
 }
 
-struct range *live_set_search(struct live_set *set, uint64_t address) {
+COLD struct range *live_set_search(struct live_set *set, uint64_t address) {
     struct range *range =
         RB_FIND(range_tree, &set->tree, &((struct range){.address = address, .room = 1}));
     if (range)
@@ -74,8 +74,8 @@ static void drop_removed(struct live_set *set) {
 }
 
 // Returns a range that starts at the address and has the room, or else a live one in the way.
-static struct range *make_room(struct live_set *set, struct range *known, uint64_t address,
-                               uint64_t bytes) {
+COLD static struct range *make_room(struct live_set *set, struct range *known, uint64_t address,
+                                    uint64_t bytes) {
     struct range *place = NULL;
     for (struct range *range = known ?: first_from(set, address), *next;
          starts_before_end(range, address, bytes); range = next) {

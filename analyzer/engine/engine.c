@@ -167,7 +167,7 @@ void count_events(struct engine *engine, uint64_t kind, const struct event *even
     }
 }
 
-static void play_rare(struct engine *engine, const struct event *event) {
+static void apply(struct engine *engine, const struct event *event) {
     struct summary *run = &engine->run;
     run->last_host_bytes = event->host_bytes ?: run->last_host_bytes;
     switch (event->kind) {
@@ -221,27 +221,73 @@ static void play(struct engine *engine, const struct event *event) {
     }
     if (engine->timeline || engine->pool_sizes.waiting || engine->now.requests)
         catch_up(engine, event);
-    if ((kind == EVENT_ALLOC || kind == EVENT_FREE || kind == EVENT_LAUNCH) &&
-        !arrlen(engine->graphs.captures))
-        play_memory(engine, event);
-    else
-        play_rare(engine, event);
+    apply(engine, event);
     engine->now.work += work_in(event);
     engine->run.duration_ns = MAX(engine->run.duration_ns, event->time_ns);
+}
+
+static void note_whether_plain(struct engine *engine) {
+    engine->is_plain = !arrlen(engine->graphs.captures) && !engine->run.failures.is_pending &&
+                       !engine->teardown.has_begun && !engine->loops.is_folded &&
+                       !engine->now.requests && !arrlen(engine->pool_sizes.waiting) &&
+                       !engine->observer.context;
+}
+
+COLD static void play_any(struct engine *engine, const struct event *event) {
+    count_events(engine, event->kind, event, 1);
+    // These two come late, and say nothing of where the job is.
+    bool is_late = event->kind == EVENT_KERNEL_TIME || event->kind == EVENT_POOL_SIZE;
+    if (!is_late)
+        play(engine, event);
+    if (engine->observer.on_event && (is_late || !engine->teardown.is_certain))
+        engine->observer.on_event(engine->observer.context, engine, event);
+    note_whether_plain(engine);
+}
+
+// What play_any comes to for a launch, or a tensor's allocation or free, while `is_plain`.
+HOT void play_common(struct engine *engine, const struct event *event, enum event_kind kind) {
+    count_events(engine, kind, event, 1);
+    engine->now.tick++;
+    engine->now.time_ns = event->time_ns;
+    loops_add_plain(&engine->loops, event, &engine->now);
+    if (engine->timeline)
+        timeline_advance(engine, event);
+    uint32_t stack = shown_stack(engine, event);
+    if (kind != EVENT_FREE)
+        engine->teardown.last_work_tick = engine->now.tick;
+    if (kind != EVENT_LAUNCH)
+        roles_follow(&engine->roles, event, &engine->run.stacks[event->stack]);
+    if (kind == EVENT_ALLOC)
+        play_tensor_allocation(engine, event, stack);
+    else if (kind == EVENT_FREE)
+        play_tensor_free(engine, event);
+    else
+        play_uses(engine, (uint32_t)event->name, 0, event->addresses, event->address_count);
+    engine->now.work += kind != EVENT_FREE;
+    engine->run.duration_ns = MAX(engine->run.duration_ns, event->time_ns);
+}
+
+__attribute__((flatten)) static void play_batch(struct engine *engine,
+                                                const struct event_batch *batch) {
+    for (const struct event *event; (event = event_batch_next(batch));) {
+        bool is_common = engine->is_plain && event->device < engine->device_count;
+        bool is_tensor = is_common && event->origin == ORIGIN_POOL && !event->segment;
+        if (is_common && event->kind == EVENT_LAUNCH)
+            play_common(engine, event, EVENT_LAUNCH);
+        else if (is_tensor && event->kind == EVENT_ALLOC)
+            play_common(engine, event, EVENT_ALLOC);
+        else if (is_tensor && event->kind == EVENT_FREE && !is_teardowns_release(engine, event))
+            play_common(engine, event, EVENT_FREE);
+        else
+            play_any(engine, event);
+    }
 }
 
 void engine_feed(struct engine *engine, const struct event_batch *batch) {
     read_tables(engine);
     pool_sizes_add(&engine->pool_sizes, batch);
-    for (const struct event *event; (event = event_batch_next(batch));) {
-        count_events(engine, event->kind, event, 1);
-        // These two come late, and say nothing of where the job is.
-        bool is_late = event->kind == EVENT_KERNEL_TIME || event->kind == EVENT_POOL_SIZE;
-        if (!is_late)
-            play(engine, event);
-        if (engine->observer.on_event && (is_late || !engine->teardown.is_certain))
-            engine->observer.on_event(engine->observer.context, engine, event);
-    }
+    note_whether_plain(engine);
+    play_batch(engine, batch);
     // The last records can come after every other event.
     for (struct pool_size change;
          pool_sizes_take(&engine->pool_sizes, engine->now.time_ns, &change);)

@@ -2,7 +2,9 @@
 #include "analyzer/engine/memory/survivors.h"
 #include "analyzer/engine/state.h"
 
-static uint32_t find_or_add_site(struct engine *engine, struct site_key key) {
+#define BLOCKS_WHOSE_USES_ARE_KEPT 1000
+
+COLD static uint32_t find_or_add_site(struct engine *engine, struct site_key key) {
     if (hmgeti(engine->known_sites, key) >= 0)
         return hmget(engine->known_sites, key);
     uint32_t id = (uint32_t)arrlen(engine->run.sites);
@@ -51,7 +53,7 @@ static bool is_held_by_site(const struct block *block) {
     return is_allocated(block) || block->account == ACCOUNT_FRAMEWORK_LIBRARY;
 }
 
-void count_survivor(struct engine *engine, const struct live_block *live) {
+COLD void count_survivor(struct engine *engine, const struct live_block *live) {
     if (!is_held_by_site(&live->block) ||
         !loops_has_outlived(&engine->loops, live->block.born_tick))
         return;
@@ -62,45 +64,48 @@ void count_survivor(struct engine *engine, const struct live_block *live) {
 }
 
 void note_death(struct engine *engine, const struct live_block *live) {
-    if (!engine->teardown.has_begun)
+    if (UNLIKELY(engine->teardown.has_begun)) {
+        if (live->block.born_tick <= engine->teardown.tick)
+            arrput(engine->teardown.freed, *live);
+    } else if (loops_has_outlived(&engine->loops, live->block.born_tick)) {
         count_survivor(engine, live);
-    else if (live->block.born_tick <= engine->teardown.tick)
-        arrput(engine->teardown.freed, *live);
+    }
 }
 
-static void end_life(struct engine *engine, struct live_block *live) {
+COLD static void keep_dead(struct engine *engine, const struct live_block *live) {
     struct summary *run = &engine->run;
-    const struct block *block = &live->block;
+    struct block dead = live->block;
+    dead.role = roles_judge(&engine->roles, live);
+    if (run->contents.has_history && is_allocated(&dead) &&
+        (!run->is_history_cut || dead.born_tick < engine->history_end_tick))
+        arrput(run->history, dead);
+    keep_for_snapshots(engine, &dead);
+}
+
+HOT void end_life(struct engine *engine, struct live_block *live) {
+    struct summary *run = &engine->run;
+    struct block *block = &live->block;
+    block->died_tick = ++engine->now.tick;
     uint64_t *last_use = &run->devices[block->device].last_use_tick;
     *last_use = MAX(*last_use, MAX(block->born_tick, block->last_use_tick));
-    bool is_history = run->contents.has_history && is_allocated(block) &&
-                      (!run->is_history_cut || block->born_tick < engine->history_end_tick);
-    if (block->born_tick <= engine->last_snapshot_tick || is_history) {
-        struct block dead = *block;
-        dead.role = roles_judge(&engine->roles, live);
-        if (is_history)
-            arrput(run->history, dead);
-        keep_for_snapshots(engine, &dead);
-    }
-    if (run->contents.view.has_details) {
+    if (block->born_tick <= engine->last_snapshot_tick || run->contents.has_history)
+        keep_dead(engine, live);
+    if (run->contents.view.has_details &&
+        run->sites[block->site].made <= BLOCKS_WHOSE_USES_ARE_KEPT) {
         uses_note(run->sites[block->site].uses, live->first_use);
         uses_note(run->sites[block->site].uses, live->last_use);
     }
     note_death(engine, live);
 }
 
-static void begin_life(struct engine *engine, struct live_block *live) {
+HOT void begin_life(struct engine *engine, struct block *block) {
     struct summary *run = &engine->run;
-    const struct block *block = &live->block;
+    block->born_tick = ++engine->now.tick;
     if (run->contents.has_history && is_allocated(block) &&
         engine->history_births++ == MAX_HISTORY_BLOCKS) {
         run->is_history_cut = true;
         engine->history_end_tick = block->born_tick;
     }
-    if (is_held_by_site(block))
-        run->sites[block->site].line = live->is_librarys || !is_allocated(block) ? LINE_LIBRARIES
-                                       : block->account == ACCOUNT_DIRECT        ? LINE_DIRECT
-                                                                                 : LINE_POOL_IN_USE;
 }
 
 // It was never one of the job's own allocations.
@@ -115,16 +120,18 @@ void on_block_change(void *context, struct live_block *live, enum block_change c
     struct block *block = &live->block;
     bool is_gain = change == BLOCK_MADE || change == BLOCK_ENTERING;
     if (is_gain) {
-        block->born_tick = ++engine->now.tick;
-        block->made_tick = change == BLOCK_MADE ? block->born_tick : block->made_tick;
+        begin_life(engine, block);
         block->died_tick = 0;
-        begin_life(engine, live);
     } else {
-        block->died_tick = ++engine->now.tick;
         end_life(engine, live);
     }
-    if (is_held_by_site(block))
+    if (is_held_by_site(block)) {
         change_site(engine, block->site, block->bytes, is_gain);
+        engine->run.sites[block->site].line = live->is_librarys || !is_allocated(block)
+                                                  ? LINE_LIBRARIES
+                                              : block->account == ACCOUNT_DIRECT ? LINE_DIRECT
+                                                                                 : LINE_POOL_IN_USE;
+    }
     if (live->pool)
         change_pool(engine, live, is_gain);
     if (change == BLOCK_FREED)
@@ -167,11 +174,10 @@ static bool place_block(struct engine *engine, struct event *event, enum account
     return outer ? outer->block.account != ACCOUNT_SEGMENT : !engine->has_driver_calls;
 }
 
-static void add_block(struct engine *engine, const struct event *event, enum account account,
-                      uint32_t shown_stack) {
+HOT struct live_block *make_block(struct engine *engine, const struct event *event,
+                                  enum origin origin, enum account account, uint32_t shown_stack) {
     struct summary *run = &engine->run;
     const struct stack_info *stack = &run->stacks[event->stack];
-    enum origin origin = (enum origin)event->origin;
     bool outlives_context = origin == ORIGIN_STREAM_ORDERED || origin == ORIGIN_VIRTUAL ||
                             origin == ORIGIN_VIRTUAL_HOST;
     struct live_block *live = live_memory_new_block(&engine->memory);
@@ -182,6 +188,7 @@ static void add_block(struct engine *engine, const struct event *event, enum acc
     block->requested_bytes = event->bytes - event->spare_bytes;
     block->stream = event->stream;
     block->layer = event->instance;
+    block->made_tick = engine->now.tick;
     block->last_use_tick = 0;
     block->site = find_site(engine, event, shown_stack);
     block->device = (uint8_t)event->device;
@@ -194,31 +201,60 @@ static void add_block(struct engine *engine, const struct event *event, enum acc
     live->is_librarys =
         account == ACCOUNT_DIRECT && stack->library_entry && origin != ORIGIN_MANAGED;
     live->context = outlives_context ? 0 : event->context;
-    live->born_ns = engine->now.time_ns;
-    live->compiles_before = arrlenu(run->compiles.ticks);
     live->compile = compiles_birth(&engine->compiles, event, shown_stack, engine->now.work);
-    live->reach = (struct reach){0};
     roles_note_birth(&engine->roles, event, stack, live);
 
     run->has_tensors |= block->phase > PHASE_BEFORE_RECORDING;
     run->has_optimizer |= stack->in_optimizer;
     engine->has_called_layer |= stack->module_entry && !stack->in_loading;
     run->sites[block->site].only_loads = stack->in_loading && !engine->has_called_layer;
-    run->counts.allocations += event->kind == EVENT_ALLOC && is_allocated(block);
-    if (account == ACCOUNT_DIRECT)
+    run->counts.allocations += event->kind == EVENT_ALLOC && counts_as_allocated(account);
+    if (account == ACCOUNT_DIRECT) {
+        live->born_ns = engine->now.time_ns;
+        live->compiles_before = arrlenu(run->compiles.ticks);
+        live->reach = (struct reach){0};
         expect_claim(engine, block->device, stack->in_pool);
-    live_memory_add(&engine->memory, live, event->address);
+    }
+    return live;
 }
 
 void play_allocation(struct engine *engine, const struct event *event, uint32_t shown_stack) {
-    if (event->origin == ORIGIN_POOL) {
-        add_block(engine, event, ACCOUNT_POOL, shown_stack);
-        return;
-    }
     struct event placed = *event;
     enum account account;
     if (place_block(engine, &placed, &account))
-        add_block(engine, &placed, account, shown_stack);
+        live_memory_add(&engine->memory,
+                        make_block(engine, &placed, placed.origin, account, shown_stack),
+                        placed.address);
+}
+
+HOT void change_tensor(struct engine *engine, const struct live_block *live, bool is_gain) {
+    change_site(engine, live->block.site, live->block.bytes, is_gain);
+    change_pool(engine, live, is_gain);
+    update_for_tensor(engine, live->block.device, is_gain ? live->block.bytes : -live->block.bytes);
+}
+
+void play_tensor_allocation(struct engine *engine, const struct event *event,
+                            uint32_t shown_stack) {
+    struct live_block *live = make_block(engine, event, ORIGIN_POOL, ACCOUNT_POOL, shown_stack);
+    if (live_memory_add_tensor(&engine->memory, live)) {
+        begin_life(engine, &live->block);
+        change_tensor(engine, live, true);
+    } else {
+        live_memory_add(&engine->memory, live, event->address);
+        update_totals(engine);
+    }
+}
+
+void play_tensor_free(struct engine *engine, const struct event *event) {
+    struct live_block *live = live_memory_free_tensor(&engine->memory, event->address);
+    if (live) {
+        end_life(engine, live);
+        change_tensor(engine, live, false);
+        engine->run.counts.frees++;
+    } else {
+        live_memory_free(&engine->memory, event);
+        update_totals(engine);
+    }
 }
 
 static void destroy_object(struct engine *engine, struct object *object) {

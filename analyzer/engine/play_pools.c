@@ -1,7 +1,7 @@
 // Each pool's own totals. While the events play, its `final` figures are the present ones.
 #include "analyzer/engine/state.h"
 
-static uint32_t find_or_add_pool(struct engine *engine, struct pool_history pool) {
+COLD static uint32_t find_or_add_pool(struct engine *engine, struct pool_history pool) {
     uint64_t key = (uint64_t)pool.id << 16 | pool.device << 8 | pool.account;
     if (hmgeti(engine->known_pools, key) < 0) {
         if (pool.id < arrlenu(engine->declared_pools)) {
@@ -20,7 +20,8 @@ uint32_t find_pool(struct engine *engine, uint32_t id, uint32_t device, enum acc
     // A segment with no id could be any pool's.
     if (account == ACCOUNT_SEGMENT || (account == ACCOUNT_OTHER_SEGMENT && id))
         account = account == ACCOUNT_SEGMENT ? ACCOUNT_POOL : ACCOUNT_OTHER_POOL;
-    const struct pool_history *last = engine->last_pool ? &engine->run.pools[engine->last_pool - 1] : NULL;
+    const struct pool_history *last =
+        engine->last_pool ? &engine->run.pools[engine->last_pool - 1] : NULL;
     if (last && last->id == id && last->device == device && last->account == account)
         return engine->last_pool;
     if (account != ACCOUNT_POOL && account != ACCOUNT_OTHER_POOL && account != ACCOUNT_SAMPLED &&
@@ -48,7 +49,8 @@ static void claim_for_sampled_pools(struct engine *engine) {
         const struct block *block = &(*each)->block;
         if (!(*each)->references || is_in_pool(block->origin) || !is_allocated(block))
             continue;
-        const struct stack_info *stack = &engine->run.stacks[engine->run.sites[block->site].key.stack];
+        const struct stack_info *stack =
+            &engine->run.stacks[engine->run.sites[block->site].key.stack];
         if (stack->in_pool && !stack->library_entry)
             live_memory_claim(&engine->memory, *each, ACCOUNT_OTHER_SEGMENT, 0);
     }
@@ -57,7 +59,8 @@ static void claim_for_sampled_pools(struct engine *engine) {
 static void add_sample(struct engine *engine, const struct event *event) {
     if (engine->run.counts.of_kind[EVENT_POOL_SAMPLE] == 1)
         claim_for_sampled_pools(engine);
-    uint32_t number = find_pool(engine, (uint32_t)event->pool, (uint32_t)event->device, ACCOUNT_SAMPLED);
+    uint32_t number =
+        find_pool(engine, (uint32_t)event->pool, (uint32_t)event->device, ACCOUNT_SAMPLED);
     struct pool_history *pool = &engine->run.pools[number - 1];
     uint64_t change = event->bytes - pool->final_allocated;
     pool->final_allocated = event->bytes;
@@ -70,8 +73,9 @@ static void add_sample(struct engine *engine, const struct event *event) {
 static void add_heap(struct engine *engine, const struct event *event) {
     struct live_block *outer = live_memory_find_outer(&engine->memory, event->address);
     if (outer)
-        live_memory_claim(&engine->memory, outer, ACCOUNT_OTHER_SEGMENT,
-                          find_pool(engine, (uint32_t)event->pool, outer->block.device, ACCOUNT_OTHER_POOL));
+        live_memory_claim(
+            &engine->memory, outer, ACCOUNT_OTHER_SEGMENT,
+            find_pool(engine, (uint32_t)event->pool, outer->block.device, ACCOUNT_OTHER_POOL));
     live_memory_apply(&engine->memory, event);
 }
 

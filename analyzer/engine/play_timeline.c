@@ -12,6 +12,7 @@ struct open_bin {
     struct snapshot most_allocated;
     struct snapshot most_used;
     uint64_t allocated;
+    bool is_most_allocated_fresh; // but for the tensors, it is as the device is now
     int64_t used;
     uint64_t most_sampled;
 };
@@ -55,9 +56,10 @@ static void close_bins(const struct engine *engine, struct time_bins *bins) {
         const struct open_bin *open = &state->open[device];
         struct snapshot now = device_now(engine, device, 0);
         struct memory_state most_used = state_of(engine, device, &open->most_used);
-        struct memory_bin bin = {state->index, state_of(engine, device, &open->most_allocated),
-                                 state_of(engine, device, &now), most_used.reserved,
-                                 open->most_sampled ? fmax(most_used.used, (double)open->most_sampled) : most_used.used};
+        struct memory_bin bin = {
+            state->index, state_of(engine, device, &open->most_allocated),
+            state_of(engine, device, &now), most_used.reserved,
+            open->most_sampled ? fmax(most_used.used, (double)open->most_sampled) : most_used.used};
         arrput(bins->memory[device], bin);
     }
 }
@@ -102,7 +104,7 @@ static void widen(struct time_bins *bins, unsigned shift) {
         WIDEN(bins->lanes[lane], shift, merge_lanes);
 }
 
-static void open_next_bin(struct engine *engine, uint64_t time_ns) {
+COLD static void open_next_bin(struct engine *engine, uint64_t time_ns) {
     struct timeline_state *state = engine->timeline;
     struct time_bins *bins = &engine->run.bins;
     if (!state->is_in_view) {
@@ -124,10 +126,11 @@ static void open_next_bin(struct engine *engine, uint64_t time_ns) {
     if (shift)
         widen(bins, shift);
     state->index = (time_ns - bins->from_ns) / bins->bin_ns;
-    state->end_ns = MIN(bins->from_ns + (state->index + 1) * bins->bin_ns, to_ns ? to_ns + 1 : UINT64_MAX);
+    state->end_ns =
+        MIN(bins->from_ns + (state->index + 1) * bins->bin_ns, to_ns ? to_ns + 1 : UINT64_MAX);
 }
 
-void timeline_note_device(struct engine *engine, uint32_t device, uint64_t sampled_bytes) {
+COLD void timeline_note_device(struct engine *engine, uint32_t device, uint64_t sampled_bytes) {
     struct timeline_state *state = engine->timeline;
     if (!state->is_in_view)
         return;
@@ -135,17 +138,34 @@ void timeline_note_device(struct engine *engine, uint32_t device, uint64_t sampl
     const struct overhead *overhead = &now->overhead;
     struct open_bin *open = &state->open[device];
     bool is_new = !(state->open_devices & 1ULL << device);
-    int64_t used = (int64_t)(now->totals.reserved + now->totals.framework_library) + overhead->rounding_bytes -
-                   overhead->managed_bytes + overhead->hidden_bytes + overhead->other_process_bytes;
+    int64_t used = (int64_t)(now->totals.reserved + now->totals.framework_library) +
+                   overhead->rounding_bytes - overhead->managed_bytes + overhead->hidden_bytes +
+                   overhead->other_process_bytes;
     state->open_devices |= 1ULL << device;
     open->most_sampled = MAX(is_new ? 0 : open->most_sampled, sampled_bytes);
-    if (is_new || now->totals.allocated >= open->allocated) {
+    open->is_most_allocated_fresh = is_new || now->totals.allocated >= open->allocated;
+    if (open->is_most_allocated_fresh) {
         open->allocated = now->totals.allocated;
         open->most_allocated = device_now(engine, device, 0);
     }
     if (is_new || used > open->used || (sampled_bytes && used == open->used)) {
         open->used = used;
         open->most_used = device_now(engine, device, 0);
+    }
+}
+
+void timeline_note_tensor(struct engine *engine, uint32_t device) {
+    struct timeline_state *state = engine->timeline;
+    struct open_bin *open = &state->open[device];
+    uint64_t allocated = engine->devices[device].totals.allocated;
+    if (!(state->open_devices & 1ULL << device) ||
+        (allocated > open->allocated && !open->is_most_allocated_fresh)) {
+        timeline_note_device(engine, device, 0);
+    } else if (allocated > open->allocated) {
+        open->allocated = allocated;
+        open->most_allocated.tick = engine->now.tick;
+        open->most_allocated.usage.bytes[ACCOUNT_POOL] =
+            engine->memory.devices[device].bytes[ACCOUNT_POOL];
     }
 }
 
@@ -158,7 +178,8 @@ static enum lane lane_of(const struct event *event) {
     case EVENT_MARK:
         return LANE_RANGES;
     case EVENT_COMPILE:
-        return event->engine == ENGINE_MODULE || event->outcome != COMPILE_DONE ? LANE_LIMIT : LANE_COMPILES;
+        return event->engine == ENGINE_MODULE || event->outcome != COMPILE_DONE ? LANE_LIMIT
+                                                                                : LANE_COMPILES;
     case EVENT_FAILURE:
         return event->segment ? LANE_RETRIES : LANE_FAILURES;
     default:
@@ -172,16 +193,20 @@ static void add_to_lane(struct engine *engine, const struct event *event, enum l
         (event->kind == EVENT_LAUNCH || event->kind == EVENT_FAILURE))
         return;
     struct lane_bin **bins = &engine->run.bins.lanes[lane];
-    struct lane_bin bin = {engine->timeline->index, 1,
-                           event->duration_ns ? event->time_ns - MIN(event->time_ns, event->duration_ns) : UINT64_MAX,
-                           (uint32_t)event->name, (uint32_t)event->stack, event->bytes};
+    struct lane_bin bin = {
+        engine->timeline->index,
+        1,
+        event->duration_ns ? event->time_ns - MIN(event->time_ns, event->duration_ns) : UINT64_MAX,
+        (uint32_t)event->name,
+        (uint32_t)event->stack,
+        event->bytes};
     if (arrlen(*bins) && arrlast(*bins).index == bin.index)
         merge_lanes(&arrlast(*bins), &bin);
     else
         arrput(*bins, bin);
 }
 
-static void take_samples(struct engine *engine, uint64_t time_ns) {
+COLD static void take_samples(struct engine *engine, uint64_t time_ns) {
     struct timeline_state *state = engine->timeline;
     bool is_full = arrlen(engine->devices->samples) == MAX_SAMPLES;
     if (is_full)

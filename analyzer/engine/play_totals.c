@@ -26,7 +26,7 @@ static void update_device(struct engine *engine, uint32_t id) {
         timeline_note_device(engine, id, 0);
 }
 
-void update_totals(struct engine *engine) {
+COLD void update_totals(struct engine *engine) {
     struct summary *run = &engine->run;
     if (!engine->memory.changed_devices || engine->teardown.is_certain)
         return;
@@ -40,6 +40,25 @@ void update_totals(struct engine *engine) {
     engine_set(engine, &run->allocated, now->allocated, 0);
     if (now->reserved != series_last(&run->reserved))
         engine_set(engine, &run->reserved, now->reserved, 0);
+}
+
+// The same for a tensor, which mostly changes no more than what is allocated, and sets no peak.
+void update_for_tensor(struct engine *engine, uint32_t id, uint64_t change) {
+    struct device_state *device = &engine->devices[id];
+    const uint64_t *bytes = engine->memory.devices[id].bytes;
+    uint64_t allocated = device->totals.allocated + change;
+    uint64_t of_all = engine->totals.allocated + change;
+    if (UNLIKELY(allocated > engine->run.devices[id].peak_allocated ||
+                 of_all > engine->run.peak.allocated ||
+                 MAX(bytes[ACCOUNT_POOL], bytes[ACCOUNT_POOL] - change) > bytes[ACCOUNT_SEGMENT])) {
+        engine->memory.changed_devices |= 1ULL << id;
+        update_totals(engine);
+        return;
+    }
+    device->totals.allocated = allocated;
+    engine_set(engine, &engine->run.allocated, engine->totals.allocated = of_all, 0);
+    if (engine->timeline)
+        timeline_note_tensor(engine, id);
 }
 
 // Before a direct block. A peak that the device is still at can be found again, so needs no

@@ -129,6 +129,8 @@ struct engine {
     size_t history_births;
     uint64_t history_end_tick; // if it is cut
 
+    // No capture, failure, teardown, fold, request or observer needs to hear of each event.
+    bool is_plain;
     uint64_t own_pid;
     uint64_t main_thread;
     size_t frames_seen;
@@ -160,10 +162,14 @@ void change_site(struct engine *engine, uint32_t site, uint64_t amount, bool is_
 void note_death(struct engine *engine, const struct live_block *block);
 void count_survivor(struct engine *engine, const struct live_block *block);
 void play_allocation(struct engine *engine, const struct event *event, uint32_t shown_stack);
+// The same, and a free, for one of PyTorch's tensors while `is_plain`. They update the totals too.
+void play_tensor_allocation(struct engine *engine, const struct event *event, uint32_t shown_stack);
+void play_tensor_free(struct engine *engine, const struct event *event);
 void play_object(struct engine *engine, const struct event *event, uint32_t shown_stack);
 
 // play_totals.c. update_totals follows each event that changes a device's usage.
 void update_totals(struct engine *engine);
+void update_for_tensor(struct engine *engine, uint32_t device, uint64_t change);
 void expect_claim(struct engine *engine, uint32_t device, bool is_likely);
 void take_back_peak(struct engine *engine, const struct block *claimed);
 void play_pool_size(struct engine *engine, struct pool_size change);
@@ -184,6 +190,9 @@ void keep_for_snapshots(struct engine *engine, const struct block *dead);
 // teardown.c
 void follow_teardown(struct engine *engine, const struct event *event);
 
+// For a free, or another release.
+bool is_teardowns_release(struct engine *engine, const struct event *event);
+
 // play_compile.c. True if the event must be kept from the live memory.
 bool play_compile(struct engine *engine, const struct event *event);
 // play_scan.c
@@ -196,6 +205,7 @@ struct timeline_state *timeline_state_create(struct engine *engine);
 // Before each event, and after any that changes a device.
 void timeline_advance(struct engine *engine, const struct event *event);
 void timeline_note_device(struct engine *engine, uint32_t device, uint64_t sampled_bytes);
+void timeline_note_tensor(struct engine *engine, uint32_t device);
 // Adds the bins that are still open to a copy of the rest.
 void timeline_summarize(const struct engine *engine, struct time_bins *bins);
 

@@ -16,7 +16,8 @@ static void begin(struct engine *engine) {
     teardown->pools = run->pools;
     UNSHARE(teardown->pools);
     for (uint32_t device = 0; device < engine->device_count; device++)
-        engine->devices[device].moments[MOMENT_END] = take_snapshot(engine, device, run->duration_ns);
+        engine->devices[device].moments[MOMENT_END] =
+            take_snapshot(engine, device, run->duration_ns);
     // This event is the teardown's own, and starts no step.
     teardown->tick = engine->fixed_tick = engine->now.tick++;
 }
@@ -33,10 +34,10 @@ static bool is_release(const struct event *event) {
            event->kind == EVENT_OBJECT_DESTROY || event->kind == EVENT_GRAPH_DESTROY;
 }
 
-static bool is_teardowns_release(struct engine *engine, const struct event *event) {
+bool is_teardowns_release(struct engine *engine, const struct event *event) {
     const struct stack_info *stack = &engine->run.stacks[event->stack];
     uint64_t *first = &engine->stacks[event->stack].first_release;
-    *first = *first ?: engine->now.tick;
+    *first = *first ?: engine->now.tick + 1;
     bool is_new_place = *first > engine->teardown.last_work_tick;
     if (!engine->is_python)
         return is_new_place;

@@ -5,7 +5,7 @@
 
 #include "analyzer/diagnose/compare/check.h"
 #include "analyzer/diagnose/compare/diff.h"
-#include "analyzer/output/text/paragraphs.h"
+#include "analyzer/output/paragraphs.h"
 #include "analyzer/predict/fit.h"
 #include "analyzer/predict/split.h"
 #include "analyzer/report/timeline/timeline.h"

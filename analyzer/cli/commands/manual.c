@@ -2,7 +2,7 @@
 
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/common/program_name.h"
-#include "analyzer/output/text/paragraphs.h"
+#include "analyzer/output/paragraphs.h"
 #include "schema/basics.h"
 
 #define PURPOSE "say why a GPU job's memory grows or runs out"

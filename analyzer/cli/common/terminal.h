@@ -1,7 +1,7 @@
 // What standard output can show.
 #pragma once
 
-#include "analyzer/output/text/paragraphs.h"
+#include "analyzer/output/paragraphs.h"
 
 #define LEAST_WIDTH 40
 #define GREATEST_WIDTH 1000

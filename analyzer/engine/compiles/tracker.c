@@ -47,7 +47,8 @@ static struct open_span *outermost_span(const struct compile_tracker *tracker, u
     return NULL;
 }
 
-static uint32_t close_span(struct compile_tracker *tracker, uint64_t thread, enum compile_engine engine) {
+static uint32_t close_span(struct compile_tracker *tracker, uint64_t thread,
+                           enum compile_engine engine) {
     for (ptrdiff_t i = arrlen(tracker->open); i-- > 0;) {
         struct open_span open = tracker->open[i];
         if (open.thread == thread && open.engine == engine) {
@@ -81,10 +82,12 @@ static uint64_t name_family(const char *name, enum compile_engine engine) {
     return family;
 }
 
-static struct compile_group *find_group(struct compile_tracker *tracker, const struct event *event) {
+static struct compile_group *find_group(struct compile_tracker *tracker,
+                                        const struct event *event) {
     struct compile_group **groups = &tracker->run->compiles.groups;
-    struct compile_key key = {(uint32_t)event->engine, users_frame(tracker, event->stack),
-                              name_family(tracker->run->trace->strings[event->name], event->engine)};
+    struct compile_key key = {
+        (uint32_t)event->engine, users_frame(tracker, event->stack),
+        name_family(tracker->run->trace->strings[event->name], event->engine)};
     if (hmgeti(tracker->known, key) >= 0)
         return &(*groups)[hmget(tracker->known, key)];
     if (arrlen(*groups) == MAX_GROUPS)
@@ -111,8 +114,8 @@ static void add_checkpoint(struct compile_group *group, struct checkpoint point)
     arrput(group->checkpoints, point);
 }
 
-static void note_change(const struct trace *trace, struct compile_group *group, const struct event *event,
-                        uint64_t structure) {
+static void note_change(const struct trace *trace, struct compile_group *group,
+                        const struct event *event, uint64_t structure) {
     struct change change = {group->last_signature, (uint32_t)event->signature,
                             (uint32_t)event->reason, event->instance > group->newest_instance};
     enum cause cause = cause_of(trace, event->engine, change);
@@ -133,7 +136,8 @@ static bool completes_latest(const struct compile_tracker *tracker, const struct
     if (!tracker->latest.group || tracker->latest.thread != event->thread ||
         tracker->latest.work != work)
         return false;
-    enum compile_engine latest = tracker->run->compiles.groups[tracker->latest.group - 1].key.engine;
+    enum compile_engine latest =
+        tracker->run->compiles.groups[tracker->latest.group - 1].key.engine;
     return (event->engine == ENGINE_MODULE || event->engine == ENGINE_JIT) &&
            latest != ENGINE_MODULE && latest != ENGINE_CUDA_GRAPH && latest != event->engine;
 }
@@ -144,8 +148,8 @@ static void count_outermost(struct compiles *totals, const struct event *event, 
     totals->graphs += framework_of(event->engine)->compiles_graphs ? MAX(event->count, 1) : 0;
 }
 
-uint32_t compiles_add(struct compile_tracker *tracker, const struct event *event, struct capture capture,
-                      uint64_t tick, uint64_t work) {
+uint32_t compiles_add(struct compile_tracker *tracker, const struct event *event,
+                      struct capture capture, uint64_t tick, uint64_t work) {
     struct compiles *totals = &tracker->run->compiles;
     uint32_t span = event->engine == ENGINE_CUDA_GRAPH
                         ? capture.span
@@ -176,8 +180,7 @@ uint32_t compiles_add(struct compile_tracker *tracker, const struct event *event
 
     note_change(tracker->run->trace, group, event, capture.structure);
     uint64_t idle_ns = event->time_ns - MIN(event->time_ns, totals->busy_ns);
-    add_checkpoint(group, (struct checkpoint){group->last.count + 1, tick,
-                                              work + totals->log_lines,
+    add_checkpoint(group, (struct checkpoint){group->last.count + 1, tick, work + totals->log_lines,
                                               MAX(idle_ns, group->last.idle_ns), event->time_ns,
                                               event->host_bytes});
     uint32_t number = (uint32_t)(group - totals->groups) + 1;
@@ -192,8 +195,10 @@ uint32_t compiles_add(struct compile_tracker *tracker, const struct event *event
 }
 
 struct compile_birth compiles_birth(struct compile_tracker *tracker, const struct event *event,
-                            uint32_t shown_stack, uint64_t work) {
+                                    uint32_t shown_stack, uint64_t work) {
     struct compile_birth birth = {0};
+    if (!arrlen(tracker->open) && !tracker->frame_groups && event->object != OBJECT_MODULE)
+        return birth;
     struct open_span *open = outermost_span(tracker, event->thread);
     // A compiler may have threads of its own, which run no Python.
     if (!open && arrlen(tracker->open) && shown_stack != event->stack)

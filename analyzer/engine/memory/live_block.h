@@ -13,10 +13,10 @@ struct provenance {
 
 // A pool hands out ever higher addresses as it fills.
 struct reach {
-    uint64_t address; // the highest used
-    uint64_t tick;    // when that last rose
-    uint32_t advances; // the steps in which it did
-    uint32_t leader;   // whose steps those were
+    uint64_t address;   // the highest used
+    uint64_t tick;      // when that last rose
+    uint32_t advances;  // the steps in which it did
+    uint32_t leader;    // whose steps those were
     bool is_used_whole; // by one copy or memset, as a pool's segment never is
 };
 
@@ -30,8 +30,9 @@ struct live_block {
     bool is_librarys; // taken from the driver inside one of NVIDIA's libraries
     struct provenance provenance;
     uint64_t context; // 0 if it outlives contexts
+    struct compile_birth compile;
+    // Only of a direct block.
     uint64_t born_ns;
     uint64_t compiles_before;
-    struct compile_birth compile;
     struct reach reach;
 };

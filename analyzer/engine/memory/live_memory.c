@@ -26,8 +26,7 @@ enum account account_for(const struct event *event, const struct stack_info *sta
     return is_framework_library(stack) ? ACCOUNT_FRAMEWORK_LIBRARY : ACCOUNT_DIRECT;
 }
 
-static inline void count(struct live_memory *memory, struct live_block *live,
-                         enum block_change change) {
+static void count(struct live_memory *memory, struct live_block *live, enum block_change change) {
     const struct block *block = &live->block;
     struct usage *usage = &memory->devices[block->device];
     bool is_gain = change == BLOCK_MADE || change == BLOCK_ENTERING;
@@ -118,7 +117,7 @@ struct live_block *live_memory_new_block(struct live_memory *memory) {
     return arrlast(memory->blocks);
 }
 
-void live_memory_add(struct live_memory *memory, struct live_block *live, uint64_t address) {
+COLD void live_memory_add(struct live_memory *memory, struct live_block *live, uint64_t address) {
     enum origin origin = live->block.origin;
     if (is_in_pool(origin) && live->block.account != ACCOUNT_HOST_POOL)
         claim_for(memory, live);
@@ -130,7 +129,7 @@ void live_memory_add(struct live_memory *memory, struct live_block *live, uint64
 }
 
 // A free is recorded before its result is known, so one that matches nothing is simply wrong.
-void live_memory_free(struct live_memory *memory, const struct event *event) {
+COLD void live_memory_free(struct live_memory *memory, const struct event *event) {
     if (is_known_by_handle(event->origin)) {
         struct handle_key key = {event->address, event->origin == ORIGIN_ARRAY};
         struct handle_entry *entry = hmgetp_null(memory->handles, key);

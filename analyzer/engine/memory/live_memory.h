@@ -75,6 +75,33 @@ static inline struct live_block *live_memory_find_recent(struct live_memory *mem
     return range && !is_segment(&block_in(range)->block) ? block_in(range) : NULL;
 }
 
+// Nearly every allocation and free is of one of PyTorch's tensors. These two do just that case, and
+// leave on_change and `changed_devices` to the caller. Otherwise they change nothing, and give
+// false or NULL.
+HOT bool live_memory_add_tensor(struct live_memory *memory, struct live_block *live) {
+    const struct block *block = &live->block;
+    const struct live_block *segment = live_memory_find_outer(memory, block->address);
+    if ((segment && segment->block.account != ACCOUNT_SEGMENT) ||
+        live_set_add(&memory->inner, block->address, block->bytes, live))
+        return false;
+    live->references = 1;
+    memory->devices[block->device].bytes[ACCOUNT_POOL] += block->bytes;
+    return true;
+}
+
+// The block can be read until the next is made.
+HOT struct live_block *live_memory_free_tensor(struct live_memory *memory, uint64_t address) {
+    struct range *range = live_set_guess(&memory->inner, address);
+    struct live_block *live = range ? block_in(range) : NULL;
+    if (!live || live->block.account != ACCOUNT_POOL)
+        return NULL;
+    live_set_remove(&memory->inner, range);
+    live->references = 0;
+    memory->devices[live->block.device].bytes[ACCOUNT_POOL] -= live->block.bytes;
+    arrput(memory->unused, live);
+    return live;
+}
+
 static inline bool is_in_pool(uint64_t origin) {
     return origin == ORIGIN_POOL || origin == ORIGIN_OTHER_POOL;
 }

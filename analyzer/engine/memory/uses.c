@@ -26,17 +26,13 @@ static void add_input(struct site *site, uint32_t input) {
 }
 
 // A block's first use is taken to write it, from the other blocks of that use.
-static void note_inputs(struct uses *uses, struct live_block **blocks, size_t count) {
+COLD static void note_inputs(struct uses *uses, uint32_t site, struct live_block **blocks,
+                             size_t count) {
     EXTEND(uses->inputs_noted, arrlenu(uses->run->sites));
-    for (size_t to = 0; to < count; to++) {
-        uint32_t site = blocks[to]->block.site;
-        if (blocks[to]->first_use || uses->inputs_noted[site] == LAUNCHES_NOTED_PER_SITE)
-            continue;
-        uses->inputs_noted[site]++;
-        for (size_t from = 0; from < count; from++)
-            if (blocks[from]->block.site != site)
-                add_input(&uses->run->sites[site], blocks[from]->block.site);
-    }
+    uses->inputs_noted[site]++;
+    for (size_t from = 0; from < count; from++)
+        if (blocks[from]->block.site != site)
+            add_input(&uses->run->sites[site], blocks[from]->block.site);
 }
 
 static void note_reach(struct live_block *live, const struct use *use, uint64_t address) {
@@ -51,31 +47,48 @@ static void note_reach(struct live_block *live, const struct use *use, uint64_t 
     reach->leader = use->leader;
 }
 
+static void note_use(struct live_block *live, const struct use *use) {
+    live->has_other_uses |= live->last_use != live->first_use && live->last_use != use->what;
+    live->first_use = live->first_use ?: use->what;
+    live->last_use = use->what;
+    live->block.last_use_tick = use->tick;
+}
+
+// A table is most of a trace's addresses, and counts only for a block that is new.
+static void add_table(struct uses *uses, const struct use *use, const uint64_t *addresses,
+                      size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        struct live_block *live = live_memory_find_recent(uses->memory, addresses[i]);
+        if (live && live->first_use)
+            live->has_other_uses = true;
+        else if (live)
+            note_use(live, use);
+    }
+}
+
 void uses_add(struct uses *uses, const struct use *use, const uint64_t *addresses, size_t count) {
+    if (!use->what)
+        return;
+    if (use->what < USE_MEMSET && uses->takes_table[use->what]) {
+        add_table(uses, use, addresses, count);
+        return;
+    }
     struct live_block *blocks[EVENT_MAX_ADDRESSES];
     size_t found = 0;
-    bool is_doubtful = use->what < USE_MEMSET && uses->takes_table[use->what];
-    for (size_t i = 0; i < count && use->what; i++) {
-        // A table is most of a trace's addresses, and counts only for a block that is new.
-        struct live_block *live = is_doubtful ? live_memory_find_recent(uses->memory, addresses[i])
-                                              : live_memory_find(uses->memory, addresses[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct live_block *live = live_memory_find(uses->memory, addresses[i]);
         if (!live)
             continue;
-        if (live->block.account == ACCOUNT_DIRECT)
+        if (UNLIKELY(live->block.account == ACCOUNT_DIRECT))
             note_reach(live, use, addresses[i]);
         blocks[found++] = live;
     }
-    if (!is_doubtful && found <= MOST_RELATED_BLOCKS)
-        note_inputs(uses, blocks, found);
     for (size_t i = 0; i < found; i++) {
-        struct live_block *live = blocks[i];
-        if (is_doubtful && live->first_use) {
-            live->has_other_uses = true;
-            continue;
-        }
-        live->has_other_uses |= live->last_use != live->first_use && live->last_use != use->what;
-        live->first_use = live->first_use ?: use->what;
-        live->last_use = use->what;
-        live->block.last_use_tick = use->tick;
+        uint32_t site = blocks[i]->block.site;
+        if (!blocks[i]->first_use && found <= MOST_RELATED_BLOCKS &&
+            (site >= arrlenu(uses->inputs_noted) ||
+             uses->inputs_noted[site] < LAUNCHES_NOTED_PER_SITE))
+            note_inputs(uses, site, blocks, found);
+        note_use(blocks[i], use);
     }
 }

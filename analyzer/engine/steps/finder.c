@@ -137,6 +137,24 @@ void step_finder_add(struct step_finder *finder, const struct event *event, stru
                            !info->optimizer_caller;
 }
 
+bool step_finder_add_if_quiet(struct step_finder *finder, const struct event *event) {
+    const struct stack_info *stacks = finder->run->stacks;
+    uint32_t stack = (uint32_t)event->stack;
+    if (!finder->certain && !finder->has_ample_line)
+        return false;
+    if (finder->certain == STEPS_RANGE || !stacks[stack].has_python)
+        return true;
+    struct thread_place *thread = thread_of(finder, event);
+    if (thread->stack != stack && stacks[stack].optimizer_caller &&
+        stacks[stack].optimizer_caller != stacks[thread->stack].optimizer_caller)
+        return false;
+    if (!finder->certain && !lines_add_if_quiet(&finder->lines, thread->stack, stack))
+        return false;
+    thread->events = thread->stack == stack ? thread->events + 1 : 1;
+    thread->stack = stack;
+    return true;
+}
+
 static struct candidate *choose_range(const struct step_finder *finder) {
     const struct step_range *best = NULL;
     for (ptrdiff_t i = 0; i < hmlen(finder->ranges); i++) {

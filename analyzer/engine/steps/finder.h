@@ -1,5 +1,5 @@
-// Keeps every candidate for the steps as the events go by, and picks among them at any moment: named
-// NVTX ranges, or optimizer steps, or else whatever repeats.
+// Keeps every candidate for the steps as the events go by, and picks among them at any moment:
+// named NVTX ranges, or optimizer steps, or else whatever repeats.
 #pragma once
 
 #include "analyzer/engine/steps/lines.h"
@@ -40,5 +40,7 @@ void step_finder_clear(struct step_finder *finder);
 void step_finder_deinit(struct step_finder *finder);
 
 void step_finder_add(struct step_finder *finder, const struct event *event, struct position *now);
+// For a launch or a tensor: adds it, and gives true, only if it is a step of no candidate's.
+bool step_finder_add_if_quiet(struct step_finder *finder, const struct event *event);
 
 struct step_choice step_finder_choose(const struct step_finder *finder);

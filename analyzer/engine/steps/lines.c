@@ -97,6 +97,15 @@ void lines_add(struct lines *lines, const struct summary *run, uint32_t before, 
     }
 }
 
+bool lines_add_if_quiet(struct lines *lines, uint32_t before, uint32_t stack) {
+    const uint32_t *nodes = lines->node_of_stack;
+    if (MAX(before, stack) >= arrlenu(nodes) || !nodes[stack] ||
+        (before != stack && followed(lines, nodes[before]) != followed(lines, nodes[stack])))
+        return false;
+    lines->nodes[nodes[stack]].events++;
+    return true;
+}
+
 struct subtree {
     uint64_t events;
     uint32_t busiest_child;

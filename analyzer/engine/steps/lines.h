@@ -19,6 +19,9 @@ void lines_deinit(struct lines *lines, const struct trace *trace);
 void lines_add(struct lines *lines, const struct summary *run, uint32_t before, uint32_t stack,
                struct position *now);
 
+// The same, and gives true, only if that arrives at no line that is followed.
+bool lines_add_if_quiet(struct lines *lines, uint32_t before, uint32_t stack);
+
 // `is_shallow` says that the run got no further than a pass or two through its model.
 struct candidate *lines_choose(const struct lines *lines, const struct summary *run,
                                bool is_shallow);

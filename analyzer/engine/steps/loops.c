@@ -37,9 +37,15 @@ static void start_step(struct loops *loops) {
         step_finder_clear(&loops->tail);
     loops->tail_tick = loops->end_tick = 0;
     loops->leader_steps = leader ? leader->count : 0;
-    uint64_t whole_work =
-        leader ? leader->last_work - MIN(leader->last_work, loops->folds.work) : 0;
-    loops->tail_work = leader ? leader->last_work + 1 + whole_work / leader->count : UINT64_MAX;
+    loops->tail_work = UINT64_MAX;
+    if (!leader)
+        return;
+    // With the last step's own length, so that a regular loop never starts the second finder.
+    uint64_t usual_work =
+        (leader->last_work - MIN(leader->last_work, loops->folds.work)) / leader->count;
+    uint64_t recent_work = leader->last_work - MIN(leader->last_work, loops->leader_work);
+    loops->tail_work = leader->last_work + 1 + MAX(usual_work, MIN(recent_work, 2 * usual_work));
+    loops->leader_work = leader->last_work;
 }
 
 // Two lines or kernels of one loop are as busy as each other, and take turns to be the better.
@@ -76,7 +82,7 @@ static void add_to_tail(struct loops *loops, const struct event *event, struct p
         step_finder_add(&loops->tail, event, &quiet);
 }
 
-void loops_add(struct loops *loops, const struct event *event, struct position *now) {
+COLD void loops_add(struct loops *loops, const struct event *event, struct position *now) {
     const struct candidate *leader = loops->leader.candidate;
     if (!loops->end_tick && leader && now->work > leader->last_work) {
         loops->end_tick = now->tick - 1;
@@ -99,8 +105,20 @@ void loops_add(struct loops *loops, const struct event *event, struct position *
         if (loops->is_folded)
             folds_add_whole(&loops->folds, event);
     }
-    if (now->work >= loops->tail_work && event->kind != EVENT_PRESENT)
+    if (event->kind != EVENT_PRESENT &&
+        (loops->tail_tick || (now->work >= loops->tail_work && event->kind != EVENT_FREE)))
         add_to_tail(loops, event, now);
+    loops->quiet_until_work = loops->tail_tick ? 0 : loops->next_choice_work;
+    if (!loops->end_tick && loops->leader.candidate)
+        loops->quiet_until_work =
+            MIN(loops->quiet_until_work, loops->leader.candidate->last_work + 1);
+}
+
+void loops_add_plain(struct loops *loops, const struct event *event, struct position *now) {
+    if (now->work >= loops->quiet_until_work ||
+        (event->kind != EVENT_FREE && now->work >= loops->tail_work) ||
+        !step_finder_add_if_quiet(&loops->main, event))
+        loops_add(loops, event, now);
 }
 
 uint64_t loops_leader_steps(const struct loops *loops) {

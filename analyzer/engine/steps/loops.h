@@ -1,5 +1,6 @@
-// Finds a run's loops in one pass. The candidate that would be chosen now is the leader. Once the job
-// has gone a step's work past the leader's last step, a second finder watches what may be a tail.
+// Finds a run's loops in one pass. The candidate that would be chosen now is the leader. Once the
+// job has gone a step's work past the leader's last step, a second finder watches what may be a
+// tail.
 #pragma once
 
 #include "analyzer/engine/steps/finder.h"
@@ -14,7 +15,9 @@ struct loops {
     struct step_choice leader;
     uint64_t leaders; // counts each change
     uint64_t leader_steps;
+    uint64_t leader_work; // where its last step began
     uint64_t next_choice_work;
+    uint64_t quiet_until_work; // before this, only a candidate's step changes anything
     // Where the leader's last two steps began; with none, the last two pieces of work.
     uint64_t step_tick;
     uint64_t earlier_step_tick;
@@ -30,6 +33,9 @@ void loops_deinit(struct loops *loops);
 
 // Before the event is played.
 void loops_add(struct loops *loops, const struct event *event, struct position *now);
+
+// The same but quicker, for a launch or a tensor in a trace with no folds.
+void loops_add_plain(struct loops *loops, const struct event *event, struct position *now);
 
 // Whether a block from this tick has outlived its step, by the leader.
 static inline bool loops_has_outlived(const struct loops *loops, uint64_t tick) {

@@ -22,9 +22,6 @@ struct change {
     bool is_new_object;
 };
 
-// How a signature starts that is only a log's key for the arguments.
-#define OPAQUE_SIGNATURE "arguments #"
-
 enum cause cause_of(const struct trace *trace, enum compile_engine engine, struct change change);
 
 // The engine's own reason, or the arguments that differ. NULL if there is nothing to show.

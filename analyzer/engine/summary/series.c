@@ -25,7 +25,7 @@ static size_t thin_slopes(struct level *levels, size_t count, uint64_t part_tick
     return kept;
 }
 
-void series_compact(struct series *series, uint64_t fixed_tick) {
+COLD void series_compact(struct series *series, uint64_t fixed_tick) {
     EXTEND(series->levels, 1);
     size_t count = arrlenu(series->levels);
     if (count >= EXACT_LEVELS) {

@@ -41,9 +41,10 @@ static inline size_t series_append(struct series *series, size_t count, struct l
 
 // What the series holds at `fixed_tick` stays exact.
 static inline void series_set(struct series *series, struct level level, uint64_t fixed_tick) {
-    if (arrlenu(series->levels) == arrcap(series->levels))
+    if (UNLIKELY(!series->levels ||
+                 stbds_header(series->levels)->length == stbds_header(series->levels)->capacity))
         series_compact(series, fixed_tick);
-    size_t count = series_append(series, arrlenu(series->levels), level, fixed_tick);
+    size_t count = series_append(series, stbds_header(series->levels)->length, level, fixed_tick);
     stbds_header(series->levels)->length = count;
 }
 

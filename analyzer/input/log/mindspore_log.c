@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "analyzer/engine/summary/causes.h"
 #include "analyzer/input/log/log_formats.h"
 
 // A phase holds the time at which its cell or function was made, in nanoseconds.

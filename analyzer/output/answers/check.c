@@ -1,7 +1,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/output/json/json_values.h"
+#include "analyzer/output/paragraphs.h"
 #include "analyzer/output/render.h"
-#include "analyzer/output/text/paragraphs.h"
 
 void render_check_text(const struct check *check, FILE *out) {
     struct page *page = &(struct page){.out = out};

@@ -1,7 +1,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/output/json/json_values.h"
+#include "analyzer/output/paragraphs.h"
 #include "analyzer/output/render.h"
-#include "analyzer/output/text/paragraphs.h"
 
 #define ROWS_SHOWN 8
 

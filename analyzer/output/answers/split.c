@@ -1,7 +1,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/output/json/json_values.h"
+#include "analyzer/output/paragraphs.h"
 #include "analyzer/output/render.h"
-#include "analyzer/output/text/paragraphs.h"
 
 static const char *headline(struct page *page, const struct split *split) {
     FOR_EACH (part, split->parts)

@@ -1,8 +1,8 @@
 // The timeline as a picture with no script, to paste into a bug report.
 #include "analyzer/base/containers.h"
 #include "analyzer/base/escape.h"
+#include "analyzer/output/paragraphs.h"
 #include "analyzer/output/render.h"
-#include "analyzer/output/text/paragraphs.h"
 
 #define LEFT 90
 #define RIGHT 190

@@ -1,7 +1,7 @@
 // The timeline for a terminal: a character for each column.
 #include "analyzer/base/containers.h"
+#include "analyzer/output/paragraphs.h"
 #include "analyzer/output/render.h"
-#include "analyzer/output/text/paragraphs.h"
 
 #define ROWS 12
 #define TICK_EVERY 20

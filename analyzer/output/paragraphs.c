@@ -1,4 +1,4 @@
-#include "analyzer/output/text/paragraphs.h"
+#include "analyzer/output/paragraphs.h"
 
 #include "analyzer/base/containers.h"
 #include "analyzer/base/escape.h"
