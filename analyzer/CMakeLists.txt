@@ -12,8 +12,9 @@ foreach(file ${page_files})
 endforeach()
 embed(analyzer_parts D3_SCRIPT ${VRAMTRACE_D3})
 embed(analyzer_parts D3_LICENCE ${VRAMTRACE_D3_LICENCE})
-target_link_libraries(analyzer_parts PUBLIC schema ${JANSSON_ARCHIVE} ${YAJL_ARCHIVE}
-    ${ZLIB_ARCHIVE} ${SUPCXX_ARCHIVE})
+target_link_libraries(analyzer_parts PUBLIC schema ${YAJL_ARCHIVE} ${LIBARCHIVE_ARCHIVE}
+    ${BZ2_ARCHIVE} ${LZMA_ARCHIVE} ${NETTLE_ARCHIVE} ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE}
+    ${ICUI18N_ARCHIVE} ${ICUUC_ARCHIVE} ${STDCXX_ARCHIVE})
 # stb_ds shifts bytes into an int's sign bit, and runs past a last array; GCC and Clang define both.
 set_source_files_properties(base/containers.c
     PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift,bounds)
@@ -22,7 +23,7 @@ add_executable(analyzer ${cli_sources})
 embed(analyzer DESCRIBE_PYTHON_PY cli/machine/describe_python.py)
 embed(analyzer SITECUSTOMIZE_PY cli/machine/sitecustomize.py)
 embed(analyzer COMPLETION_BASH cli/commands/completion.bash)
-target_link_libraries(analyzer PRIVATE analyzer_parts)
+target_link_libraries(analyzer PRIVATE analyzer_parts -Wl,--gc-sections)
 
 # The engine is many small files, which every event passes through.
 include(CheckIPOSupported)

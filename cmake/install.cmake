@@ -39,8 +39,8 @@ endforeach()
 
 # The licence of all that is linked in, as its package gives it. gcc's covers libbacktrace too.
 string(REGEX MATCH "^[0-9]+" gcc_major ${CMAKE_C_COMPILER_VERSION})
-foreach(package libsqlite3-dev libzstd-dev libxxhash-dev zlib1g-dev libjansson-dev
-        libyajl-dev libstb-dev libbsd-dev node-d3 gcc-${gcc_major}-base)
+foreach(package libsqlite3-dev libzstd-dev libxxhash-dev zlib1g-dev libarchive-dev libbz2-dev
+        liblzma-dev nettle-dev libicu-dev libyajl-dev libstb-dev libbsd-dev node-d3 gcc-${gcc_major}-base)
     find_file(${package}_licence copyright NO_DEFAULT_PATH
         PATHS ${unpacked}/usr/share/doc/${package} /usr/share/doc/${package})
     if(${package}_licence)

@@ -23,3 +23,9 @@ int fstat64(int file, void *status) {
 long long __isoc23_strtoll(const char *text, char **end, int base) {
     return strtoll(text, end, base);
 }
+
+int stat(const char *path, void *status) {
+    return stat64(path, status);
+}
+
+char __libc_single_threaded; // never, as far as libstdc++ knows

@@ -36,5 +36,6 @@ add_library(poor_system MODULE support/poor_system.c)
 target_link_libraries(poor_system PRIVATE dl)
 
 file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*.c)
+# They read the JSON with another library than the one that wrote it.
 add_executable(e2e_tests support/job.c support/scratch.c ${e2e_sources})
-target_link_libraries(e2e_tests PRIVATE cuda_headers ${JANSSON_ARCHIVE} ${CRITERION_LIBRARY} m dl)
+target_link_libraries(e2e_tests PRIVATE cuda_headers jansson ${CRITERION_LIBRARY} m dl)

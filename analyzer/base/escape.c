@@ -1,13 +1,12 @@
 #include "analyzer/base/escape.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
 #include "analyzer/base/containers.h"
 
-// The length of the character at `bytes`, or 0 if it is not valid UTF-8.
-static size_t decode(const uint8_t *bytes, uint32_t *point) {
+size_t decode_utf8(const char *text, uint32_t *point) {
+    const uint8_t *bytes = (const uint8_t *)text;
     static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
     *point = bytes[0];
     if (bytes[0] < 0x80)
@@ -45,7 +44,7 @@ static char *escape(const char *text, enum target target) {
     char *out = escaped;
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
         uint32_t point;
-        size_t size = decode(at, &point);
+        size_t size = decode_utf8((const char *)at, &point);
         // XML forbids these two.
         bool is_no_character = target == FOR_MARKUP && (point | 1) == 0xffff;
         if (!size || is_no_character || (target != FOR_UTF8 && acts_on_terminal(point))) {

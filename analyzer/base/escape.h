@@ -1,6 +1,12 @@
 // Text from a trace is data. These make it safe to show, and the caller frees the result.
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
+
+// The length of the first character, or 0 if it is not valid UTF-8.
+size_t decode_utf8(const char *text, uint32_t *point);
+
 // Bytes that are not UTF-8 become \xNN.
 char *escape_invalid_utf8(const char *text);
 

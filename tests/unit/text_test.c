@@ -1,4 +1,4 @@
-#include <jansson.h>
+#include "analyzer/base/json.h"
 
 #include "analyzer/base/symbol_names.h"
 #include "analyzer/output/render.h"
@@ -55,9 +55,10 @@ Test(text, shows_a_traces_text_as_text_in_the_terminal) {
 }
 
 Test(text, keeps_a_traces_text_in_valid_json) {
-    json_t *root = json_loads(render_hostile_names(render_json), 0, NULL);
-    const char *kernel = NULL;
-    assert_equal(json_unpack(root, "{s:[{s:[s]}]}", "findings", "kernels", &kernel), 0);
-    cr_assert_str_eq(kernel, "泄漏\x1b[2J\n\\xff\xc2\x9b%s");
-    json_decref(root);
+    const char *text = render_hostile_names(render_json);
+    assert_contains(text, "\"\\u6CC4\\u6F0F\\u001B[2J\\n\\\\xff\\u009B%s\"");
+    yajl_val root = json_parse(text, strlen(text), &(struct error){0});
+    yajl_val kernels = json_get(json_item(json_get(root, "findings"), 0), "kernels");
+    cr_assert_str_eq(json_item(kernels, 0)->u.string, "泄漏\x1b[2J\n\\xff\xc2\x9b%s");
+    yajl_tree_free(root);
 }

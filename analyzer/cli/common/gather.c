@@ -28,7 +28,7 @@ struct tally {
 
 struct worker {
     pid_t pid;
-    FILE *answers; // a line of JSON for each trace
+    FILE *answers; // for each trace, a line with its index and some JSON
 };
 
 static void work(struct gathering gathering, struct tally *tally, FILE *answers) {
@@ -38,13 +38,11 @@ static void work(struct gathering gathering, struct tally *tally, FILE *answers)
         bool is_read =
             analysis_make(&analysis, (struct input){gathering.paths[index], gathering.logs},
                           (struct summary_contents){.moments = gathering.moments}, &error);
-        json_t *answer = OBJECT({"index", number_value((int64_t)index)},
-                                {"answer", is_read ? report_summary_value(&analysis.report)
-                                                   : text_value(error.message)});
-        json_dumpf(answer, answers, JSON_COMPACT);
+        fprintf(answers, "%zu ", index);
+        json_write(is_read ? report_summary_value(&analysis.report) : text_value(error.message),
+                   JSON_EXACT, answers);
         fputc('\n', answers);
         fflush(answers);
-        json_decref(answer);
         analysis_deinit(&analysis);
     }
 }
@@ -73,17 +71,19 @@ static bool start_worker(struct gathering gathering, struct tally *tally, struct
     return true;
 }
 
-static void collect(struct worker worker, const struct tally *tally, json_t **answers,
+static void collect(struct worker worker, const struct tally *tally, yajl_val *answers,
                     size_t count) {
     while (worker.pid > 0 && waitpid(worker.pid, NULL, WNOHANG) == 0) {
         meter_show((double)tally->done / (double)count);
         usleep(POLL_US);
     }
     fseek(worker.answers, 0, SEEK_SET);
-    for (json_t *line; (line = json_loadf(worker.answers, JSON_DISABLE_EOF_CHECK, NULL));) {
-        answers[json_integer_value(json_object_get(line, "index"))] =
-            json_incref(json_object_get(line, "answer"));
-        json_decref(line);
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, worker.answers) > 0;) {
+        char *json;
+        size_t index = strtoull(line, &json, 10);
+        if (*json == ' ' && index < count)
+            answers[index] = json_parse(json, strlen(json), &(struct error){0});
     }
     fclose(worker.answers);
 }
@@ -96,12 +96,12 @@ static void add_failure(size_t *failures, const char *cause, struct error *error
 }
 
 // A worker answers with a report, or with the text of its error.
-static bool read_answer(json_t *answer, const char *path, const char *cause_if_missing,
+static bool read_answer(yajl_val answer, const char *path, const char *cause_if_missing,
                         struct report *report, struct error *error) {
     if (!answer)
         return fail(error, "%s was not read: %s", path, cause_if_missing);
-    if (json_is_string(answer))
-        return fail(error, "%s", json_string_value(answer));
+    if (YAJL_IS_STRING(answer))
+        return fail(error, "%s", YAJL_GET_STRING(answer));
     struct error fault;
     return report_from_value(answer, report, &fault) ||
            fail(error, "%s was not read: its report %s", path, fault.message);
@@ -116,7 +116,7 @@ static void read_traces(struct gathering gathering, struct report **reports, siz
         add_failure(failures, strerror(errno), error);
         return;
     }
-    AUTO_FREE json_t **answers = zeroed_array(count, sizeof *answers);
+    AUTO_FREE yajl_val *answers = zeroed_array(count, sizeof *answers);
     struct worker workers[MAX_WORKERS];
     struct error cause = {"its reader ran out of memory or of room in TMPDIR"};
     size_t started = 0;
@@ -136,7 +136,7 @@ static void read_traces(struct gathering gathering, struct report **reports, siz
             arrput(*reports, report);
         else
             add_failure(failures, fault.message, error);
-        json_decref(answers[i]);
+        yajl_tree_free(answers[i]);
     }
 }
 

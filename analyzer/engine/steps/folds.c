@@ -77,7 +77,8 @@ void folds_add_folded(struct folds *folds, const struct event *event, const stru
     folds->work += work_in(event);
     fold->last_ns = MAX(fold->first_ns, event->time_ns);
     bool is_sum = event->kind == EVENT_FOLD_SITE;
-    fold->last_tick = is_sum || !folds->is_inside ? MAX(fold->last_tick, fold->first_tick) : now->tick + work_in(event);
+    fold->last_tick = is_sum || !folds->is_inside ? MAX(fold->last_tick, fold->first_tick)
+                                                  : now->tick + work_in(event);
     uint64_t key = site_key(is_sum ? event->handle : event->kind, event);
     if (is_sum || is_work(event))
         ROW_OF(fold->counts, key)->value += is_sum ? event->count : 1;
@@ -105,11 +106,12 @@ static void add_fold(struct step_start **starts, const struct fold *fold, uint64
     const uint64_t ends[] = {1, steps};
     for (size_t i = 0; i < MIN(steps, COUNT_OF(ends)); i++) {
         double share = ((double)ends[i] - 0.5) / (double)steps;
-        arrput(*starts,
-               ((struct step_start){
-                   before + ends[i],
-                   fold->first_tick + (uint64_t)(share * (double)(fold->last_tick - fold->first_tick)),
-                   fold->first_ns + (uint64_t)(share * (double)(fold->last_ns - fold->first_ns))}));
+        arrput(
+            *starts,
+            ((struct step_start){
+                before + ends[i],
+                fold->first_tick + (uint64_t)(share * (double)(fold->last_tick - fold->first_tick)),
+                fold->first_ns + (uint64_t)(share * (double)(fold->last_ns - fold->first_ns))}));
     }
 }
 
@@ -133,22 +135,32 @@ struct step_start *folds_fill_in(const struct folds *folds, const struct candida
                                  bool is_leader, enum step_source source, uint64_t first_tick) {
     const struct step_start *seen = candidate ? candidate->starts : NULL;
     const struct site_rhythm *rhythm = is_leader ? most_regular(folds) : NULL;
-    double per_step = rhythm ? (double)rhythm->per_step
-                      : source && candidate ? work_per_step(folds, candidate, is_leader, first_tick) : 1;
+    double per_step = rhythm                ? (double)rhythm->per_step
+                      : source && candidate ? work_per_step(folds, candidate, is_leader, first_tick)
+                                            : 1;
     struct step_start *starts = NULL;
     size_t next = 0;
     double sum = 0;
     uint64_t folded = 0;
+    bool has_rhythm_begun = false;
     for (size_t i = 0; i <= arrlenu(folds->all); i++) {
         const struct fold *fold = i < arrlenu(folds->all) ? &folds->all[i] : NULL;
         for (; next < arrlenu(seen) && (!fold || seen[next].tick < fold->first_tick); next++)
-            arrput(starts, ((struct step_start){seen[next].step + folded, seen[next].tick, seen[next].time_ns}));
+            arrput(starts, ((struct step_start){seen[next].step + folded, seen[next].tick,
+                                                seen[next].time_ns}));
         if (!fold || fold->first_tick < first_tick)
             continue;
         struct count_in_fold *counts = fold->counts;
-        sum += (double)(!rhythm ? fold->work : counts ? hmget(counts, rhythm->key) : 0);
+        uint64_t count = rhythm && counts ? hmget(counts, rhythm->key) : 0;
+        has_rhythm_begun |= count > 0;
+        // Steps before the site's first belong to an earlier loop, and go by their work.
+        if (rhythm && !has_rhythm_begun && step_at(seen, fold->first_tick))
+            sum += per_step * (double)fold->work / work_per_step(folds, candidate, true, 0);
+        else
+            sum += (double)(rhythm ? count : fold->work);
         uint64_t due = (uint64_t)fmin(round(sum / fmax(per_step, 1)), TRACE_MAX_BYTES);
-        uint64_t before = fold->leader == candidate ? fold->steps_before : step_at(seen, fold->first_tick);
+        uint64_t before =
+            fold->leader == candidate ? fold->steps_before : step_at(seen, fold->first_tick);
         add_fold(&starts, fold, before + folded, due - folded);
         folded = due;
     }

@@ -9,8 +9,6 @@
 #include "analyzer/base/meter.h"
 #include "analyzer/input/files/unpackers.h"
 
-// A zip may hold a gzip file, but no more.
-#define MAX_PACKINGS 2
 // Real recordings unpack to under 100 times their size.
 #define MAX_EXPANSION 500
 #define UNCHECKED_BYTES (64 * MIB)
@@ -85,8 +83,9 @@ struct stream *stream_open(const char *path, struct error *error) {
     if (is_packed(stream))
         fail(error, "%s is packed more than %d times over. Unpack it first", path, MAX_PACKINGS);
     else if (other)
-        fail(error, "%s is packed with %s; only gzip, zstd and zip are read. Unpack it first", path,
-             other);
+        fail(error,
+             "%s is packed with %s; only gzip, zstd, xz, bzip2 and zip are read. Unpack it first",
+             path, other);
     else if (!stream->head_size && *stream->damage.message)
         fail(error, "cannot read %s: %s", path, stream->damage.message);
     else

@@ -1,4 +1,4 @@
-// The bytes of an input, unpacked if they come as gzip, zstd or zip. Of a zip, the first file.
+// The bytes of an input, unpacked if they come packed. Of a zip, the first file.
 #pragma once
 
 #include <stddef.h>

@@ -1,19 +1,21 @@
 #include "analyzer/input/files/text_lines.h"
 
-#include <errno.h>
 #include <iconv.h>
+#include <unicode/ucsdet.h>
 
 #include "analyzer/base/containers.h"
-#include "analyzer/base/escape.h"
+#include "analyzer/base/text.h"
 
 #define READ_BYTES ((size_t)MAX_LINE_BYTES)
-// A unit of UTF-16 becomes at most three bytes.
-#define BUFFER_BYTES (MAX_LINE_BYTES + 2 * READ_BYTES + 1)
-#define SNIFFED_BYTES 512
+// A byte becomes at most three.
+#define BUFFER_BYTES (MAX_LINE_BYTES + 3 * READ_BYTES + 1)
+
+// Stands in for ICU's 30 MB of tables, which telling an encoding does not use.
+const char U_ICUDATA_ENTRY_POINT[64] = {0};
 
 struct text_lines {
     struct stream *stream;
-    iconv_t from_utf16; // NULL for any other text
+    iconv_t converter; // NULL for UTF-8
     char raw[READ_BYTES];
     size_t raw_size; // read, but not yet converted
     char buffer[BUFFER_BYTES];
@@ -33,12 +35,7 @@ static void read_raw(struct text_lines *lines) {
 static void convert(struct text_lines *lines) {
     char *in = lines->raw;
     size_t room = (size_t)(lines->buffer + BUFFER_BYTES - 1 - lines->end);
-    // Half of a surrogate pair is left out.
-    while (iconv(lines->from_utf16, &in, &lines->raw_size, &lines->end, &room) == (size_t)-1 &&
-           errno == EILSEQ) {
-        in += 2;
-        lines->raw_size -= 2;
-    }
+    iconv(lines->converter, &in, &lines->raw_size, &lines->end, &room);
     memmove(lines->raw, in, lines->raw_size);
 }
 
@@ -54,7 +51,7 @@ static void refill(struct text_lines *lines) {
     size_t kept = (size_t)(lines->end - lines->at);
     lines->at = memmove(lines->buffer, lines->at, kept);
     lines->end = lines->at + kept;
-    if (lines->from_utf16) {
+    if (lines->converter) {
         convert(lines);
     } else {
         lines->end = mempcpy(lines->end, lines->raw, lines->raw_size);
@@ -63,28 +60,20 @@ static void refill(struct text_lines *lines) {
     unify_line_ends(lines->at + kept, lines->end);
 }
 
-// Logs are mostly ASCII, which in UTF-16 has a NUL in every other byte.
-static const char *sniff_utf16(const char *bytes, size_t size) {
-    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
-        return "UTF-16";
-    size_t nuls[2] = {0};
-    size = MIN(size, SNIFFED_BYTES);
-    for (size_t i = 0; i < size; i++)
-        nuls[i % 2] += !bytes[i];
-    if (MAX(nuls[0], nuls[1]) * 3 <= size || MIN(nuls[0], nuls[1]) * 16 > size)
-        return NULL;
-    return nuls[1] > nuls[0] ? "UTF-16LE" : "UTF-16BE";
-}
-
 static bool choose_encoding(struct text_lines *lines, const char *path, struct error *error) {
-    const char *utf16 = sniff_utf16(lines->raw, lines->raw_size);
-    if (!utf16)
+    UErrorCode status = U_ZERO_ERROR;
+    UCharsetDetector *detector = ucsdet_open(&status);
+    ucsdet_setText(detector, lines->raw, (int32_t)lines->raw_size, &status);
+    const char *encoding = ucsdet_getName(ucsdet_detect(detector, &status), &status) ?: "UTF-8";
+    ucsdet_close(detector);
+    // ISO 8859 is also ICU's name for plain ASCII, which may go on as UTF-8.
+    if (strcmp(encoding, "UTF-8") == 0 || starts_with(encoding, "ISO-8859"))
         return true;
-    iconv_t converter = iconv_open("UTF-8", utf16);
+    iconv_t converter = iconv_open("UTF-8//IGNORE", encoding);
     if (converter == (iconv_t)-1)
-        return fail(error, "%s is UTF-16, which this system cannot convert. Save it as UTF-8",
-                    path);
-    lines->from_utf16 = converter;
+        return fail(error, "%s is in %s, which this system cannot convert. Save it as UTF-8", path,
+                    encoding);
+    lines->converter = converter;
     return true;
 }
 
@@ -118,8 +107,8 @@ struct text_lines *text_lines_of_head(const struct stream *stream) {
 }
 
 void text_lines_close(struct text_lines *lines) {
-    if (lines && lines->from_utf16)
-        iconv_close(lines->from_utf16);
+    if (lines && lines->converter)
+        iconv_close(lines->converter);
     free(lines);
 }
 
@@ -141,19 +130,4 @@ bool text_lines_next(struct text_lines *lines, struct text_line *line) {
         if (line->size)
             return true;
     }
-}
-
-char *text_to_utf8(const char *text) {
-    size_t size = strlen(text);
-    size_t room = 2 * size;
-    char *result = zeroed_array(room + 1, 1);
-    AUTO_FREE char *escaped = escape_invalid_utf8(text);
-    iconv_t converter = strcmp(escaped, text) == 0 ? (iconv_t)-1 : iconv_open("UTF-8", "GB18030");
-    char *out = result;
-    if (converter == (iconv_t)-1 ||
-        iconv(converter, &(char *){(char *)text}, &size, &out, &room) == (size_t)-1)
-        memcpy(result, text, strlen(text) + 1);
-    if (converter != (iconv_t)-1)
-        iconv_close(converter);
-    return result;
 }

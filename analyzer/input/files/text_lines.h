@@ -1,4 +1,4 @@
-// The lines of a text file as people save them: UTF-8 or UTF-16, with any line ends.
+// The lines of a text file as people save them, in any encoding and with any line ends, as UTF-8.
 // Memory does not depend on the file's size.
 #pragma once
 
@@ -25,6 +25,3 @@ struct text_line {
 
 // Leaves out empty lines.
 bool text_lines_next(struct text_lines *lines, struct text_line *line);
-
-// `text` itself if it is UTF-8, or else its conversion from GBK if it is that. The caller frees it.
-char *text_to_utf8(const char *text);

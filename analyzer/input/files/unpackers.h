@@ -1,7 +1,10 @@
-// gzip, zstd and zip, each read from front to back so that a pipe or a cut file will do.
+// gzip, zstd, xz, bzip2 and zip, each read from front to back so that a pipe or a cut file will do.
 #pragma once
 
 #include "analyzer/input/files/stream.h"
+
+// A zip may hold a gzip file, but no more.
+#define MAX_PACKINGS 2
 
 // By a stream's first bytes: whether it is packed in one of those ways, or the name of another.
 bool is_packed(const struct stream *stream);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "analyzer/base/containers.h"
-#include "analyzer/input/files/text_lines.h"
 
 #define MAX_TEXTS 32768
 #define MAX_NUMBER (1U << 24)
@@ -52,10 +51,8 @@ uint32_t log_string(struct log_sink *sink, const char *text, size_t size) {
         sh_new_arena(sink->strings);
     const char *key =
         shlen(sink->strings) < MAX_TEXTS || shgeti(sink->strings, copy) >= 0 ? copy : "";
-    if (shgeti(sink->strings, key) < 0) {
-        AUTO_FREE char *converted = text_to_utf8(key);
-        shput(sink->strings, key, trace_writer_add_string(sink->writer, converted));
-    }
+    if (shgeti(sink->strings, key) < 0)
+        shput(sink->strings, key, trace_writer_add_string(sink->writer, key));
     return shget(sink->strings, key);
 }
 
@@ -69,9 +66,8 @@ uint32_t log_stack(struct log_sink *sink, uint32_t function, const char *file, s
         sh_new_arena(sink->stacks);
     if (shgeti(sink->stacks, key) < 0 && shlen(sink->stacks) < MAX_TEXTS) {
         // Rows of `strings` count up from 1, in the order of the map.
-        AUTO_FREE char *name = text_to_utf8(function ? sink->strings[function - 1].key : "");
-        AUTO_FREE char *path = text_to_utf8(key + start);
-        struct frame frame = {LANGUAGE_PYTHON, "", name, path, line, "", false, 0};
+        const char *name = function ? sink->strings[function - 1].key : "";
+        struct frame frame = {LANGUAGE_PYTHON, "", name, key + start, line, "", false, 0};
         struct stack stack = {0, trace_writer_add_frame(sink->writer, &frame)};
         shput(sink->stacks, key, trace_writer_add_stack(sink->writer, stack));
     }

@@ -3,6 +3,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/json.h"
 #include "analyzer/input/files/text_lines.h"
 
 // The parser holds a whole value at once.

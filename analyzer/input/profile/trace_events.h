@@ -4,7 +4,6 @@
 
 #include "analyzer/input/files/stream.h"
 
-#define MAX_JSON_DEPTH 64
 #define MAX_MEMBER_BYTES (16 << 10)
 
 // X(NAME, key). Those of `args` are taken as the event's own.

@@ -15,7 +15,7 @@ void render_check_text(const struct check *check, FILE *out) {
     texts_deinit(&page->texts);
 }
 
-static json_t *gate_value(const struct gate *gate) {
+static yajl_val gate_value(const struct gate *gate) {
     return OBJECT({"name", text_value(gate->name)},
                   {"result", text_value(result_name(gate->result))},
                   {"value", rounded_value(gate->value)}, {"limit", rounded_value(gate->limit)},

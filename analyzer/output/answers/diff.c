@@ -92,34 +92,34 @@ void render_diff_text(const struct diff *diff, FILE *out) {
     texts_deinit(&page->texts);
 }
 
-static json_t *pair_value(json_t *(*value)(double), const double *pair) {
-    return json_pack("[oo]", value(pair[0]), value(pair[1]));
+static yajl_val pair_value(yajl_val (*value)(double), const double *pair) {
+    return ROW(value(pair[0]), value(pair[1]));
 }
 
-static json_t *site_value(const struct site_difference *site) {
+static yajl_val site_value(const struct site_difference *site) {
     return OBJECT({"site", place_value(&site->place)},
                   {"at_peak", pair_value(rounded_value, site->at_peak)},
                   {"at_end", pair_value(rounded_value, site->at_end)},
                   {"bytes_per_step", pair_value(rounded_value, site->bytes_per_step)});
 }
 
-static json_t *count_value(const struct count_difference *row) {
-    json_t *value =
+static yajl_val count_value(const struct count_difference *row) {
+    yajl_val value =
         OBJECT({"name", text_value(row->name)}, {"count", pair_value(rounded_value, row->count)},
-               {"per_step", pair_value(real_value, row->per_step)});
+               {"per_step", pair_value(json_real, row->per_step)});
     if (row->engine)
-        json_object_update_new(
-            value, OBJECT({"engine", text_value(row->engine)}, {"site", place_value(&row->place)}));
+        json_merge(value,
+                   OBJECT({"engine", text_value(row->engine)}, {"site", place_value(&row->place)}));
     return value;
 }
 
 void render_diff_json(const struct diff *diff, FILE *out) {
-    write_json(OBJECT({"summary", text_value(diff->headline)},
-                      {"sites", ARRAY_OF(site, diff->sites, site_value(site))},
-                      {"kernels", ARRAY_OF(row, diff->kernels, count_value(row))},
-                      {"compiles", ARRAY_OF(row, diff->compiles, count_value(row))},
-                      {"notices", text_values(diff->notices)},
-                      {"reports", json_pack("[oo]", report_value(&diff->reports[0]),
-                                            report_value(&diff->reports[1]))}),
-               out);
+    write_json(
+        OBJECT({"summary", text_value(diff->headline)},
+               {"sites", ARRAY_OF(site, diff->sites, site_value(site))},
+               {"kernels", ARRAY_OF(row, diff->kernels, count_value(row))},
+               {"compiles", ARRAY_OF(row, diff->compiles, count_value(row))},
+               {"notices", text_values(diff->notices)},
+               {"reports", ROW(report_value(&diff->reports[0]), report_value(&diff->reports[1]))}),
+        out);
 }

@@ -60,24 +60,24 @@ void render_fit_text(const struct fit *fit, FILE *out) {
     texts_deinit(&page->texts);
 }
 
-static json_t *size_value(double size) {
-    return size == floor(size) ? rounded_value(size) : real_value(size);
+static yajl_val size_value(double size) {
+    return size == floor(size) ? rounded_value(size) : json_real(size);
 }
 
-static json_t *pair(json_t *low, json_t *high) {
-    return json_pack("[oo]", low, high);
+static yajl_val pair(yajl_val low, yajl_val high) {
+    return ROW(low, high);
 }
 
-static json_t *run_value(const struct fit_run *run) {
+static yajl_val run_value(const struct fit_run *run) {
     return OBJECT({"trace", text_value(run->path)}, {"size", size_value(run->size)},
                   {"peak_allocated", rounded_value(run->peak_allocated)},
                   {"modelled", rounded_value(run->modelled)});
 }
 
 void render_fit_json(const struct fit *fit, FILE *out) {
-    json_t *growth = fit->is_by_blocks ? json_object() : json_null();
+    yajl_val growth = fit->is_by_blocks ? json_object() : json_null();
     for (int power = 0; power <= MAX_POWER && fit->is_by_blocks; power++)
-        json_object_set_new(growth, POWERS[power], rounded_value(fit->bytes_by_power[power]));
+        json_set(growth, POWERS[power], rounded_value(fit->bytes_by_power[power]));
     write_json(OBJECT({"size", size_value(fit->size)},
                       {"peak_allocated", rounded_value(fit->peak_allocated)},
                       {"peak_allocated_range",
@@ -85,7 +85,7 @@ void render_fit_json(const struct fit *fit, FILE *out) {
                       {"peak_reserved", rounded_value(fit->peak_reserved)},
                       {"overhead", rounded_value(fit->overhead)}, {"growth", growth},
                       {"sites", sites_value(fit->shares)},
-                      {"limit", fit->limit ? json_integer((json_int_t)fit->limit) : json_null()},
+                      {"limit", fit->limit ? json_integer((int64_t)fit->limit) : json_null()},
                       {"fits", fit->limit ? json_boolean(fit->fits) : json_null()},
                       {"largest_size", size_value(fit->largest_size)},
                       {"largest_size_range", fit->limit ? pair(size_value(fit->largest_low),

@@ -47,7 +47,7 @@ void render_split_text(const struct split *split, FILE *out) {
     texts_deinit(&page->texts);
 }
 
-static json_t *part_value(const struct split_part *part) {
+static yajl_val part_value(const struct split_part *part) {
     return OBJECT(
         {"layers", text_values(part->layers)}, {"parameters", rounded_value(part->parameter_bytes)},
         {"peak_allocated", rounded_value(part->peak_allocated)},
@@ -55,12 +55,11 @@ static json_t *part_value(const struct split_part *part) {
 }
 
 void render_split_json(const struct split *split, FILE *out) {
-    write_json(OBJECT({"model", text_value(split->model)},
-                      {"limit", json_integer((json_int_t)split->limit)},
-                      {"overhead", rounded_value(split->overhead)},
-                      {"fits", json_boolean(split->fits)},
-                      {"parts", ARRAY_OF(part, split->parts, part_value(part))},
-                      {"warnings", text_values(split->warnings)},
-                      {"simulated", json_boolean(split->is_simulated)}),
-               out);
+    write_json(
+        OBJECT({"model", text_value(split->model)}, {"limit", json_integer((int64_t)split->limit)},
+               {"overhead", rounded_value(split->overhead)}, {"fits", json_boolean(split->fits)},
+               {"parts", ARRAY_OF(part, split->parts, part_value(part))},
+               {"warnings", text_values(split->warnings)},
+               {"simulated", json_boolean(split->is_simulated)}),
+        out);
 }

@@ -23,9 +23,8 @@ void render_status_text(const struct report *report, enum job_state state, FILE 
 }
 
 void render_status_json(const struct report *report, enum job_state state, FILE *out) {
-    json_t *value = report_summary_value(report);
-    json_object_set_new(value, "running", json_boolean(state == JOB_RUNNING));
-    json_dumpf(value, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    yajl_val value = report_summary_value(report);
+    json_set(value, "running", json_boolean(state == JOB_RUNNING));
+    json_write(value, (struct json_style){.digits = 6}, out);
     fputc('\n', out);
-    json_decref(value);
 }

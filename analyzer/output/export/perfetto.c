@@ -21,19 +21,18 @@ struct writing {
 };
 
 static void put(struct writing *writing, const char *phase, const char *name, uint64_t time_ns,
-                uint64_t pid, uint64_t tid, json_t *more) {
-    json_t *object = OBJECT({"ph", json_string(phase)}, {"name", text_value(name)},
-                            {"pid", json_integer((json_int_t)pid)},
-                            {"tid", json_integer((json_int_t)(tid & INT32_MAX))},
-                            {"ts", json_real((double)time_ns / 1000)});
-    json_object_update_new(object, more);
+                uint64_t pid, uint64_t tid, yajl_val more) {
+    yajl_val object = OBJECT({"ph", json_string(phase)}, {"name", text_value(name)},
+                             {"pid", json_integer((int64_t)pid)},
+                             {"tid", json_integer((int64_t)(tid & INT32_MAX))},
+                             {"ts", json_real((double)time_ns / 1000)});
+    json_merge(object, more);
     fputs(writing->separator, writing->out);
-    json_dumpf(object, writing->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(object);
+    json_write(object, (struct json_style){.digits = 15}, writing->out);
     writing->separator = ",\n";
 }
 
-static json_t *lasting(uint64_t duration_ns, const char *category) {
+static yajl_val lasting(uint64_t duration_ns, const char *category) {
     return OBJECT({"dur", json_real((double)duration_ns / 1000)}, {"cat", json_string(category)});
 }
 
@@ -54,9 +53,9 @@ static void put_levels(struct writing *writing, const struct engine *engine, uin
         uint64_t reserved = usage_reserved(engine_usage(engine, device));
         if (allocated != levels->allocated || reserved != levels->reserved)
             put(writing, "C", "memory", time_ns, device_pid(writing, device), 0,
-                OBJECT({"args",
-                        OBJECT({"allocated", json_integer((json_int_t)allocated)},
-                               {"cached", json_integer((json_int_t)(reserved - allocated))})}));
+                OBJECT(
+                    {"args", OBJECT({"allocated", json_integer((int64_t)allocated)},
+                                    {"cached", json_integer((int64_t)(reserved - allocated))})}));
         levels->allocated = allocated;
         levels->reserved = reserved;
     }
@@ -84,7 +83,7 @@ static void on_event(void *context, struct engine *engine, const struct event *e
             event->handle ? (event->kind == EVENT_RANGE_END ? "e" : "b")
                           : (event->kind == EVENT_RANGE_END ? "E" : "B"),
             name, time_ns, HOST_PID, event->thread,
-            OBJECT({"cat", json_string("range")}, {"id", json_integer((json_int_t)event->handle)}));
+            OBJECT({"cat", json_string("range")}, {"id", json_integer((int64_t)event->handle)}));
         break;
     case EVENT_MARK:
         put(writing, "i", name, time_ns, HOST_PID, event->thread, json_object());
@@ -105,7 +104,7 @@ static void on_event(void *context, struct engine *engine, const struct event *e
         break;
     case EVENT_DEVICE_SAMPLE:
         put(writing, "C", "card", time_ns, device_pid(writing, event->device), 0,
-            OBJECT({"args", OBJECT({"used", json_integer((json_int_t)event->bytes)})}));
+            OBJECT({"args", OBJECT({"used", json_integer((int64_t)event->bytes)})}));
         break;
     default:
         put_levels(writing, engine, time_ns);

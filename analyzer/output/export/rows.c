@@ -41,18 +41,15 @@ static void put_line(sqlite3_stmt *row, bool is_heading, enum row_style style, F
 }
 
 static void put_object(sqlite3_stmt *row, FILE *out) {
-    json_t *object = json_object();
+    yajl_val object = json_object();
     for (int i = 0; i < sqlite3_column_count(row); i++) {
         int type = sqlite3_column_type(row, i);
-        AUTO_FREE char *key = escape_invalid_utf8(sqlite3_column_name(row, i));
-        json_object_set_new(object, key,
-                            type == SQLITE_INTEGER ? json_integer(sqlite3_column_int64(row, i))
-                            : type == SQLITE_FLOAT
-                                ? json_real(sqlite3_column_double(row, i)) ?: json_null()
-                                : text_value((const char *)sqlite3_column_text(row, i)));
+        json_set(object, sqlite3_column_name(row, i),
+                 type == SQLITE_INTEGER ? json_integer(sqlite3_column_int64(row, i))
+                 : type == SQLITE_FLOAT ? json_real(sqlite3_column_double(row, i))
+                                        : text_value((const char *)sqlite3_column_text(row, i)));
     }
-    json_dumpf(object, out, JSON_ENSURE_ASCII);
-    json_decref(object);
+    json_write(object, JSON_EXACT, out);
 }
 
 static bool put_rows(sqlite3_stmt *rows, enum row_style style, FILE *out) {

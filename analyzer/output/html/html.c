@@ -45,11 +45,14 @@ static void put_text(struct contents contents, FILE *out) {
 }
 
 static void put_data(struct contents contents, FILE *out) {
-    json_t *data = page_data(contents.report, contents.timeline);
-    AUTO_FREE char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(12));
-    json_decref(data);
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *data = open_memstream(&text, &size);
+    json_write(page_data(contents.report, contents.timeline), (struct json_style){.digits = 12},
+               data);
+    fclose(data);
     fputs("<script type=\"application/json\" id=\"data\">", out);
-    for (const char *at = text ?: "null"; *at; at++) {
+    for (const char *at = text; *at; at++) {
         if (*at == '<')
             fputs("\\u003c", out);
         else

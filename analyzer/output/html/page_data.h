@@ -5,4 +5,4 @@
 #include "analyzer/report/timeline/timeline.h"
 
 // `timeline` may be NULL.
-json_t *page_data(const struct report *report, const struct timeline *timeline);
+yajl_val page_data(const struct report *report, const struct timeline *timeline);

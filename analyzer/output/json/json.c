@@ -5,55 +5,55 @@
 
 #define LAYERS_IN_SUMMARY 8
 
-static json_t *recompile(const struct recompile_facts *facts) {
+static yajl_val recompile(const struct recompile_facts *facts) {
     if (!facts->engine)
         return json_null();
     return OBJECT({"engine", text_value(facts->engine)}, {"name", text_value(facts->name)},
                   {"count", number_value(facts->count)},
                   {"still_coming", json_boolean(facts->is_coming)},
-                  {"seconds", real_value(facts->seconds)},
+                  {"seconds", json_real(facts->seconds)},
                   {"bytes_per_compile", rounded_value(facts->bytes_per_compile)},
                   {"host_bytes_per_compile", rounded_value(facts->host_bytes_per_compile)},
                   {"cause", text_value(facts->cause)}, {"reason", text_value(facts->reason)});
 }
 
-static json_t *segments(const struct segment_facts *facts) {
+static yajl_val segments(const struct segment_facts *facts) {
     if (!facts->bytes)
         return json_null();
     return OBJECT({"bytes", number_value(facts->bytes)}, {"count", number_value(facts->count)},
-                  {"steps_between", real_value(facts->steps_between)},
-                  {"compiles_between", real_value(facts->compiles_between)});
+                  {"steps_between", json_real(facts->steps_between)},
+                  {"compiles_between", json_real(facts->compiles_between)});
 }
 
-static json_t *compiles(const struct report *report) {
-    json_t *engines = json_object();
+static yajl_val compiles(const struct report *report) {
+    yajl_val engines = json_object();
     FOR_EACH (each, report->compiles.engines)
-        json_object_set_new(
+        json_set(
             engines, each->engine,
-            OBJECT({"count", number_value(each->count)}, {"seconds", real_value(each->seconds)}));
+            OBJECT({"count", number_value(each->count)}, {"seconds", json_real(each->seconds)}));
     return OBJECT({"count", number_value(report->compiles.count)},
                   {"graph_ids", number_value(report->compiles.graph_ids)},
-                  {"seconds", real_value(report->compiles.seconds)}, {"engines", engines});
+                  {"seconds", json_real(report->compiles.seconds)}, {"engines", engines});
 }
 
-static json_t *holder(const struct held_by *held) {
+static yajl_val holder(const struct held_by *held) {
     return OBJECT({"path", text_value(held->path)}, {"scope", text_value(held->scope)},
                   {"bytes", number_value(held->bytes)}, {"blocks", number_value(held->blocks)},
                   {"step", number_value(held->step)}, {"text", text_value(held->text)});
 }
 
-static json_t *setting(const struct setting_outcome *outcome) {
+static yajl_val setting(const struct setting_outcome *outcome) {
     return OBJECT({"setting", text_value(outcome->setting)},
                   {"peak_reserved", number_value(outcome->peak_reserved)},
                   {"fits", json_boolean(outcome->fits)},
                   {"advised", json_boolean(outcome->is_advised)});
 }
 
-static json_t *rank_label(const struct rank *rank) {
+static yajl_val rank_label(const struct rank *rank) {
     return rank->is_numbered ? number_value(rank->number) : text_value(rank->name);
 }
 
-static json_t *rank(const struct rank *value) {
+static yajl_val rank(const struct rank *value) {
     return OBJECT({"rank", number_value(value->number)}, {"name", text_value(value->name)},
                   {"trace", text_value(value->path)}, {"host", text_value(value->host)},
                   {"verdict", text_value(verdict_name(value->verdict))},
@@ -63,10 +63,10 @@ static json_t *rank(const struct rank *value) {
                   {"difference", text_value(value->difference)});
 }
 
-static json_t *findings(const struct report *report) {
-    json_t *array = json_array();
+static yajl_val findings(const struct report *report) {
+    yajl_val array = json_array();
     FOR_EACH (finding, report->findings) {
-        json_array_append_new(
+        json_append(
             array,
             OBJECT({"kind", text_value(finding->kind)}, {"bytes", number_value(finding->bytes)},
                    {"bytes_per_step", rounded_value(finding->rate.per_step)},
@@ -83,7 +83,7 @@ static json_t *findings(const struct report *report) {
                    {"summary", text_value(finding->summary)},
                    {"evidence", text_value(finding->evidence)},
                    {"kernel_evidence", text_value(finding->kernel_evidence)},
-                   {"share_of_growth", real_value(finding->share_of_growth)},
+                   {"share_of_growth", json_real(finding->share_of_growth)},
                    {"compiles", recompile(&finding->recompile)},
                    {"stairs", segments(&finding->segments)}, {"fix", text_value(finding->fix)},
                    {"site_label", text_value(finding->site_label ?: "made at")},
@@ -95,20 +95,20 @@ static json_t *findings(const struct report *report) {
     return array;
 }
 
-static json_t *devices(const struct report *report) {
-    json_t *array = json_array();
+static yajl_val devices(const struct report *report) {
+    yajl_val array = json_array();
     FOR_EACH (device, report->devices) {
-        json_array_append_new(
-            array, OBJECT({"id", number_value(device->id)}, {"name", text_value(device->name)},
-                          {"capacity", number_value(device->capacity)},
-                          {"peak_allocated", number_value(device->peak_allocated)},
-                          {"peak_reserved", number_value(device->peak_reserved)},
-                          {"outside", number_value(device->outside)}));
+        json_append(array,
+                    OBJECT({"id", number_value(device->id)}, {"name", text_value(device->name)},
+                           {"capacity", number_value(device->capacity)},
+                           {"peak_allocated", number_value(device->peak_allocated)},
+                           {"peak_reserved", number_value(device->peak_reserved)},
+                           {"outside", number_value(device->outside)}));
     }
     return array;
 }
 
-static json_t *pool(const struct pool_summary *value) {
+static yajl_val pool(const struct pool_summary *value) {
     return OBJECT({"id", number_value(value->id)}, {"name", text_value(value->name)},
                   {"kind", text_value(value->kind)}, {"location", text_value(value->location)},
                   {"device", number_value(value->device)},
@@ -118,7 +118,7 @@ static json_t *pool(const struct pool_summary *value) {
                   {"final_reserved", number_value(value->final_reserved)});
 }
 
-static json_t *oom(const struct oom *value) {
+static yajl_val oom(const struct oom *value) {
     return OBJECT(
         {"device", number_value(value->device)},
         {"requested",
@@ -131,57 +131,56 @@ static json_t *oom(const struct oom *value) {
         {"explanation", text_value(value->explanation)});
 }
 
-static json_t *with_figures(json_t *object, const struct ledger_name *names, const double *bytes,
-                            size_t count) {
+static yajl_val with_figures(yajl_val object, const struct ledger_name *names, const double *bytes,
+                             size_t count) {
     for (size_t i = 0; i < count; i++)
-        json_object_set_new(object, names[i].key, rounded_value(bytes[i]));
+        json_set(object, names[i].key, rounded_value(bytes[i]));
     return object;
 }
 
-static json_t *layer(const struct layer_total *total) {
+static yajl_val layer(const struct layer_total *total) {
     return with_figures(
         OBJECT({"path", text_value(total->path)}, {"bytes", rounded_value(total->bytes)}),
         PART_NAMES, total->parts, PART_LIMIT);
 }
 
-static json_t *ledger(const struct ledger *value, bool has_all_layers) {
-    json_t *layers = json_array();
+static yajl_val ledger(const struct ledger *value, bool has_all_layers) {
+    yajl_val layers = json_array();
     FOR_EACH (each, value->layers)
-        if (has_all_layers || (each->is_telling && json_array_size(layers) < LAYERS_IN_SUMMARY))
-            json_array_append_new(layers, layer(each));
-    json_t *object = with_figures(
+        if (has_all_layers || (each->is_telling && json_length(layers) < LAYERS_IN_SUMMARY))
+            json_append(layers, layer(each));
+    yajl_val object = with_figures(
         OBJECT({"device", number_value(value->device)}, {"moment", text_value(value->moment)},
-               {"title", text_value(value->title)}, {"seconds", real_value(value->seconds)},
+               {"title", text_value(value->title)}, {"seconds", json_real(value->seconds)},
                {"step", number_value(value->step)}),
         LINE_NAMES, value->lines, LINE_LIMIT);
-    json_object_update_new(
-        object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
-                                                                   value->parts, PART_LIMIT)
-                                                    : json_null()},
-                       {"layers", layers}));
+    json_merge(object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
+                                                                          value->parts, PART_LIMIT)
+                                                           : json_null()},
+                              {"layers", layers}));
     return object;
 }
 
-static json_t *whole_report(const struct report *report, bool has_all_layers) {
+static yajl_val whole_report(const struct report *report, bool has_all_layers) {
 #define X(group, name) {#name, number_value(report->group.name)},
-    json_t *events = object_of((const struct member[]) {
+    yajl_val events = object_of((const struct member[]) {
         REPORT_EVENTS(X) {
             0
         }
     });
-    json_t *memory = object_of((const struct member[]) {
+    yajl_val memory = object_of((const struct member[]) {
         REPORT_MEMORY(X) {
             0
         }
     });
 #undef X
-    json_t *growth = OBJECT({"bytes_per_step", rounded_value(report->growth.per_step)},
-                            {"bytes_per_second", rounded_value(report->growth.per_second)},
-                            {"steps_until_full", rounded_value(report->steps_until_full)},
-                            {"seconds_until_full", rounded_value(report->seconds_until_full)});
-    json_t *run = OBJECT(
+    yajl_val growth = OBJECT({"bytes_per_step", rounded_value(report->growth.per_step)},
+                             {"bytes_per_second", rounded_value(report->growth.per_second)},
+                             {"steps_until_full", rounded_value(report->steps_until_full)},
+                             {"seconds_until_full", rounded_value(report->seconds_until_full)});
+    yajl_val run = OBJECT(
         {"trace", text_value(report->path)}, {"command", text_value(report->command)},
-        {"seconds", real_value(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
+        {"seconds", json_real(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
         {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)},
         {"host", text_value(report->host)}, {"rank", number_value(report->rank)});
     return OBJECT(
@@ -196,11 +195,11 @@ static json_t *whole_report(const struct report *report, bool has_all_layers) {
         {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});
 }
 
-json_t *report_value(const struct report *report) {
+yajl_val report_value(const struct report *report) {
     return whole_report(report, true);
 }
 
-json_t *report_summary_value(const struct report *report) {
+yajl_val report_summary_value(const struct report *report) {
     return whole_report(report, false);
 }
 

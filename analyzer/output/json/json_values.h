@@ -1,39 +1,39 @@
 // The values that every JSON output is made of. What is unknown is null.
 #pragma once
 
-#include <jansson.h>
-#include <stdio.h>
-
+#include "analyzer/base/json.h"
 #include "analyzer/report/report.h"
 
-json_t *text_value(const char *text);
-json_t *text_values(const char *const *texts); // of an stb_ds array
-json_t *number_value(int64_t number);
-json_t *real_value(double real);
+yajl_val text_value(const char *text);
+yajl_val text_values(const char *const *texts); // of an stb_ds array
+yajl_val number_value(int64_t number);
 // A whole number; but a rate under a byte is not rounded down to none.
-json_t *rounded_value(double real);
-json_t *place_value(const struct place *place);
-json_t *sites_value(const struct share *shares); // the first few
-json_t *report_value(const struct report *report);
+yajl_val rounded_value(double real);
+yajl_val place_value(const struct place *place);
+yajl_val sites_value(const struct share *shares); // the first few
+yajl_val report_value(const struct report *report);
 // The same, with only the few layers that tell where the memory is.
-json_t *report_summary_value(const struct report *report);
+yajl_val report_summary_value(const struct report *report);
 
 struct member {
     const char *key;
-    json_t *value;
+    yajl_val value;
 };
 
-json_t *object_of(const struct member *members);
+yajl_val object_of(const struct member *members);
 #define OBJECT(...) object_of((const struct member[]){__VA_ARGS__, {0}})
+
+yajl_val row_of(const yajl_val *values);
+#define ROW(...) row_of((const yajl_val[]){__VA_ARGS__, NULL})
 
 // An array with `value` for each `item` of an stb_ds array.
 #define ARRAY_OF(item, items, value) \
     ({ \
-        json_t *item##_array = json_array(); \
+        yajl_val item##_array = json_array(); \
         FOR_EACH (item, items) \
-            json_array_append_new(item##_array, value); \
+            json_append(item##_array, value); \
         item##_array; \
     })
 
 // Writes it and lets go of it.
-void write_json(json_t *root, FILE *out);
+void write_json(yajl_val root, FILE *out);

@@ -12,17 +12,17 @@ struct reader {
 
 // A value under the key that led to it. `json` is NULL for one that is missing.
 struct node {
-    json_t *json;
+    yajl_val json;
     const char *key;
     struct reader *reader;
 };
 
-static json_type plain_type(const json_t *json) {
-    return json_is_number(json) ? JSON_REAL : json_is_boolean(json) ? JSON_TRUE : json_typeof(json);
+static yajl_type plain_type(yajl_val json) {
+    return YAJL_IS_FALSE(json) ? yajl_t_true : json->type;
 }
 
-static json_t *as(struct node node, json_type type) {
-    if (!node.json || json_is_null(node.json))
+static yajl_val as(struct node node, yajl_type type) {
+    if (!node.json || YAJL_IS_NULL(node.json))
         return NULL;
     if (plain_type(node.json) == type)
         return node.json;
@@ -31,25 +31,25 @@ static json_t *as(struct node node, json_type type) {
 }
 
 static struct node get(struct node object, const char *key) {
-    return (struct node){json_object_get(as(object, JSON_OBJECT), key), key, object.reader};
+    return (struct node){json_get(as(object, yajl_t_object), key), key, object.reader};
 }
 
 static bool find_item(struct node object, const char *key, size_t index, struct node *item) {
-    json_t *array = as(get(object, key), JSON_ARRAY);
-    *item = (struct node){json_array_get(array, index), key, object.reader};
+    yajl_val array = as(get(object, key), yajl_t_array);
+    *item = (struct node){json_item(array, index), key, object.reader};
     return item->json;
 }
 
 static bool has_object(struct node object, const char *key) {
-    return as(get(object, key), JSON_OBJECT);
+    return as(get(object, key), yajl_t_object);
 }
 
 static bool flag(struct node object, const char *key) {
-    return json_is_true(as(get(object, key), JSON_TRUE));
+    return YAJL_IS_TRUE(as(get(object, key), yajl_t_true));
 }
 
 static const char *optional_text(struct node node) {
-    const char *string = json_string_value(as(node, JSON_STRING));
+    const char *string = YAJL_GET_STRING(as(node, yajl_t_string));
     return string ? text_format(node.reader->texts, "%s", string) : NULL;
 }
 
@@ -58,13 +58,13 @@ static const char *text(struct node object, const char *key) {
 }
 
 static double real(struct node object, const char *key) {
-    const json_t *json = as(get(object, key), JSON_REAL);
-    return json ? json_number_value(json) : NAN;
+    const yajl_val json = as(get(object, key), yajl_t_number);
+    return json ? YAJL_GET_DOUBLE(json) : NAN;
 }
 
 static int64_t number(struct node object, const char *key) {
-    if (json_is_integer(get(object, key).json))
-        return json_integer_value(get(object, key).json);
+    if (YAJL_IS_INTEGER(get(object, key).json))
+        return YAJL_GET_INTEGER(get(object, key).json);
     return fabs(real(object, key)) < 0x1p63 ? (int64_t)real(object, key) : UNKNOWN;
 }
 
@@ -190,11 +190,11 @@ static void read_figures(struct node value, struct report *report) {
     report->seconds_until_full = real(get(value, "growth"), "seconds_until_full");
     report->compiles.seconds = real(get(value, "compiles"), "seconds");
     struct node engines = get(get(value, "compiles"), "engines");
-    json_t *named = as(engines, JSON_OBJECT);
-    for (void *at = json_object_iter(named); at; at = json_object_iter_next(named, at)) {
-        struct node engine = {json_object_iter_value(at), engines.key, value.reader};
+    yajl_val named = as(engines, yajl_t_object);
+    for (size_t i = 0; named && i < named->u.object.len; i++) {
+        struct node engine = {named->u.object.values[i], engines.key, value.reader};
         arrput(report->compiles.engines,
-               ((struct engine_summary){text_format(&report->texts, "%s", json_object_iter_key(at)),
+               ((struct engine_summary){text_format(&report->texts, "%s", named->u.object.keys[i]),
                                         number(engine, "count"), real(engine, "seconds")}));
     }
 }
@@ -237,9 +237,9 @@ static void read_report(struct node value, struct report *report) {
                                         number(item, "peak_reserved"), number(item, "outside")}));
 }
 
-bool report_from_value(json_t *value, struct report *report, struct error *error) {
+bool report_from_value(yajl_val value, struct report *report, struct error *error) {
     *report = (struct report){0};
-    const char *verdict = json_string_value(json_object_get(value, "verdict")) ?: "";
+    const char *verdict = YAJL_GET_STRING(json_get(value, "verdict")) ?: "";
     while (strcmp(verdict_name(report->verdict), verdict) != 0)
         if (report->verdict++ == VERDICT_OOM)
             return fail(error, "has no verdict");

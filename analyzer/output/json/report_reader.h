@@ -2,10 +2,9 @@
 // unknown, and a value of another type is refused.
 #pragma once
 
-#include <jansson.h>
-
+#include "analyzer/base/json.h"
 #include "analyzer/report/report.h"
 #include "schema/error.h"
 
 // False, with nothing to deinitialize, if it is no report. The error reads on from "the report".
-bool report_from_value(json_t *value, struct report *report, struct error *error);
+bool report_from_value(yajl_val value, struct report *report, struct error *error);

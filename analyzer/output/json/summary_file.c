@@ -28,29 +28,27 @@ bool summary_file_is(const char *path) {
 }
 
 void summary_file_write(const struct report *reports, FILE *out) {
-    json_t *root = OBJECT({VERSION_KEY, json_integer(VERSION)},
-                          {"reports", ARRAY_OF(report, reports, report_summary_value(report))});
-    json_dumpf(root, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+    yajl_val root = OBJECT({VERSION_KEY, json_integer(VERSION)},
+                           {"reports", ARRAY_OF(report, reports, report_summary_value(report))});
+    json_write(root, JSON_EXACT, out);
     fputc('\n', out);
-    json_decref(root);
 }
 
-static json_t *load(const char *path, struct error *error) {
+static yajl_val load(const char *path, struct error *error) {
     FILE *file = fopen(path, "re");
     struct stat status;
-    json_t *root = NULL;
-    json_error_t cause;
-    char mark[sizeof BYTE_ORDER_MARK] = "";
+    yajl_val root = NULL;
     if (!file || fstat(fileno(file), &status) != 0) {
         fail(error, "cannot read %s: %s", path, strerror(errno));
     } else if ((uint64_t)status.st_size > MAX_BYTES) {
         fail(error, "%s is over the limit of %llu MiB for a summary", path, MAX_BYTES / MIB);
     } else {
-        if (!fgets(mark, sizeof mark, file) || strcmp(mark, BYTE_ORDER_MARK) != 0)
-            fseek(file, 0, SEEK_SET);
-        if (!(root = json_loadf(file, 0, &cause)))
-            fail(error, "%s is damaged at byte %d: %s. Summarize again", path, cause.position,
-                 cause.text);
+        AUTO_FREE char *text = zeroed_array((size_t)status.st_size + 1, 1);
+        size_t size = fread(text, 1, (size_t)status.st_size, file);
+        size_t start = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+        struct error cause;
+        if (!(root = json_parse(text + start, size - start, &cause)))
+            fail(error, "%s %s. Summarize again", path, cause.message);
     }
     if (file)
         fclose(file);
@@ -58,21 +56,22 @@ static json_t *load(const char *path, struct error *error) {
 }
 
 bool summary_file_read(const char *path, struct report **reports, struct error *error) {
-    json_t *root = load(path, error);
-    json_t *list = json_object_get(root, "reports");
+    yajl_val root = load(path, error);
+    yajl_val list = json_get(root, "reports");
+    yajl_val version = json_get(root, VERSION_KEY);
     bool is_read = root &&
-                   (json_number_value(json_object_get(root, VERSION_KEY)) <= VERSION ||
+                   (!YAJL_IS_NUMBER(version) || YAJL_GET_DOUBLE(version) <= VERSION ||
                     fail(error, "%s is from a newer vramtrace. Update this one", path)) &&
-                   (json_array_size(list) || fail(error, "%s has no reports in it", path));
-    for (size_t i = 0; i < json_array_size(list) && is_read; i++) {
+                   (json_length(list) || fail(error, "%s has no reports in it", path));
+    for (size_t i = 0; i < json_length(list) && is_read; i++) {
         struct report report;
         struct error fault;
-        if ((is_read = report_from_value(json_array_get(list, i), &report, &fault)))
+        if ((is_read = report_from_value(json_item(list, i), &report, &fault)))
             arrput(*reports, report);
         else
             fail(error, "%s is damaged: its report %zu %s. Summarize again", path, i + 1,
                  fault.message);
     }
-    json_decref(root);
+    yajl_tree_free(root);
     return is_read;
 }

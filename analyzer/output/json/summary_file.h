@@ -1,7 +1,6 @@
 // A summary: the reports of some ranks, as JSON, with nothing that follows the length of the run.
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
 
 #include "analyzer/report/report.h"
