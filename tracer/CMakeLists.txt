@@ -12,6 +12,11 @@ list(FILTER sources INCLUDE REGEX "/sources/frameworks/")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fexceptions)
 target_compile_definitions(tracer_parts PRIVATE XXH_INLINE_ALL)
 target_compile_options(tracer_parts PRIVATE -fvisibility=hidden)
+# An event is cleared on every call, and `rep stos` is slow to start.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_compile_options(tracer_parts PRIVATE
+        -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+endif()
 target_link_libraries(tracer_parts PUBLIC schema cuda_headers ${BACKTRACE_ARCHIVE})
 target_link_options(tracer_parts INTERFACE -Wl,--wrap=dl_iterate_phdr)
 

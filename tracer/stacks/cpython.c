@@ -6,17 +6,6 @@
 #include "schema/tables.h"
 #include "tracer/core/recorder.h"
 
-#define NONE ABSENT
-
-static const struct cpython_layout LAYOUTS[] = {
-    {9, 24, NONE, 24, 32, 104, 1, NONE, 360, NONE, NONE, NONE, 104, 40, 120, 48, 72, NONE},
-    {10, 24, NONE, 24, 32, 96, 2, NONE, 352, NONE, NONE, NONE, 104, 40, 120, 48, 72, NONE},
-    {11, 56, 8, 48, 32, 56, 0, NONE, 72, 24, 80, 184, 112, 72, 136, 48, 72, 872},
-    {12, 56, 0, 8, 0, 56, 0, 70, 72, 24, 72, 192, 112, 68, 136, 40, 56, 880},
-    {13, 72, NONE, 8, 0, 56, 0, 70, 72, 24, 72, 200, 112, 68, 136, 40, 56, 880},
-    {14, 72, NONE, 8, 0, 56, 0, 74, 80, 24, 72, 208, 112, 68, 136, 40, 56, 880},
-};
-
 enum {
     STRING_STATE = 32,
     STATE_WIDTH_SHIFT = 2,
@@ -41,19 +30,20 @@ void cpython_bind(void) {
     cpython.is_finalizing = symbol("Py_IsFinalizing") ?: symbol("_Py_IsFinalizing");
     cpython.this_thread = symbol("PyGILState_GetThisThreadState");
 
-    size_t index =
-        starts_with(version, "3.") ? strtoul(version + 2, NULL, 10) - LAYOUTS->minor : SIZE_MAX;
+    size_t index = starts_with(version, "3.")
+                       ? strtoul(version + 2, NULL, 10) - CPYTHON_LAYOUTS->minor
+                       : SIZE_MAX;
     // Only free-threaded builds have the first symbol; only those that trace references, the
     // second.
     bool is_unusual = symbol("_Py_DecRefShared") || symbol("PyModule_Create2TraceRefs");
-    if (index >= COUNT_OF(LAYOUTS) || is_unusual || !cpython.code_type || !cpython.is_initialized ||
-        !cpython.is_finalizing || !cpython.this_thread) {
+    if (index >= COUNT_OF(CPYTHON_LAYOUTS) || is_unusual || !cpython.code_type ||
+        !cpython.is_initialized || !cpython.is_finalizing || !cpython.this_thread) {
         record_trouble("this build of Python (%.*s) is not one that we can read, so stacks have "
                        "native frames only",
                        (int)strcspn(version, " "), version);
         return;
     }
-    cpython.layout = &LAYOUTS[index];
+    cpython.layout = &CPYTHON_LAYOUTS[index];
 }
 
 static char *put_utf8(char *out, uint32_t point) {

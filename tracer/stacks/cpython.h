@@ -32,6 +32,18 @@ struct cpython_layout {
     int type_shared_keys; // ABSENT where every instance's attributes are in a dict
 };
 
+#define NONE ABSENT
+
+static const struct cpython_layout CPYTHON_LAYOUTS[] = {
+    {9, 24, NONE, 24, 32, 104, 1, NONE, 360, NONE, NONE, NONE, 104, 40, 120, 48, 72, NONE},
+    {10, 24, NONE, 24, 32, 96, 2, NONE, 352, NONE, NONE, NONE, 104, 40, 120, 48, 72, NONE},
+    {11, 56, 8, 48, 32, 56, 0, NONE, 72, 24, 80, 184, 112, 72, 136, 48, 72, 872},
+    {12, 56, 0, 8, 0, 56, 0, 70, 72, 24, 72, 192, 112, 68, 136, 40, 56, 880},
+    {13, 72, NONE, 8, 0, 56, 0, 70, 72, 24, 72, 200, 112, 68, 136, 40, 56, 880},
+    {14, 72, NONE, 8, 0, 56, 0, 74, 80, 24, 72, 208, 112, 68, 136, 40, 56, 880},
+};
+#undef NONE
+
 // The same in every version.
 enum {
     OBJECT_TYPE = 8,
@@ -66,13 +78,14 @@ static inline const void *cpython_innermost_frame(const void *thread) {
                                                    : frame;
 }
 
-static inline const void *cpython_calling_frame(const void *frame) {
-    return READ(void *, frame, cpython.layout->frame_previous);
+static inline const void *cpython_calling_frame(const struct cpython_layout *layout,
+                                                const void *frame) {
+    return READ(void *, frame, layout->frame_previous);
 }
 
 // NULL for a frame that the interpreter keeps for itself.
-static inline const void *cpython_frame_code(const void *frame) {
-    const struct cpython_layout *layout = cpython.layout;
+static inline const void *cpython_frame_code(const struct cpython_layout *layout,
+                                             const void *frame) {
     if (layout->frame_owner != ABSENT &&
         READ(uint8_t, frame, layout->frame_owner) >= FIRST_SHIM_OWNER)
         return NULL;

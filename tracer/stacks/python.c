@@ -65,19 +65,26 @@ void python_set_layer_call(const void *code) {
     layer_call = code;
 }
 
-size_t python_capture(struct python_frame *frames, size_t room, const void **layer) {
-    const struct cpython_layout *layout = cpython.layout;
+// One wide multiplication, which runs while the next frame is being fetched.
+static inline uint64_t hash_with_frame(uint64_t hash, struct python_frame frame) {
+    uint64_t place = (uint64_t)frame.generation << 32 | (uint32_t)frame.offset;
+    __uint128_t product = (__uint128_t)((uintptr_t)frame.code ^ 0x9e3779b97f4a7c15) *
+                          (hash ^ place ^ 0xc2b2ae3d27d4eb4f);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+__attribute__((always_inline)) static inline void
+walk_frames(const struct cpython_layout *layout, const void *frame, struct python_stack *stack) {
     const void *sought = layer_call;
-    size_t count = 0;
-    *layer = NULL;
-    for (const void *frame = innermost_frame(); frame && count < room;
-         frame = cpython_calling_frame(frame)) {
-        const char *code = cpython_frame_code(frame);
+    uint64_t hash = 0;
+    uint32_t count = 0;
+    for (; frame && count < MAX_PYTHON_FRAMES; frame = cpython_calling_frame(layout, frame)) {
+        const char *code = cpython_frame_code(layout, frame);
         if (!code)
             continue;
-        if (code == sought && !*layer)
-            *layer = cpython_frame_variable(frame, 0);
-        frames[count++] = (struct python_frame){
+        if (code == sought && (stack->layer = cpython_frame_variable(frame, 0)))
+            sought = NULL;
+        struct python_frame found = {
             .code = code,
             .generation = atomic_load_explicit(generation_of(code), memory_order_relaxed),
             .offset = layout->position_unit
@@ -85,8 +92,24 @@ size_t python_capture(struct python_frame *frames, size_t room, const void **lay
                           : (int32_t)(READ(char *, frame, layout->frame_position) -
                                       (code + layout->code_bytecode)),
         };
+        hash = hash_with_frame(hash, found);
+        stack->frames[count++] = found;
     }
-    return count;
+    stack->hash = hash;
+    stack->count = count;
+}
+
+void python_capture(struct python_stack *stack) {
+    stack->hash = stack->count = 0;
+    stack->layer = NULL;
+    const void *frame = innermost_frame();
+    if (!frame)
+        return;
+        // Unrolled, so that each version has a loop of its own, with its offsets as constants.
+#pragma GCC unroll 16
+    for (size_t i = 0; i < COUNT_OF(CPYTHON_LAYOUTS); i++)
+        if (CPYTHON_LAYOUTS[i].minor == cpython.layout->minor)
+            walk_frames(&CPYTHON_LAYOUTS[i], frame, stack);
 }
 
 // A function's new call sites come mostly in the order of its bytecode.

@@ -16,6 +16,14 @@ struct python_frame {
     int32_t offset;      // into the bytecode
 };
 
+struct python_stack {
+    uint64_t hash; // of its frames
+    uint32_t count;
+    // The first argument of the innermost frame that runs the code given to python_set_layer_call.
+    const void *layer;
+    struct python_frame frames[MAX_PYTHON_FRAMES]; // from the innermost out
+};
+
 void python_init(void);
 
 // Whether the process has an interpreter that we can read.
@@ -23,9 +31,7 @@ bool python_is_present(void);
 bool python_is_finalizing(void);
 bool python_owns_code_at(uintptr_t address);
 
-// From the innermost out. Returns how many. `layer` gets the first argument of the innermost frame
-// that runs the code given to python_set_layer_call.
-size_t python_capture(struct python_frame *frames, size_t room, const void **layer);
+void python_capture(struct python_stack *stack);
 void python_set_layer_call(const void *code);
 
 // Sends the definition of a frame that is still on this thread's stack.

@@ -17,17 +17,15 @@ _Static_assert(MAX_NATIVE_FRAMES *SYMBOLS_MAX_INLINED + MAX_PYTHON_FRAMES <= TRA
 
 struct capture {
     uint32_t native_count;
-    uint32_t python_count;
-    const void *layer;
     uint64_t native[MAX_NATIVE_FRAMES];
-    struct python_frame python[MAX_PYTHON_FRAMES];
+    struct python_stack python;
 };
 
 // Stops at the interpreter, where the Python frames take over.
 static _Unwind_Reason_Code add_native_frame(struct _Unwind_Context *context, void *argument) {
     struct capture *capture = argument;
     uintptr_t address = _Unwind_GetIP(context);
-    if (!address || (capture->python_count && python_owns_code_at(address)))
+    if (!address || (capture->python.count && python_owns_code_at(address)))
         return _URC_END_OF_STACK;
     capture->native[capture->native_count++] = address;
     return capture->native_count < MAX_NATIVE_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
@@ -38,22 +36,22 @@ static uint64_t frame_key(const struct python_frame *frame) {
 }
 
 static bool define(const struct capture *capture, uint64_t key) {
-    for (uint32_t i = 0; i < capture->python_count; i++) {
-        uint64_t frame = frame_key(&capture->python[i]);
+    for (uint32_t i = 0; i < capture->python.count; i++) {
+        uint64_t frame = frame_key(&capture->python.frames[i]);
         if (recorder_knows(frame))
             continue;
-        if (!python_define(&capture->python[i], frame))
+        if (!python_define(&capture->python.frames[i], frame))
             return false;
         recorder_learn(frame);
     }
-    size_t count = capture->native_count + capture->python_count;
+    size_t count = capture->native_count + capture->python.count;
     struct stack_message *message = recorder_reserve(sizeof *message + count * sizeof(uint64_t));
     if (!message)
         return false;
-    *message = (struct stack_message){key, capture->native_count, capture->python_count};
+    *message = (struct stack_message){key, capture->native_count, capture->python.count};
     memcpy(message->frames, capture->native, capture->native_count * sizeof(uint64_t));
-    for (uint32_t i = 0; i < capture->python_count; i++)
-        message->frames[capture->native_count + i] = frame_key(&capture->python[i]);
+    for (uint32_t i = 0; i < capture->python.count; i++)
+        message->frames[capture->native_count + i] = frame_key(&capture->python.frames[i]);
     queue_publish(message, MESSAGE_STACK);
     recorder_learn(key);
     return true;
@@ -70,16 +68,15 @@ static void note_finalization(void) {
 
 static uint64_t take(struct capture *capture, enum stack_detail detail) {
     capture->native_count = 0;
-    capture->python_count =
-        (uint32_t)python_capture(capture->python, MAX_PYTHON_FRAMES, &capture->layer);
-    if (!capture->python_count)
+    python_capture(&capture->python);
+    if (!capture->python.count)
         note_finalization();
     if (detail == STACK_BOTH || tracer_settings.has_native_stacks ||
         (detail == STACK_PYTHON_OR_NATIVE && !python_is_present()))
         _Unwind_Backtrace(add_native_frame, capture);
-    if (!capture->native_count && !capture->python_count)
+    if (!capture->native_count && !capture->python.count)
         return 0;
-    uint64_t key = XXH3_64bits(capture->python, capture->python_count * sizeof *capture->python);
+    uint64_t key = capture->python.hash;
     if (capture->native_count)
         key = XXH3_64bits_withSeed(capture->native, capture->native_count * sizeof(uint64_t), key);
     return recorder_knows(key) || define(capture, key) ? key : 0;
@@ -93,7 +90,7 @@ uint64_t stack_capture(enum stack_detail detail) {
 uint64_t stack_capture_in_layer(uint64_t *layer) {
     struct capture capture;
     uint64_t key = take(&capture, STACK_PYTHON_OR_NATIVE);
-    *layer = (uintptr_t)capture.layer;
+    *layer = (uintptr_t)capture.python.layer;
     return key;
 }
 

@@ -32,8 +32,20 @@ void folds_deinit(struct folds *folds) {
     arrfree(folds->all);
 }
 
-static uint64_t site_key(uint64_t kind, const struct event *event) {
-    return hash_with(hash_with(kind, event->stack), kind == EVENT_LAUNCH ? event->name : 0);
+// A site is counted twice: by its whole stack, and by the user's line alone, which two loops that
+// call one function have in common. A key's lowest bit says which.
+enum {
+    BY_STACK,
+    BY_LINE,
+    WAYS
+};
+
+static uint64_t site_key(const struct folds *folds, uint64_t kind, const struct event *event,
+                         int way) {
+    uint64_t place = way == BY_STACK
+                         ? event->stack
+                         : folds->run->trace->stacks[folds->run->stacks[event->stack].own].frame;
+    return hash_with(hash_with(kind, place), kind == EVENT_LAUNCH ? event->name : 0) * WAYS + way;
 }
 
 void folds_start_step(struct folds *folds) {
@@ -43,7 +55,7 @@ void folds_start_step(struct folds *folds) {
             rhythm->regular_steps += rhythm->in_step == rhythm->per_step;
             rhythm->per_step = rhythm->in_step;
             rhythm->place = (size_t)(index - folds->seen_in_step);
-            folds->work_in_whole_steps += rhythm->in_step;
+            folds->work_in_whole_steps += rhythm->key % WAYS == BY_STACK ? rhythm->in_step : 0;
         }
         rhythm->in_step = 0;
     }
@@ -53,12 +65,12 @@ void folds_start_step(struct folds *folds) {
 }
 
 void folds_add_whole(struct folds *folds, const struct event *event) {
-    if (!is_work(event))
-        return;
-    uint64_t key = site_key(event->kind, event);
-    struct site_rhythm *rhythm = ROW_OF(folds->rhythms, key);
-    if (!rhythm->in_step++)
-        arrput(folds->seen_in_step, rhythm - folds->rhythms);
+    for (int way = 0; way < WAYS && is_work(event); way++) {
+        uint64_t key = site_key(folds, event->kind, event, way);
+        struct site_rhythm *rhythm = ROW_OF(folds->rhythms, key);
+        if (!rhythm->in_step++)
+            arrput(folds->seen_in_step, rhythm - folds->rhythms);
+    }
 }
 
 void folds_add_folded(struct folds *folds, const struct event *event, const struct position *now,
@@ -79,18 +91,19 @@ void folds_add_folded(struct folds *folds, const struct event *event, const stru
     bool is_sum = event->kind == EVENT_FOLD_SITE;
     fold->last_tick = is_sum || !folds->is_inside ? MAX(fold->last_tick, fold->first_tick)
                                                   : now->tick + work_in(event);
-    uint64_t key = site_key(is_sum ? event->handle : event->kind, event);
-    if (is_sum || is_work(event))
+    for (int way = 0; way < WAYS && (is_sum || is_work(event)); way++) {
+        uint64_t key = site_key(folds, is_sum ? event->handle : event->kind, event, way);
         ROW_OF(fold->counts, key)->value += is_sum ? event->count : 1;
+    }
 }
 
 // Of equals, the one nearest to the step's start, so that the two fall on one side of a fold's
 // edge.
-static const struct site_rhythm *most_regular(const struct folds *folds) {
+static const struct site_rhythm *most_regular(const struct folds *folds, uint64_t way) {
     const struct site_rhythm *best = NULL;
     for (ptrdiff_t i = 0; i < hmlen(folds->rhythms); i++) {
         const struct site_rhythm *each = &folds->rhythms[i];
-        if (!each->regular_steps ||
+        if (each->key % WAYS != way || !each->regular_steps ||
             (double)each->regular_steps + 1 < LEAST_REGULAR_SHARE * (double)folds->whole_steps)
             continue;
         if (!best || (ORDER(best->regular_steps, each->regular_steps)
@@ -134,7 +147,8 @@ static double work_per_step(const struct folds *folds, const struct candidate *c
 struct step_start *folds_fill_in(const struct folds *folds, const struct candidate *candidate,
                                  bool is_leader, enum step_source source, uint64_t first_tick) {
     const struct step_start *seen = candidate ? candidate->starts : NULL;
-    const struct site_rhythm *rhythm = is_leader ? most_regular(folds) : NULL;
+    const struct site_rhythm *rhythm = is_leader ? most_regular(folds, BY_STACK) : NULL;
+    const struct site_rhythm *earlier = rhythm ? most_regular(folds, BY_LINE) : NULL;
     double per_step = rhythm                ? (double)rhythm->per_step
                       : source && candidate ? work_per_step(folds, candidate, is_leader, first_tick)
                                             : 1;
@@ -152,12 +166,13 @@ struct step_start *folds_fill_in(const struct folds *folds, const struct candida
             continue;
         struct count_in_fold *counts = fold->counts;
         uint64_t count = rhythm && counts ? hmget(counts, rhythm->key) : 0;
+        double in_fold = (double)(rhythm ? count : fold->work);
+        // Steps before the site's first belong to an earlier loop.
+        if (earlier && counts && !has_rhythm_begun)
+            in_fold = fmax(in_fold, per_step * (double)hmget(counts, earlier->key) /
+                                        (double)earlier->per_step);
         has_rhythm_begun |= count > 0;
-        // Steps before the site's first belong to an earlier loop, and go by their work.
-        if (rhythm && !has_rhythm_begun && step_at(seen, fold->first_tick))
-            sum += per_step * (double)fold->work / work_per_step(folds, candidate, true, 0);
-        else
-            sum += (double)(rhythm ? count : fold->work);
+        sum += in_fold;
         uint64_t due = (uint64_t)fmin(round(sum / fmax(per_step, 1)), TRACE_MAX_BYTES);
         uint64_t before =
             fold->leader == candidate ? fold->steps_before : step_at(seen, fold->first_tick);

@@ -18,6 +18,7 @@ struct fold {
 };
 
 struct folds {
+    const struct summary *run;
     struct fold *all; // an stb_ds array
     bool is_inside;
     uint64_t work;

@@ -8,7 +8,7 @@
 #define LEAST_TAIL_STEPS 3
 
 void loops_init(struct loops *loops, const struct summary *run) {
-    loops->main.run = loops->tail.run = run;
+    loops->main.run = loops->tail.run = loops->folds.run = run;
     loops->tail_work = UINT64_MAX;
 }
 

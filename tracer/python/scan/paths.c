@@ -174,7 +174,7 @@ static void name_dict(struct referrer *from, struct chain_link link, python_obje
 }
 
 static void name_variables(const struct referrer *from, const void *frame) {
-    const void *code = cpython_frame_code(frame);
+    const void *code = cpython_frame_code(cpython.layout, frame);
     for (size_t i = 0; code && i < code_variable_count(code); i++) {
         char function[NAME_BYTES];
         char name[NAME_BYTES];

@@ -47,7 +47,7 @@ static void add_globals(root_list *roots, struct heap_walk *walk, python_object 
 static void add_locals(root_list *roots, struct heap_walk *walk, const frame_list *frames,
                        bool of_users) {
     for (size_t i = 0; i < frames->count; i++) {
-        const void *code = cpython_frame_code(frames->items[i]);
+        const void *code = cpython_frame_code(cpython.layout, frames->items[i]);
         if (!code || is_users_file(cpython_code_file(code)) != of_users)
             continue;
         for (size_t index = 0; index < code_variable_count(code); index++) {
@@ -68,7 +68,7 @@ static void list_running_frames(frame_list *frames) {
          thread = py.PyThreadState_Next(thread))
         for (const void *frame = cpython_innermost_frame(thread);
              frame && ARRAY_ADD(frames, frame);)
-            frame = cpython_calling_frame(frame);
+            frame = cpython_calling_frame(cpython.layout, frame);
     for (size_t i = 0; i < frames->count / 2; i++) {
         const void *inner = frames->items[i];
         frames->items[i] = frames->items[frames->count - 1 - i];
