@@ -31,7 +31,8 @@ void *zeroed_array(size_t count, size_t size);
         typeof(array) shared_ = (array); \
         (array) = NULL; \
         if (arrlen(shared_)) \
-            memcpy(arraddnptr(array, arrlen(shared_)), shared_, arrlenu(shared_) * sizeof *shared_); \
+            memcpy(arraddnptr(array, arrlen(shared_)), shared_, \
+                   arrlenu(shared_) * sizeof *shared_); \
     } while (0)
 
 // Empties an array, and keeps its room.

@@ -17,8 +17,9 @@ static void change_alive(struct engine *engine, uint32_t group, int change) {
 static void add_compile(struct engine *engine, const struct event *event) {
     struct graph *graph =
         event->engine == ENGINE_CUDA_GRAPH ? graphs_instantiate(&engine->graphs, event) : NULL;
-    uint32_t group = compiles_add(&engine->compiles, event, graph ? graph->capture : (struct capture){0},
-                                  engine->now.tick, engine->now.work);
+    uint32_t group =
+        compiles_add(&engine->compiles, event, graph ? graph->capture : (struct capture){0},
+                     engine->now.tick, engine->now.work);
     if (graph)
         change_alive(engine, graph->group = group, 1);
 }
@@ -61,8 +62,9 @@ bool play_compile(struct engine *engine, const struct event *event) {
         graphs_begin_capture(graphs, event);
         return false;
     case EVENT_CAPTURE_END:
-        graphs_end_capture(graphs, event,
-                           compiles_end_capture(&engine->compiles, graphs_capturing_thread(graphs, event)));
+        graphs_end_capture(
+            graphs, event,
+            compiles_end_capture(&engine->compiles, graphs_capturing_thread(graphs, event)));
         return true;
     case EVENT_GRAPH_MEMORY:
         graphs_add_memory_node(graphs, event);

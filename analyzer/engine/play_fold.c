@@ -5,11 +5,13 @@ static void add_sums(struct engine *engine, const struct event *event) {
     struct summary *run = &engine->run;
     if (event->handle < EVENT_KIND_LIMIT)
         count_events(engine, event->handle, event, event->count);
-    if (event->handle == EVENT_ALLOC && counts_as_allocated(account_for(event, &run->stacks[event->stack]))) {
+    if (event->handle == EVENT_ALLOC &&
+        counts_as_allocated(account_for(event, &run->stacks[event->stack]))) {
         run->counts.allocations += event->count;
         run->counts.frees += event->count;
     }
-    if (!event->bytes || event->origin == ORIGIN_PINNED || (!event->stack && engine->last_python_stack))
+    if (!event->bytes || event->origin == ORIGIN_PINNED ||
+        (!event->stack && engine->last_python_stack))
         return;
     uint32_t site = find_site(engine, event, (uint32_t)event->stack);
     if (!engine->sites[site].fold_floor)
@@ -27,7 +29,8 @@ static void apply_floors(struct engine *engine) {
     }
     engine->last_fold_tick = ++engine->now.tick;
     FOR_EACH (id, engine->floored_sites)
-        engine_set(engine, &engine->run.sites[*id].held, engine->sites[*id].level, engine->sites[*id].count);
+        engine_set(engine, &engine->run.sites[*id].held, engine->sites[*id].level,
+                   engine->sites[*id].count);
     CLEAR(engine->floored_sites);
 }
 

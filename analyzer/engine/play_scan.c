@@ -6,21 +6,25 @@ static void begin_scan(struct engine *engine, bool is_cut_short) {
     engine->scan_tick = engine->now.tick;
     for (size_t id = 0; id < arrlenu(engine->sites) && !is_cut_short; id++) {
         struct site *site = &engine->run.sites[id];
-        uint64_t level = engine->teardown.has_begun ? series_at(&site->held, engine->teardown.tick).amount
-                                                    : engine->sites[id].level;
+        uint64_t level = engine->teardown.has_begun
+                             ? series_at(&site->held, engine->teardown.tick).amount
+                             : engine->sites[id].level;
         site->most_at_scan = MAX(site->most_at_scan, level);
     }
 }
 
 static struct holder_key key_of(const struct event *event) {
-    return (struct holder_key){(uint32_t)event->name, (uint32_t)event->signature, (uint32_t)event->hold};
+    return (struct holder_key){(uint32_t)event->name, (uint32_t)event->signature,
+                               (uint32_t)event->hold};
 }
 
-static void add_holder(struct engine *engine, const struct event *event, const struct block *block) {
+static void add_holder(struct engine *engine, const struct event *event,
+                       const struct block *block) {
     struct site *site = &engine->run.sites[block->site];
     struct site_holder key = {key_of(event), block->site};
     if (hmgeti(engine->known_holders, key) < 0) {
-        hmputs(engine->known_holders, ((struct known_holder){.key = key, .index = arrlenu(site->holders)}));
+        hmputs(engine->known_holders,
+               ((struct known_holder){.key = key, .index = arrlenu(site->holders)}));
         arrput(site->holders, (struct holder){.key = key.holder});
     }
     struct known_holder *known = hmgetp(engine->known_holders, key);

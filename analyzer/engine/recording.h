@@ -19,8 +19,9 @@ bool recording_read(struct recording *recording, struct input input, struct engi
                     struct error *error);
 void recording_deinit(struct recording *recording);
 
-// For a trace that is still being written; the recording starts as zeros. Reads on from where it had
-// got to, for about `time_ns`, and makes a new summary. `is_behind` says that there is more to read.
+// For a trace that is still being written; the recording starts as zeros. Reads on from where it
+// had got to, for about `time_ns`, and makes a new summary. `is_behind` says that there is more to
+// read.
 bool recording_follow(struct recording *recording, const char *path, struct engine_options options,
                       uint64_t time_ns, bool *is_behind, struct error *error);
 

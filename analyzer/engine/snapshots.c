@@ -21,12 +21,13 @@ struct snapshot take_snapshot(struct engine *engine, uint32_t device, uint64_t t
 
 static void take_for(struct engine *engine, struct arrival arrival, uint64_t time_ns) {
     for (uint32_t device = 0; device < engine->device_count; device++)
-        arrput(engine->requested,
-               ((struct requested_snapshot){arrival, device, take_snapshot(engine, device, time_ns)}));
+        arrput(engine->requested, ((struct requested_snapshot){
+                                      arrival, device, take_snapshot(engine, device, time_ns)}));
 }
 
 // After a fold, the steps that it hid count too.
-static bool has_reached(struct engine *engine, struct requested_moment request, const struct event *event) {
+static bool has_reached(struct engine *engine, struct requested_moment request,
+                        const struct event *event) {
     const struct loops *loops = &engine->loops;
     if (!request.is_step)
         return event->time_ns > request.time_ns;
@@ -49,7 +50,8 @@ void take_requested_snapshots(struct engine *engine, const struct event *event) 
         if (run->have_come[i] || !has_reached(engine, requests[i], event))
             continue;
         run->have_come[i] = true;
-        take_for(engine, (struct arrival){requests[i].is_step ? engine->loops.leader.candidate : NULL, i},
+        take_for(engine,
+                 (struct arrival){requests[i].is_step ? engine->loops.leader.candidate : NULL, i},
                  requests[i].is_step ? event->time_ns : requests[i].time_ns);
     }
 }
@@ -60,7 +62,8 @@ static int by_value(const void *a, const void *b) {
 
 static uint64_t *snapshot_ticks(const struct engine *engine) {
     uint64_t *ticks = NULL;
-    for (const struct device_state *device = engine->devices; device < engine->devices + engine->device_count; device++) {
+    for (const struct device_state *device = engine->devices;
+         device < engine->devices + engine->device_count; device++) {
         for (size_t moment = 0; moment < MOMENT_REQUESTED; moment++)
             arrput(ticks, device->moments[moment].tick);
         arrput(ticks, device->earlier_peak.tick);
@@ -76,7 +79,8 @@ static uint64_t *snapshot_ticks(const struct engine *engine) {
 
 static void sift(struct engine *engine) {
     uint64_t *ticks = snapshot_ticks(engine);
-    const uint64_t *next = ticks; // the first at or after a block's death, and they are in that order
+    const uint64_t *next =
+        ticks; // the first at or after a block's death, and they are in that order
     size_t kept = 0;
     FOR_EACH (block, engine->dead) {
         while (*next < block->died_tick)

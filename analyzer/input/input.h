@@ -20,5 +20,6 @@ struct trace *input_open(struct input input, struct error *error);
 // Writes that trace into `path`, which is new or empty.
 bool input_save(struct input input, const char *path, struct error *error);
 
-// The same as input_open, but a plain trace is never read through a copy if its filesystem has locks.
+// The same as input_open, but a plain trace is never read through a copy if its filesystem has
+// locks.
 struct trace *input_open_to_follow(const char *path, struct error *error);

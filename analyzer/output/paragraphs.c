@@ -2,7 +2,7 @@
 
 #include "analyzer/base/containers.h"
 #include "analyzer/base/escape.h"
-#include "analyzer/output/text/markdown.h"
+#include "analyzer/output/markdown.h"
 
 #define WIDTH 100
 #define SOURCE_SHOWN 100

@@ -82,8 +82,8 @@ Test(analyzer, reads_the_compiles_in_a_trace_of_format_1) {
     assert_near(number_at(root, "findings.0.compiles.bytes_per_compile"), MIB, 0.05);
 }
 
-Test(analyzer, reads_the_readings_and_looks_in_a_trace_of_format_1) {
-    output_of("cp \"$SOURCE/tests/traces/format-1-looks.db\" trace.db");
+Test(analyzer, reads_the_readings_and_scans_in_a_trace_of_format_1) {
+    output_of("cp \"$SOURCE/tests/traces/format-1-holders.db\" trace.db");
     json_t *root = report();
     assert_contains(text_at(root, "findings.0.holder"), "meter.sum → autograd graph → ");
     assert_equal(number_at(root, "ledgers.0.context"), 128 * MIB);

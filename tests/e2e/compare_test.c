@@ -63,13 +63,14 @@ Test(check, fails_a_folder_in_which_one_job_died) {
 }
 
 Test(check, counts_compiles_after_warm_up) {
-    record_as("storm.db", "", "compiles graphs_destroyed");
-    assert_check("storm.db", 1, "fail     compiles");
-    json_t *root = parse(shell(ANALYZER "check --json --warmup 50 storm.db").out);
+    record_as("recompiling.db", "", "compiles graphs_destroyed");
+    assert_check("recompiling.db", 1, "fail     compiles");
+    json_t *root = parse(shell(ANALYZER "check --json --warmup 50 recompiling.db").out);
     int64_t late = number_at(root, "checks.2.value");
     cr_assert(late == 9 || late == 10, "%s", dump(root));
-    assert_check(format("--warmup 50 --max-compiles %d storm.db", (int)late), 0, "passed");
-    assert_check(format("--warmup 50 --max-compiles %d storm.db", (int)late - 1), 1, "FAILED");
+    assert_check(format("--warmup 50 --max-compiles %d recompiling.db", (int)late), 0, "passed");
+    assert_check(format("--warmup 50 --max-compiles %d recompiling.db", (int)late - 1), 1,
+                 "FAILED");
 }
 
 Test(check, says_what_it_cannot_judge_and_fails_on_that_if_strict) {

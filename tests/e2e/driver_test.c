@@ -35,6 +35,7 @@ Test(driver, a_slow_nvml_is_still_read_at_a_failure_and_the_report_says_what_it_
 }
 
 Test(driver, an_nvml_that_starts_late_is_named) {
+    skip_if_quick();
     json_t *root = report_of("--quirk slow-nvml-start", FEATURE("waits"));
     assert_equal(number_at(root, "ledgers.1.used"), number_at(truth("at_exit_0"), "used"));
     assert_contains(dump(at(root, "notices")), "NVML took over a second to start");
@@ -86,6 +87,7 @@ Test(driver, cupti_is_chosen_by_the_drivers_version_and_the_next_is_tried) {
 }
 
 Test(driver, records_are_flushed_before_the_exit_only_if_some_are_awaited) {
+    skip_if_quick();
     record("", "\"$PROGRAMS/workload\" slow_steps");
     assert_equal(json_integer_value(truth("flushes")), 1);
     record("", "VRAMTRACE_KERNEL_TIMES=1 \"$PROGRAMS/workload\" slow_steps");

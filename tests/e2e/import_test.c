@@ -19,12 +19,13 @@ Test(import, each_kind_is_known_by_content_packed_piped_or_saved) {
     const char *const KINDS[] = {"snapshot", "profile", "nsight"};
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
         output_of(
-            format("rm -rf f* d && " MAKE "%s f && gzip -k f && zstd -q f && mkdir d && cp f d "
+            format("rm -rf f* d && " MAKE
+                   "%s f && gzip -k f && zstd -q f && xz -k f && bzip2 -k f && mkdir d && cp f d "
                    "&& zip -qr f.zip d && zip -q0 f0.zip f.gz && " ANALYZER "import f -o f.db && "
                    "gzip -k f.db",
                    KINDS[i]));
-        const char *const FORMS[] = {"f",      "f.gz",  "f.zst", "f.zip",
-                                     "f0.zip", "- < f", "f.db",  "f.db.gz"};
+        const char *const FORMS[] = {"f",     "f.gz",   "f.zst", "f.zip", "f.xz",
+                                     "f.bz2", "f0.zip", "- < f", "f.db",  "f.db.gz"};
         for (size_t form = 0; form < COUNT_OF(FORMS); form++)
             assert_leak(report_on(FORMS[form]));
         assert_contains(shell(ANALYZER "import f -o f.db").err, "exists already");
@@ -66,6 +67,7 @@ Test(import, nsight_gives_call_chains_ranges_and_graphs_of_its_busiest_process) 
 }
 
 Test(import, a_profile_too_large_to_sort_in_memory_is_read_whole) {
+    skip_if_quick();
     output_of(MAKE "large_profile f 135");
     json_t *root = report_on("f");
     assert_equal(number_at(root, "events.allocations"), 135 * 1001);

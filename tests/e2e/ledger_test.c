@@ -98,6 +98,7 @@ Test(ledger, has_no_figure_that_nvml_did_not_give) {
 }
 
 Test(ledger, names_a_neighbour_that_grows) {
+    skip_if_quick();
     json_t *root = report_of("--other-growth 1MiB", "\"$PROGRAMS/workload\" slow_steps");
     assert_verdict(root, "stable", 1);
     cr_assert_str_eq(text_at(root, "findings.0.kind"), "other-process");

@@ -31,5 +31,35 @@ Test(promises, a_folded_trace_of_format_1_is_read) {
 }
 
 Test(promises, the_commands_in_the_manual_run) {
+    skip_if_quick();
     cr_assert_geq(strtol(output_of(SCRIPT("run_docs.py")), NULL, 10), 15);
+}
+
+// answers.json has what the release that wrote each trace made of it.
+Test(promises, each_frozen_trace_gives_the_figures_that_it_gave) {
+    json_t *answers = parse(read_file(SOURCE_FOLDER "/tests/traces/answers.json", NULL));
+    assert_equal(json_object_size(answers),
+                 strtol(output_of("ls \"$SOURCE\"/tests/traces/*.db | wc -l"), NULL, 10));
+    const char *name, *path;
+    json_t *answer, *value;
+    json_object_foreach(answers, name, answer) {
+        output_of(format("cp \"$SOURCE/tests/traces/%s\" trace.db", name));
+        json_t *root = report();
+        json_object_foreach(answer, path, value) cr_assert(
+            json_equal(at(root, path), value), "%s has %s %s", name, path, dump(at(root, path)));
+    }
+}
+
+Test(promises, includes_point_one_way) {
+    output_of(SCRIPT("include_order.py"));
+    const char *const WRONG[][2] = {{"analyzer/base", "analyzer/engine/engine.h"},
+                                    {"analyzer/diagnose", "analyzer/engine/state.h"},
+                                    {"simulator", "tracer/core/queue.h"}};
+    for (size_t i = 0; i < COUNT_OF(WRONG); i++) {
+        output_of(format("rm -rf copy; mkdir -p copy/%s; echo '#include \"%s\"' >copy/%s/a.c",
+                         WRONG[i][0], WRONG[i][1], WRONG[i][0]));
+        struct outcome outcome = shell("python3 \"$SOURCE/tests/support/include_order.py\" copy");
+        assert_equal(outcome.status, 1);
+        assert_contains(outcome.err, WRONG[i][1]);
+    }
 }

@@ -14,6 +14,7 @@ static json_t *answer(const char *arguments) {
 }
 
 Test(recordings, have_the_totals_that_python_finds_and_no_false_alarm) {
+    skip_if_quick();
     static const char *const VERDICTS[][2] = {
         {"snapshots/context-128.pickle", "inconclusive"},
         {"snapshots/context-256.pickle", "inconclusive"},

@@ -80,6 +80,7 @@ Test(unharmed, by_children_and_an_exec_that_fail_to_start) {
 }
 
 Test(unharmed, by_a_reader_that_never_lets_go_or_another_writer) {
+    skip_if_quick();
     struct outcome outcome;
     json_t *root = report_of_run("", "python3 \"$SCENARIOS/stand_in/processes.py\" read", &outcome);
     assert_equal(number_at(root, "events.allocations"), 300);
@@ -95,6 +96,7 @@ Test(unharmed, by_a_full_disk_or_a_deleted_folder) {
 }
 
 Test(unharmed, by_a_disk_that_never_answers) {
+    skip_if_quick();
     assert_same(WITH_FAULTS("stalls") HABITS "leak_and_commit", "the disk is not answering");
 }
 
@@ -113,6 +115,7 @@ Test(unharmed, and_its_last_failure_is_recorded_however_it_dies) {
 }
 
 Test(unharmed, and_its_trace_opens_after_sigkill_at_any_moment) {
+    skip_if_quick();
     assert_contains(output_of("\"$SOURCE/tools/bench\" kills"), "200 consistent");
 }
 

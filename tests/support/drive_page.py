@@ -98,7 +98,7 @@ def search(page):
     assert page.count("#lines tbody tr") == lines and page.text("#findings")
 
 
-def looks(page):
+def appearance(page):
     colour = page.one("body").value_of_css_property("background-color")
     page.one("#theme").click()
     assert page.one("body").value_of_css_property("background-color") != colour
@@ -110,7 +110,7 @@ def looks(page):
 
 def leak(page):
     assert page.text("#headline").startswith("Memory grows")
-    for check in [zoom, selection, search, looks]:
+    for check in [zoom, selection, search, appearance]:
         check(page)
 
 

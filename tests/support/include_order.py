@@ -10,7 +10,10 @@ ORDERS = [
     ["schema", "include"]
     + [f"tracer/{name}" for name in "core stacks python sources session".split()],
     ["schema"]
-    + [f"analyzer/{name}" for name in "base input engine report predict diagnose output cli".split()],
+    + [
+        f"analyzer/{name}"
+        for name in "base input engine report predict diagnose output cli".split()
+    ],
     ["schema/basics.h", "schema/quantities.h", "simulator"],
 ]
 # These see nothing of the engine but its summary. An export is made of the events themselves.

@@ -10,15 +10,17 @@ from pathlib import Path
 
 SOURCE, BUILD = map(Path, sys.argv[1:])
 TRACES = sorted((SOURCE / "tests/traces").iterdir())
-LOOKS, COMPILES = (SOURCE / f"tests/traces/format-1-{name}.db" for name in ("looks", "compiles"))
+HOLDERS, COMPILES = (
+    SOURCE / f"tests/traces/format-1-{name}.db" for name in ("holders", "compiles")
+)
 QUESTIONS = [
     *(["report", trace] for trace in TRACES),
     ["report", SOURCE / "tests/traces"],
-    ["fit", "--sizes", "1,2", "--predict", "3", "--limit", "8GiB", LOOKS, LOOKS],
-    ["split", "--limit", "8GiB", LOOKS],
-    ["diff", LOOKS, COMPILES],
-    ["check", LOOKS],
-    ["watch", "--once", LOOKS],
+    ["fit", "--sizes", "1,2", "--predict", "3", "--limit", "8GiB", HOLDERS, HOLDERS],
+    ["split", "--limit", "8GiB", HOLDERS],
+    ["diff", HOLDERS, COMPILES],
+    ["check", HOLDERS],
+    ["watch", "--once", HOLDERS],
 ]
 
 

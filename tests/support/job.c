@@ -4,7 +4,14 @@
 
 #define NO_PYTHON 3 // from tools/env
 
+void skip_if_quick(void) {
+    if (getenv("QUICK_TESTS"))
+        cr_skip_test("left to the whole of tools/test");
+}
+
 struct outcome shell(const char *command) {
+    if (strstr(command, "tools/env") || strstr(command, "support/pythons"))
+        skip_if_quick();
     setenv("BUILD", BUILD_FOLDER, true);
     setenv("SOURCE", SOURCE_FOLDER, true);
     setenv("SCENARIOS", SOURCE_FOLDER "/tests/scenarios", true);

@@ -12,6 +12,9 @@ struct outcome {
     const char *err;
 };
 
+// For a test that takes seconds. One that asks for a framework or another Python is skipped too.
+void skip_if_quick(void);
+
 struct outcome shell(const char *command);
 // The same, and it must succeed.
 const char *output_of(const char *command);

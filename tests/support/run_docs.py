@@ -28,7 +28,7 @@ def prepare(folder):
     (folder / "traces").mkdir(parents=True)
     (folder / "summaries").mkdir()
     for name in "trace.db", "control.db", "a.db", "b.db", "c.db", "traces/0.db", "traces/1.db":
-        shutil.copy(SOURCE / "tests/traces/format-1-looks.db", folder / name)
+        shutil.copy(SOURCE / "tests/traces/format-1-holders.db", folder / name)
     shutil.copy(SOURCE / "tests/scenarios/bare_python.py", folder / "train.py")
     (folder / "error.txt").write_text(ERROR)
     for kind, name in ("snapshot", "snapshot.pickle"), ("large_log", "train.log"):

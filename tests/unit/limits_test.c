@@ -1,5 +1,6 @@
 #include <zlib.h>
 
+#include "analyzer/base/json.h"
 #include "tests/support/reading.h"
 
 SCRATCH_SUITE(limits);
@@ -31,6 +32,14 @@ Test(limits, an_address_of_nine_bytes_is_read) {
 Test(limits, deep_nesting_is_refused) {
     assert_refused(repeated("\x80\2", '(', 1000), 1000, "nests more than 256 deep");
     assert_refused(repeated("{\"traceEvents\":", '[', 1000), 1000, "nests more than 64 deep");
+}
+
+Test(limits, a_summary_that_nests_too_deep_or_is_cut_is_refused) {
+    struct error error;
+    cr_assert_null(json_parse(repeated("", '[', 1000), 1000, &error));
+    assert_contains(error.message, "nests more than 64 deep");
+    cr_assert_null(json_parse("[1,", 3, &error));
+    assert_contains(error.message, "cut short");
 }
 
 Test(limits, a_file_that_unpacks_too_far_is_refused) {

@@ -10,5 +10,7 @@ OBJECTS = 10_000_000
 python = subprocess.check_output([ROOT / "tools/env", "torch"], text=True).strip()
 for kind in ["lists", "dict", "chain"]:
     with tempfile.TemporaryDirectory() as folder:
-        job = simulated(TRACER, "VRAMTRACE_HOLDERS=1", python, HERE / "large_heap.py", kind, OBJECTS)
+        job = simulated(
+            TRACER, "VRAMTRACE_HOLDERS=1", python, HERE / "large_heap.py", kind, OBJECTS
+        )
         print(f"{kind}:", subprocess.check_output(job, cwd=folder, text=True), end="", flush=True)

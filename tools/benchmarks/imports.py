@@ -12,8 +12,8 @@ LOAD = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')); import os; os.
 
 def compare(kind: str, size: int, rounds: int, peers: dict[str, list[str]]) -> None:
     with tempfile.NamedTemporaryFile() as file:
-        maker = [sys.executable, str(ROOT / "tests/support/made_up.py")]
-        subprocess.run([*maker, kind, file.name, str(size)], check=True)
+        generator = [sys.executable, str(ROOT / "tests/support/made_up.py")]
+        subprocess.run([*generator, kind, file.name, str(size)], check=True)
         for name, command in {"report": [ANALYZER, "report"], **peers}.items():
             figures = timed([*command, file.name], rounds)
             print(

@@ -96,7 +96,9 @@ def measure_nccl() -> None:
     before = outside_the_pool()
     distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
     distributed.all_reduce(values, distributed.ReduceOp.AVG)
-    print(f"nccl_bytes {outside_the_pool() - before} # a communicator of one rank, with its kernels")
+    print(
+        f"nccl_bytes {outside_the_pool() - before} # a communicator of one rank, with its kernels"
+    )
     distributed.destroy_process_group()
 
 

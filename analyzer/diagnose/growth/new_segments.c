@@ -12,7 +12,7 @@
 // How much less evenly than with the steps the segments may come with the compiles.
 #define UNEVENNESS_ALLOWED 1.5
 
-static const struct site *maker_of(const struct loop *loop, const struct large_block *block) {
+static const struct site *site_of(const struct loop *loop, const struct large_block *block) {
     return &loop->run->sites[block->site];
 }
 
@@ -35,7 +35,7 @@ static struct large_block *pool_blocks(const struct loop *loop, uint32_t device)
     struct large_block *blocks = NULL;
     bool is_certain = false;
     FOR_EACH (block, loop->run->large_blocks) {
-        struct site_key key = maker_of(loop, block)->key;
+        struct site_key key = site_of(loop, block)->key;
         const struct stack_info *info = &loop->run->stacks[key.stack];
         if (key.device == device && !info->library_entry &&
             (info->in_pool || hmgeti(sizes, block->bytes) >= 0)) {
@@ -118,7 +118,7 @@ void new_segments_find(const struct loop *loop, struct new_segments **all) {
                step_of(&segments, &segments.blocks[segments.first + 1]) <= WARM_UP_STEPS)
             segments.first++;
         segments.count = count - segments.first - 1;
-        segments.is_named = loop->run->stacks[maker_of(loop, segments.blocks)->key.stack].in_pool;
+        segments.is_named = loop->run->stacks[site_of(loop, segments.blocks)->key.stack].in_pool;
         if (segments.count)
             measure(&segments);
         arrput(*all, segments);

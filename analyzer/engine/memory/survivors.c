@@ -3,7 +3,8 @@
 // A site with more kernels or groups of compiles than this has no few that stand out.
 #define MAX_TALLIES 256
 
-// The tally in an stb_ds array whose `member` is `wanted`, which is added if there is room; or NULL.
+// The tally in an stb_ds array whose `member` is `wanted`, which is added if there is room; or
+// NULL.
 #define TALLY(tallies, member, wanted) \
     ({ \
         size_t at_ = 0; \
@@ -34,7 +35,8 @@ void survivors_add(struct site *sites, const struct live_block *live,
     survivors->count++;
     survivors->with_other_uses += live->has_other_uses;
     if (live->first_use) {
-        survivors->used_later += step_at(steps, block->last_use_tick) >= born_step + STEPS_TO_OUTLIVE;
+        survivors->used_later +=
+            step_at(steps, block->last_use_tick) >= born_step + STEPS_TO_OUTLIVE;
         add_use(survivors, live->first_use, true);
         add_use(survivors, live->last_use, false);
     }

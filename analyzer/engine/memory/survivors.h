@@ -1,4 +1,5 @@
-// Counts a block or an object that outlived its step, with its uses and the compile that it came with.
+// Counts a block or an object that outlived its step, with its uses and the compile that it came
+// with.
 #pragma once
 
 #include "analyzer/engine/memory/live_block.h"

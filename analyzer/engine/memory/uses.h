@@ -6,7 +6,7 @@
 struct uses {
     struct live_memory *memory;
     struct summary *run;
-    bool *takes_table;      // stb_ds arrays: by kernel name,
+    bool *takes_table;     // stb_ds arrays: by kernel name,
     uint8_t *inputs_noted; // and by site
 };
 

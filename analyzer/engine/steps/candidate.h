@@ -14,7 +14,7 @@
 
 struct candidate {
     uint64_t count;
-    uint64_t last_work; // where the last step starts
+    uint64_t last_work;        // where the last step starts
     struct step_start *starts; // an stb_ds array
     uint64_t stride_mask;      // a start is kept if its step less 1 has none of these bits
     bool has_led;              // it then keeps many more

@@ -50,8 +50,7 @@ static void follow_passes(struct passes *passes, const struct event *event,
     passes->blocks_in_repeated_calls += call->passes >= LEAST_STEPS ? call->blocks : 0;
 }
 
-void passes_add(struct passes *passes, const struct event *event,
-                      const struct stack_info *info) {
+void passes_add(struct passes *passes, const struct event *event, const struct stack_info *info) {
     if (!info->has_python || info->in_loading ||
         MAX(passes->visits, passes->blocks_in_calls) >= MAX_VISITS)
         return;

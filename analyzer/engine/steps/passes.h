@@ -23,8 +23,7 @@ struct passes {
     uint64_t blocks_in_repeated_calls;
 };
 
-void passes_add(struct passes *passes, const struct event *event,
-                      const struct stack_info *info);
+void passes_add(struct passes *passes, const struct event *event, const struct stack_info *info);
 void passes_deinit(struct passes *passes);
 
 bool passes_is_shallow(const struct passes *passes);

@@ -1,7 +1,7 @@
 #include "analyzer/engine/steps/repeats.h"
 
 struct repeat {
-    uint64_t key; // a kernel's name, a graph or a stack
+    uint64_t key;           // a kernel's name, a graph or a stack
     struct candidate *runs; // with repeats in a row counted once
     // Each time that it comes, as in a loop that does nothing else. Only while the runs are few.
     struct candidate *each;
@@ -26,7 +26,8 @@ static void add(struct repeats *repeats, enum step_source source, uint64_t key,
                 struct position *now) {
     struct repeat_table *table = &repeats->tables[source - STEPS_KERNEL];
     bool is_new_run = key != table->last_key;
-    if (!key || (is_new_run && hmlen(table->all) >= MAX_CANDIDATE_KEYS && hmgeti(table->all, key) < 0))
+    if (!key ||
+        (is_new_run && hmlen(table->all) >= MAX_CANDIDATE_KEYS && hmgeti(table->all, key) < 0))
         return;
     if (is_new_run) {
         const struct repeat *row = hmgetp_null(table->all, key) ?: ROW_OF(table->all, key);
@@ -53,7 +54,8 @@ void repeats_add(struct repeats *repeats, const struct event *event, struct posi
     } else if (event->kind == EVENT_GRAPH_LAUNCH) {
         add(repeats, STEPS_GRAPH, event->handle, now);
         add(repeats, STEPS_ANY_GRAPH, 1, now);
-    } else if (event->kind == EVENT_OBJECT_CREATE || (event->kind == EVENT_ALLOC && !event->segment)) {
+    } else if (event->kind == EVENT_OBJECT_CREATE ||
+               (event->kind == EVENT_ALLOC && !event->segment)) {
         add(repeats, STEPS_ALLOCATION, event->stack, now);
     } else if (event->kind == EVENT_COMPILE) {
         repeats->graphs_made += event->engine == ENGINE_CUDA_GRAPH;

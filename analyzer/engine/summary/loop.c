@@ -22,7 +22,8 @@ static uint64_t convert(const struct step_start *starts, size_t from, uint64_t v
         return MEMBER(before, to);
     return MEMBER(before, to) +
            (uint64_t)((unsigned __int128)(MEMBER(after, to) - MEMBER(before, to)) *
-                      (value - MEMBER(before, from)) / (MEMBER(after, from) - MEMBER(before, from)));
+                      (value - MEMBER(before, from)) /
+                      (MEMBER(after, from) - MEMBER(before, from)));
 }
 
 #define CONVERT(starts, from, value, to) \
@@ -47,7 +48,8 @@ void loop_count_steps(struct loop *loop) {
     *windows = (struct windows){.steps_each = 1};
     while (loop->steps && (loop->steps - 1) / windows->steps_each >= MAX_WINDOWS)
         windows->steps_each *= 2;
-    for (uint64_t step = 1; step <= loop->steps && windows->count < MAX_WINDOWS; step += windows->steps_each) {
+    for (uint64_t step = 1; step <= loop->steps && windows->count < MAX_WINDOWS;
+         step += windows->steps_each) {
         struct step_start start = start_of_step(loop->starts, step);
         windows->start_tick[windows->count] = start.tick;
         windows->start_ns[windows->count++] = start.time_ns;

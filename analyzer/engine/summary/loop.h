@@ -1,5 +1,5 @@
-// A stretch of the run with one kind of step. Moments are given in ticks, which count the events and
-// each block's birth and death, so that nothing has to know the steps while the events go by.
+// A stretch of the run with one kind of step. Moments are given in ticks, which count the events
+// and each block's birth and death, so that nothing has to know the steps while the events go by.
 #pragma once
 
 #include <stdbool.h>

@@ -55,7 +55,8 @@ static void add_samples(const struct snapshot *snapshot, const struct device *de
         lines[LINE_TOTAL] = (double)device->total_bytes;
 }
 
-void snapshot_lines(const struct snapshot *snapshot, const struct device *device, bool has_driver_calls, double lines[LINE_LIMIT]) {
+void snapshot_lines(const struct snapshot *snapshot, const struct device *device,
+                    bool has_driver_calls, double lines[LINE_LIMIT]) {
     for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
         lines[line] = NAN;
     add_blocks(snapshot, has_driver_calls, lines);

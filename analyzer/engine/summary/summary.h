@@ -1,5 +1,5 @@
-// All that the engine has learnt of a run, as a plain value. It refers to the trace's tables, and to
-// nothing of the engine's. Its size follows the live blocks and the sites, not the run's length.
+// All that the engine has learnt of a run, as a plain value. It refers to the trace's tables, and
+// to nothing of the engine's. Its size follows the live blocks and the sites, not the run's length.
 // All arrays are stb_ds's, and all is as of the last moment before the job's teardown.
 #pragma once
 

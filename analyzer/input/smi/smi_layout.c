@@ -16,7 +16,7 @@
 
 #define HAS_ANY(text, ...) has_any(text, (const char *const[]){__VA_ARGS__, NULL})
 
-struct column_survey {
+struct column_counts {
     size_t numbers;
     size_t with_unit;
     size_t times;
@@ -27,14 +27,14 @@ struct column_survey {
     double most;
 };
 
-struct survey {
+struct head_counts {
     size_t lines;
     size_t table_lines;
     size_t table_sizes;
     size_t rows;
     bool has_story; // a message that makes it a job's log
     bool has_heading;
-    struct column_survey columns[MAX_CELLS];
+    struct column_counts columns[MAX_CELLS];
     struct cells cells;
 };
 
@@ -114,18 +114,18 @@ static bool is_row(const struct cells *cells) {
     return numbers;
 }
 
-static void survey_row(struct survey *survey, struct smi_layout *layout, const char *line) {
+static void count_row(struct head_counts *counts, struct smi_layout *layout, const char *line) {
     char delimiter = delimiter_of(line);
-    cells_split(&survey->cells, line, delimiter);
-    if (!is_row(&survey->cells))
+    cells_split(&counts->cells, line, delimiter);
+    if (!is_row(&counts->cells))
         return;
-    if (!survey->rows++) {
+    if (!counts->rows++) {
         layout->delimiter = delimiter;
-        layout->cell_count = survey->cells.count;
+        layout->cell_count = counts->cells.count;
     }
-    for (size_t i = 0; i < survey->cells.count; i++) {
-        const char *cell = survey->cells.items[i];
-        struct column_survey *column = &survey->columns[i];
+    for (size_t i = 0; i < counts->cells.count; i++) {
+        const char *cell = counts->cells.items[i];
+        struct column_counts *column = &counts->columns[i];
         struct amount amount = amount_of(cell, MIB);
         bool is_id = starts_with(cell, "GPU-") || starts_with(cell, "0000");
         column->ids += is_id;
@@ -141,8 +141,8 @@ static void survey_row(struct survey *survey, struct smi_layout *layout, const c
 }
 
 // Of two sizes, the total is the one that is never below the other.
-static void choose_sizes(const struct survey *survey, struct smi_layout *layout, int *sizes) {
-    const struct column_survey *columns = survey->columns;
+static void choose_sizes(const struct head_counts *counts, struct smi_layout *layout, int *sizes) {
+    const struct column_counts *columns = counts->columns;
     for (ptrdiff_t i = 0; arrlen(sizes) > 1 && i < arrlen(sizes); i++) {
         bool is_total = true;
         FOR_EACH (other, sizes)
@@ -164,18 +164,18 @@ static void choose_sizes(const struct survey *survey, struct smi_layout *layout,
              sizes[0] + 1, sizes[1] + 1);
 }
 
-static void guess_columns(const struct survey *survey, struct smi_layout *layout) {
+static void guess_columns(const struct head_counts *counts, struct smi_layout *layout) {
     memset(layout->columns, NO_COLUMN, sizeof layout->columns);
     bool has_units = false;
     for (size_t i = 0; i < layout->cell_count; i++)
-        has_units |= survey->columns[i].with_unit > 0;
+        has_units |= counts->columns[i].with_unit > 0;
     int *sizes = NULL;
     for (int i = 0; (size_t)i < layout->cell_count; i++) {
-        const struct column_survey *column = &survey->columns[i];
+        const struct column_counts *column = &counts->columns[i];
         bool is_plain = column->numbers && !column->is_other && !column->with_unit;
         // An index comes early, and starts again from 0.
         bool is_index = is_plain && !sizes && i <= 2 && column->least == 0 && column->most >= 1 &&
-                        column->most < 16 && column->most + 1 <= (double)survey->rows;
+                        column->most < 16 && column->most + 1 <= (double)counts->rows;
         if (column->times)
             layout->columns[COLUMN_TIME] = i;
         else if (column->names)
@@ -189,38 +189,38 @@ static void guess_columns(const struct survey *survey, struct smi_layout *layout
         layout->units[i] = MIB;
     layout->is_guessed = true;
     if (sizes)
-        choose_sizes(survey, layout, sizes);
+        choose_sizes(counts, layout, sizes);
     arrfree(sizes);
 }
 
-static void survey_line(struct survey *survey, struct smi_layout *layout, const char *line) {
-    survey->has_story |= HAS_ANY(line, "out of memory", "compil", "Traceback");
-    survey->table_lines += *line == '|' || *line == '+' || *line == ' ' || has_time_of_day(line);
-    survey->table_sizes += *line == '|' && strstr(line, "MiB /");
-    if (survey->lines++ < LINES_BEFORE_HEADING && !survey->rows &&
-        take_heading(layout, line, &survey->cells))
+static void count_line(struct head_counts *counts, struct smi_layout *layout, const char *line) {
+    counts->has_story |= HAS_ANY(line, "out of memory", "compil", "Traceback");
+    counts->table_lines += *line == '|' || *line == '+' || *line == ' ' || has_time_of_day(line);
+    counts->table_sizes += *line == '|' && strstr(line, "MiB /");
+    if (counts->lines++ < LINES_BEFORE_HEADING && !counts->rows &&
+        take_heading(layout, line, &counts->cells))
         return;
     // A table with a heading of its own is no headless log.
-    survey->has_heading |= !survey->rows && survey->lines <= LINES_BEFORE_HEADING &&
-                           is_heading(&survey->cells) && *cell_at(&survey->cells, 1);
-    survey_row(survey, layout, line);
+    counts->has_heading |= !counts->rows && counts->lines <= LINES_BEFORE_HEADING &&
+                           is_heading(&counts->cells) && *cell_at(&counts->cells, 1);
+    count_row(counts, layout, line);
 }
 
 struct smi_layout smi_layout_of(const struct stream *stream) {
     struct smi_layout layout = {0};
-    AUTO_FREE struct survey *survey = zeroed_array(1, sizeof *survey);
+    AUTO_FREE struct head_counts *counts = zeroed_array(1, sizeof *counts);
     struct text_lines *lines = text_lines_of_head(stream);
     for (struct text_line line; !layout.form && lines && text_lines_next(lines, &line);) {
         log_clean(line.text);
-        survey_line(survey, &layout, line.text);
+        count_line(counts, &layout, line.text);
     }
     text_lines_close(lines);
-    if (layout.form || survey->has_story)
+    if (layout.form || counts->has_story)
         return layout;
-    if (survey->table_sizes && (survey->table_lines + 2) * 10 >= survey->lines * 9)
+    if (counts->table_sizes && (counts->table_lines + 2) * 10 >= counts->lines * 9)
         layout.form = FORM_TABLE;
-    else if (!survey->has_heading && survey->rows * 2 > survey->lines &&
-             (survey->rows + 4) * 10 >= survey->lines * 9)
-        guess_columns(survey, &layout);
+    else if (!counts->has_heading && counts->rows * 2 > counts->lines &&
+             (counts->rows + 4) * 10 >= counts->lines * 9)
+        guess_columns(counts, &layout);
     return layout;
 }

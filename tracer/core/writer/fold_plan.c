@@ -81,9 +81,9 @@ static void follow_levels(struct planner *planner, const struct event *event, ui
 
 static void follow_extremes(struct planner *planner, const struct event *event, uint32_t index) {
     uint64_t value = event->bytes + event->reserved_bytes + event->host_bytes;
-    struct extremes *row =
-        table_add(&planner->extremes,
-                  ((event->handle + event->pool) * EVENT_KIND_LIMIT + event->kind) << 7 | event->device << 1 | 1);
+    struct extremes *row = table_add(
+        &planner->extremes, ((event->handle + event->pool) * EVENT_KIND_LIMIT + event->kind) << 7 |
+                                event->device << 1 | 1);
     if (!row) {
         planner->stretch->has_failed = true;
         return;

@@ -23,7 +23,9 @@ def has_gauges() -> bool:
 
 def _sample_device(device: int) -> None:
     for framework, (pool, gauge) in list(_gauges.items()):
-        in_use = guest.attempt(f"the memory in use in {framework}'s pool", lambda gauge=gauge: gauge(device))  # type: ignore[misc]
+        in_use = guest.attempt(
+            f"the memory in use in {framework}'s pool", lambda gauge=gauge: gauge(device)
+        )  # type: ignore[misc]
         if in_use is not None:
             native.sample_pool(pool, device, in_use)
 

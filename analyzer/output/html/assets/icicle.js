@@ -34,8 +34,8 @@ function largestLine(node) {
 
 // A caller takes the look of the lines below it only if they all share it.
 function callClass(node) {
-  const looks = [...node.data.lines.keys()].map((line) => blockClass(line).split(" "));
-  return looks[0].filter((name) => looks.every((look) => look.includes(name))).join(" ");
+  const classes = [...node.data.lines.keys()].map((line) => blockClass(line).split(" "));
+  return classes[0].filter((name) => classes.every((each) => each.includes(name))).join(" ");
 }
 
 function frameOf(node) {

@@ -1,4 +1,4 @@
-#include "analyzer/output/text/markdown.h"
+#include "analyzer/output/markdown.h"
 
 #include "analyzer/base/escape.h"
 #include "schema/basics.h"
