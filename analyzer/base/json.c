@@ -128,7 +128,8 @@ yajl_val json_parse(const char *text, size_t size, struct error *error) {
     return status ? NULL : yajl_tree_parse(text, NULL, 0);
 }
 
-static void generate(yajl_gen generator, yajl_val value, int digits) {
+// A list or an object is only opened.
+static void begin_value(yajl_gen generator, yajl_val value, int digits) {
     char text[40];
     if (YAJL_IS_STRING(value)) {
         yajl_gen_string(generator, (unsigned char *)value->u.string, strlen(value->u.string));
@@ -140,17 +141,8 @@ static void generate(yajl_gen generator, yajl_val value, int digits) {
         yajl_gen_number(generator, text, (size_t)(end - text));
     } else if (YAJL_IS_OBJECT(value)) {
         yajl_gen_map_open(generator);
-        for (size_t i = 0; i < value->u.object.len; i++) {
-            const char *key = value->u.object.keys[i];
-            yajl_gen_string(generator, (const unsigned char *)key, strlen(key));
-            generate(generator, value->u.object.values[i], digits);
-        }
-        yajl_gen_map_close(generator);
     } else if (json_length(value)) {
         yajl_gen_array_open(generator);
-        for (size_t i = 0; i < json_length(value); i++)
-            generate(generator, json_item(value, i), digits);
-        yajl_gen_array_close(generator);
     } else if (YAJL_IS_ARRAY(value)) {
         yajl_gen_number(generator, "[]", 2); // which YAJL would indent over three lines
     } else if (YAJL_IS_NULL(value)) {
@@ -158,6 +150,37 @@ static void generate(yajl_gen generator, yajl_val value, int digits) {
     } else {
         yajl_gen_bool(generator, YAJL_IS_TRUE(value));
     }
+}
+
+struct open_value {
+    yajl_val value;
+    size_t written;
+};
+
+// Writes its key, if it has one. After the last it closes the container, and gives NULL.
+static yajl_val next_member(yajl_gen generator, struct open_value *open) {
+    size_t index = open->written++;
+    if (YAJL_IS_OBJECT(open->value) && index < open->value->u.object.len) {
+        const char *key = open->value->u.object.keys[index];
+        yajl_gen_string(generator, (const unsigned char *)key, strlen(key));
+        return open->value->u.object.values[index];
+    }
+    if (YAJL_IS_OBJECT(open->value))
+        yajl_gen_map_close(generator);
+    else if (index && index == json_length(open->value))
+        yajl_gen_array_close(generator);
+    return json_item(open->value, index);
+}
+
+static void generate(yajl_gen generator, yajl_val value, int digits) {
+    struct open_value *open = NULL;
+    while (value) {
+        begin_value(generator, value, digits);
+        arrput(open, ((struct open_value){value, 0}));
+        while (arrlen(open) && !(value = next_member(generator, &arrlast(open))))
+            (void)arrpop(open);
+    }
+    arrfree(open);
 }
 
 static void print_as_ascii(void *out, const char *text, size_t size) {

@@ -144,7 +144,7 @@ static void add_requested(const struct engine *engine, const struct candidate *s
         struct snapshot **snapshots = &summary->devices[each->device].snapshots;
         size_t moment = MOMENT_REQUESTED + each->arrival.request;
         EXTEND(*snapshots, moment + 1);
-        if (!(*snapshots)[moment].is_taken)
+        if (*snapshots && !(*snapshots)[moment].is_taken)
             (*snapshots)[moment] = with_blocks(each->snapshot, each->device, blocks);
         summary->have_come[each->arrival.request] = true;
     }

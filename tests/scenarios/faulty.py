@@ -4,9 +4,8 @@ usage: faulty.py SCENARIO
 """
 
 import ctypes
-import threading
-
 import runpy
+import threading
 
 import torch
 

@@ -8,11 +8,11 @@ from pathlib import Path
 # In each list a folder may include only itself and those before it.
 ORDERS = [
     ["schema", "include"]
-    + [f"tracer/{name}" for name in "core stacks python sources session".split()],
+    + [f"tracer/{name}" for name in ["core", "stacks", "python", "sources", "session"]],
     ["schema"]
     + [
         f"analyzer/{name}"
-        for name in "base input engine report predict diagnose output cli".split()
+        for name in ["base", "input", "engine", "report", "predict", "diagnose", "output", "cli"]
     ],
     ["schema/basics.h", "schema/quantities.h", "simulator"],
 ]

@@ -49,6 +49,7 @@ Test(series, stays_small_for_one_block_that_swells) {
     for (uint64_t tick = 1; tick < TICKS; tick++)
         series_set(&series, (struct level){tick, tick, 1}, 0);
     cr_assert_lt(arrlen(series.levels), 5000);
-    assert_near(series_at(&series, TICKS / 2).amount, TICKS / 2.0, 0.005);
+    struct level middle = series_at(&series, TICKS / 2);
+    assert_near(middle.amount, TICKS / 2.0, 0.005);
     arrfree(series.levels);
 }

@@ -41,11 +41,16 @@ def resident_mebibytes() -> int:
 
 gc.disable()
 kept = [torch.zeros(8, device="cuda")]
+
+
+def step() -> None:
+    kept.append(torch.zeros(8, device="cuda"))
+    time.sleep(0.001)
+
+
 heap = make_heap(sys.argv[1], int(sys.argv[2]))
 before = resident_mebibytes()
-pauses = []
-for _ in range(STEPS):
-    pauses.append(seconds(lambda: (kept.append(torch.zeros(8, device="cuda")), time.sleep(0.001))))
+pauses = [seconds(step) for _ in range(STEPS)]
 print(
     f"the longest pause is {max(pauses):.2f} s, and all come to",
     f"{sum(pause for pause in pauses if pause > 0.005):.2f} s;",

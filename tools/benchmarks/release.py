@@ -56,7 +56,9 @@ def compare_analyzers(label: str, *job: object) -> None:
     print(f"{label}, {events}: decoding alone {min(measure(decode)[0] for _ in range(3)):.3g} s")
     side_by_side("report, one core", "s", analyze("report", cores=ONE_CORE))
     side_by_side("report, all cores", "s", analyze("report", cores=[]))
-    side_by_side("with --html, one core", "s", analyze("report", "--html", "p", cores=ONE_CORE))
+    side_by_side(
+        "with --html, one core", "s", analyze("report", "--html", "p.html", cores=ONE_CORE)
+    )
     side_by_side("watch's first screen", "s", first_screen)
 
 

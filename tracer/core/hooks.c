@@ -53,7 +53,7 @@ void hooks_attach(void) {
     if (loaded == loaded_at_last_call)
         return;
     struct module module;
-    bool is_wanted[MAX_HOOKS];
+    bool is_wanted[MAX_HOOKS] = {0};
     for (size_t hook = 0; hook < hook_count; hook++)
         is_wanted[hook] = !hooks[hook].needs || module_named(hooks[hook].needs, &module);
     char path[PATH_MAX];

@@ -32,15 +32,10 @@ void lines_deinit(struct lines *lines, const struct trace *trace) {
     arrfree(lines->arrivals);
 }
 
-static uint32_t add_node(struct lines *lines, const struct summary *run, uint32_t stack) {
-    EXTEND(lines->node_of_stack, run->trace->stack_count);
-    EXTEND(lines->arrivals, run->trace->frame_count);
-    EXTEND(lines->nodes, 1);
-    if (!stack || lines->node_of_stack[stack])
-        return lines->node_of_stack[stack];
+static void add_node(struct lines *lines, const struct summary *run, uint32_t stack) {
     struct call_node node = {
         .stack = stack,
-        .parent = add_node(lines, run, run->trace->stacks[stack].parent),
+        .parent = lines->node_of_stack[run->trace->stacks[stack].parent],
         .is_last = innermost_frame(run->trace, stack)->language != LANGUAGE_PYTHON ||
                    run->stacks[stack].optimizer_caller,
     };
@@ -48,12 +43,25 @@ static uint32_t add_node(struct lines *lines, const struct summary *run, uint32_
     for (uint32_t above = stacks[stack].parent; above; above = stacks[above].parent)
         node.is_nested |= stacks[above].frame == stacks[stack].frame;
     arrput(lines->nodes, node);
-    return lines->node_of_stack[stack] = (uint32_t)arrlen(lines->nodes) - 1;
+    lines->node_of_stack[stack] = (uint32_t)arrlen(lines->nodes) - 1;
+}
+
+static uint32_t add_with_callers(struct lines *lines, const struct summary *run, uint32_t stack) {
+    EXTEND(lines->node_of_stack, run->trace->stack_count);
+    EXTEND(lines->arrivals, run->trace->frame_count);
+    EXTEND(lines->nodes, 1);
+    uint32_t *missing = NULL;
+    for (uint32_t at = stack; at && !lines->node_of_stack[at]; at = run->trace->stacks[at].parent)
+        arrput(missing, at);
+    while (arrlen(missing))
+        add_node(lines, run, arrpop(missing));
+    arrfree(missing);
+    return lines->node_of_stack[stack];
 }
 
 static uint32_t node_at(struct lines *lines, const struct summary *run, uint32_t stack) {
     return (stack < arrlenu(lines->node_of_stack) ? lines->node_of_stack[stack] : 0)
-               ?: add_node(lines, run, stack);
+               ?: add_with_callers(lines, run, stack);
 }
 
 static uint32_t followed(struct lines *lines, uint32_t index) {

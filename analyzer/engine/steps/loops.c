@@ -51,8 +51,8 @@ static void start_step(struct loops *loops) {
 // Two lines or kernels of one loop are as busy as each other, and take turns to be the better.
 static bool is_leaders_twin(const struct loops *loops, struct step_choice choice) {
     const struct candidate *leader = loops->leader.candidate;
-    return leader && choice.source == loops->leader.source && choice.source >= STEPS_LINE &&
-           choice.candidate->count >= AMPLE_STEPS &&
+    return leader && choice.candidate && choice.source == loops->leader.source &&
+           choice.source >= STEPS_LINE && choice.candidate->count >= AMPLE_STEPS &&
            MAX(choice.candidate->count, leader->count) -
                    MIN(choice.candidate->count, leader->count) <=
                1;
@@ -63,7 +63,7 @@ static void choose_leader(struct loops *loops, uint64_t work) {
     bool is_new = choice.candidate != loops->leader.candidate && !is_leaders_twin(loops, choice);
     loops->next_choice_work = work + work / CHOICE_PART + 1;
     loops->main.has_ample_line =
-        choice.source == STEPS_LINE && choice.candidate->count >= AMPLE_STEPS;
+        choice.source == STEPS_LINE && choice.candidate && choice.candidate->count >= AMPLE_STEPS;
     if (choice.candidate)
         choice.candidate->has_led = true;
     if (!is_new)

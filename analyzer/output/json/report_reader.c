@@ -58,7 +58,7 @@ static const char *text(struct node object, const char *key) {
 }
 
 static double real(struct node object, const char *key) {
-    const yajl_val json = as(get(object, key), yajl_t_number);
+    yajl_val json = as(get(object, key), yajl_t_number);
     return json ? YAJL_GET_DOUBLE(json) : NAN;
 }
 

@@ -89,7 +89,7 @@ static struct call_share *shares_in(struct builder *builder, const struct snapsh
     struct call_share rest = {.line = NO_LINE};
     for (const struct stack_total *total = by_stack; by_stack && total < by_stack + hmlen(by_stack);
          total++) {
-        if (arrlenu(shares) < MAX_SHARES / builder->scene_count) {
+        if (arrlenu(shares) < MAX_SHARES / MAX(builder->scene_count, 1)) {
             arrput(shares, ((struct call_share){call_of(builder, total->key),
                                                 line_table_find(builder->lines, total->site),
                                                 total->bytes, total->blocks}));
@@ -138,7 +138,7 @@ static void add_segments(struct builder *builder, const struct snapshot *snapsho
     struct segment_map map = segment_map_of(snapshot);
     SORT(map.segments, largest_segment_first);
     // A named moment is the one that people look at.
-    size_t room = MAX_PIECES / builder->scene_count * (scene->name ? 2 : 1) / 2;
+    size_t room = MAX_PIECES / MAX(builder->scene_count, 1) * (scene->name ? 2 : 1) / 2;
     size_t count = MIN(arrlenu(map.segments), room);
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++)

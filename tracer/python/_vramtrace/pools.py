@@ -3,6 +3,7 @@ tick and around each compile."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 from _vramtrace import guest, native
@@ -24,8 +25,8 @@ def has_gauges() -> bool:
 def _sample_device(device: int) -> None:
     for framework, (pool, gauge) in list(_gauges.items()):
         in_use = guest.attempt(
-            f"the memory in use in {framework}'s pool", lambda gauge=gauge: gauge(device)
-        )  # type: ignore[misc]
+            f"the memory in use in {framework}'s pool", functools.partial(gauge, device)
+        )
         if in_use is not None:
             native.sample_pool(pool, device, in_use)
 
