@@ -44,7 +44,10 @@
     X(hold, HOLD)                     /* a set of enum hold */ \
     X(pool, POOL)                     /* a pool's id; 0 if the origin is all that is known */ \
     X(pool_kind, POOL_KIND)           /* enum pool_kind */ \
-    X(location, LOCATION)             /* enum location */
+    X(location, LOCATION)             /* enum location */ \
+    X(element_bytes, ELEMENT_BYTES)   /* of a tensor's type */ \
+    X(columns, COLUMNS)               /* a tensor's last dimension */ \
+    X(traits, TRAITS)                 /* a set of enum trait */
 
 enum event_field {
 #define X(member, NAME) FIELD_##NAME,
@@ -63,7 +66,8 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
       FIELD_ADDRESS, FIELD_BYTES, FIELD_STREAM, FIELD_INSTANCE, FIELD_SPARE_BYTES, FIELD_POOL) \
     X(FREE, CALLER_FIELDS, FIELD_ORIGIN, FIELD_ADDRESS, FIELD_STREAM) \
     X(FAILURE, CALLER_FIELDS, FIELD_DEVICE, FIELD_ORIGIN, FIELD_SEGMENT, FIELD_BYTES, \
-      FIELD_STREAM, FIELD_POOL) \
+      FIELD_STREAM, FIELD_POOL, FIELD_INSTANCE, \
+      FIELD_NAME) /* named if the call was no allocation */ \
     X(MAP, FIELD_ADDRESS, FIELD_BYTES, FIELD_HANDLE) \
     X(UNMAP, FIELD_ADDRESS, FIELD_BYTES) \
     X(RETAIN, FIELD_ADDRESS, FIELD_HANDLE) \
@@ -107,9 +111,11 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
       FIELD_FREE_BYTES) \
     X(SCAN, FIELD_COUNT) /* for holders, which gives the next three; 1 if it was cut short */ \
     X(LAYER, /* an nn.Module: its parent as source; a count of 1 if it is only a list of others */ \
-      FIELD_INSTANCE, FIELD_SOURCE, FIELD_NAME, FIELD_COUNT) \
+      FIELD_INSTANCE, FIELD_SOURCE, FIELD_NAME, FIELD_COUNT, FIELD_TRAITS) \
     X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \
-      FIELD_ADDRESS, FIELD_ROLE, FIELD_INSTANCE, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD) \
+      FIELD_ADDRESS, FIELD_ROLE, FIELD_INSTANCE, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, \
+      FIELD_ELEMENT_BYTES, FIELD_COLUMNS, FIELD_TRAITS, \
+      FIELD_BYTES) /* that its holders can see */ \
     X(AUTOGRAD_GRAPH, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, FIELD_COUNT) /* of nodes */ \
     X(PRESENT, /* a block that is older than the recording */ \
       FIELD_STACK, FIELD_DEVICE, FIELD_ORIGIN, FIELD_SEGMENT, FIELD_ADDRESS, FIELD_BYTES, \
@@ -125,7 +131,8 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
       FIELD_COUNT, FIELD_BYTES) \
     X(GRAPH_COPY, FIELD_HANDLE, FIELD_SOURCE) /* gains the source's nodes, as a clone or parent */ \
     X(POOL,                                   /* comes before any other event that has its id */ \
-      FIELD_POOL, FIELD_NAME, FIELD_POOL_KIND, FIELD_LOCATION)
+      FIELD_POOL, FIELD_NAME, FIELD_POOL_KIND, FIELD_LOCATION) \
+    X(OPTIMIZER, FIELD_NAME, FIELD_TRAITS) /* found by a scan; named by its class */
 
 enum event_kind {
 #define X(NAME, ...) EVENT_##NAME,
@@ -210,7 +217,18 @@ enum hold {
     HOLD_TRACEBACK = 4,
     HOLD_CACHE = 8,
     HOLD_GARBAGE = 16,
-    HOLD_NATIVE = 32
+    HOLD_NATIVE = 32,
+    HOLD_GRADIENT_GRAPH = 64 // a .grad that has a graph of its own
+};
+
+// What a scan saw of a layer, a tensor or an optimizer.
+enum trait {
+    TRAIT_EVALUATING = 1, // a layer in eval() mode
+    TRAIT_OPTIMIZED = 2,  // a parameter that an optimizer updates
+    TRAIT_FUSED = 4,      // the rest are an optimizer's settings
+    TRAIT_NO_FOREACH = 8,
+    TRAIT_MOMENTUM = 16,
+    TRAIT_AMSGRAD = 32
 };
 
 // The most addresses that one launch keeps: all that fit in 4 KiB of arguments.

@@ -74,15 +74,16 @@ static const struct use_sample *find_job(const struct use_sample *samples, size_
 }
 
 static struct judgement judge_growth(const struct use_sample *job, size_t count, struct trend trend,
-                                     size_t windows, int64_t capacity, bool has_ended,
+                                     uint64_t baseline, int64_t capacity, bool has_ended,
                                      struct texts *texts) {
-    uint64_t from_ns = job[trend.from_window * count / windows].time_ns;
-    uint64_t to_ns = job[trend.last_window * count / windows].time_ns;
+    uint64_t from_ns = job[trend.from.tick].time_ns;
+    uint64_t to_ns = job[trend.to.tick].time_ns;
     double seconds = (double)(to_ns - from_ns) / NS_PER_SECOND;
-    struct judgement result = {VERDICT_GROWING, "",
-                               seconds > 0 ? (double)trend.gain / seconds : NAN, NAN};
+    struct judgement result = {
+        VERDICT_GROWING, "",
+        seconds > 0 ? (double)(trend.to.amount - trend.from.amount) / seconds : NAN, NAN};
     uint64_t peak = highest(job, count).bytes;
-    result.text = text_format(texts, "from %s to %s", as_bytes((double)trend.baseline).text,
+    result.text = text_format(texts, "from %s to %s", as_bytes((double)baseline).text,
                               as_bytes((double)peak).text);
     if (seconds > 0)
         result.text = text_format(texts, "%s a minute, %s",
@@ -117,12 +118,17 @@ static struct judgement judge(const struct use_sample *samples, int64_t capacity
         floors[i * windows / count] = MIN(floors[i * windows / count], job[i].bytes);
     // The first window has the start in it.
     floors[0] = floors[1];
-    struct trend trend = trend_of(floors, (uint32_t)windows, false);
-    bool is_large = (double)(trend.top - trend.baseline) >= LEAST_GROWTH_SHARE * (double)trend.top;
+    struct trend_point points[WINDOWS + 1] = {{0}};
+    for (size_t i = 0; i < windows; i++)
+        points[i + 1] = (struct trend_point){i, i * count / windows, floors[i]};
+    struct trend trend =
+        trend_of((struct trend_input){.points = points, .count = windows + 1, .end = windows - 1});
+    bool is_large = (double)(trend.last.amount - trend.first.amount) >=
+                    LEAST_GROWTH_SHARE * (double)trend.last.amount;
     bool has_ended = job + count < samples + arrlen(samples);
     if (trend.shape == TREND_GROWING && is_large &&
         trend.rises >= MIN(LEAST_STEADY_RISES, windows - 2))
-        return judge_growth(job, count, trend, windows, capacity, has_ended, texts);
+        return judge_growth(job, count, trend, floors[0], capacity, has_ended, texts);
     result.text = "has risen, but too seldom or ever more slowly. Log for longer.";
     if (trend.shape >= TREND_UNCLEAR && is_large)
         return result;

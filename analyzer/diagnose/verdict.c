@@ -8,6 +8,7 @@
 // With fewer steps, or without steps this much work, a leak could not have shown itself.
 #define STEPS_TO_BE_STABLE 6
 #define WORK_TO_BE_STABLE 100
+#define PARTS_NAMED 4
 
 static bool is_rising(struct rate rate) {
     return rate.per_step > 0 || rate.per_second > 0;
@@ -98,6 +99,38 @@ static const char *remark_label(const struct remark *remark, struct texts *texts
     return place_label(place_of(remark->loop->run, stack, texts), texts);
 }
 
+static bool is_too_short(const struct evidence *evidence) {
+    const struct loop *loop = last_loop(evidence->run);
+    return evidence->growth.steps_judged < STEPS_TO_BE_STABLE &&
+           (loop_has_steps(loop) || loop->has_only_layers || loop->steps < WORK_TO_BE_STABLE);
+}
+
+// ": 253 MiB of parameters, …", largest first; empty where tensors have no purposes.
+static const char *made_of(struct report *report) {
+    const struct ledger *peak = NULL;
+    FOR_EACH (ledger, report->ledgers)
+        if (strcmp(ledger->moment, "peak") == 0 && ledger->has_parts &&
+            (!peak || ledger->lines[LINE_POOL_IN_USE] > peak->lines[LINE_POOL_IN_USE]))
+            peak = ledger;
+    // A loader may first take the whole size in one block, only to warm the pool up.
+    const struct ledger *end = peak ? report_ledger(report, peak->device, "end") : NULL;
+    peak = end && end->lines[LINE_POOL_IN_USE] > 0.99 * peak->lines[LINE_POOL_IN_USE] ? end : peak;
+    const char *text = "";
+    double parts[PART_LIMIT] = {0};
+    if (peak)
+        memcpy(parts, peak->parts, sizeof parts);
+    for (int named = 0; peak && named < PARTS_NAMED; named++) {
+        enum ledger_part most = 0;
+        for (enum ledger_part part = 0; part < PART_LIMIT; part++)
+            most = parts[part] > parts[most] ? part : most;
+        if (parts[most] > peak->lines[LINE_POOL_IN_USE] / 20)
+            text = text_format(&report->texts, "%s%c %s of %s", text, named ? ',' : ':',
+                               as_bytes(parts[most]).text, PART_NAMES[most].label);
+        parts[most] = 0;
+    }
+    return text;
+}
+
 // Why the run cannot be called stable, and what to record next; NULL if it can.
 static const char *doubt(const struct evidence *evidence, struct report *report) {
     const struct summary *run = evidence->run;
@@ -129,12 +162,10 @@ static const char *doubt(const struct evidence *evidence, struct report *report)
                            "Memory from %s has risen by %s, but %s. Record a longer run.",
                            remark_label(&growth->unclear, &report->texts),
                            as_bytes((double)growth->unclear.rise.amount).text,
-                           growth->unclear.rise.trend.rises < LEAST_RISES
+                           growth->unclear.rise.trend.rises <= LEAST_RISES
                                ? "too few times to call it a leak"
                                : "ever more slowly, like a cache that fills");
-    if (growth->steps_judged < STEPS_TO_BE_STABLE &&
-        (loop_has_steps(last_loop(run)) || last_loop(run)->has_only_layers ||
-         last_loop(run)->steps < WORK_TO_BE_STABLE))
+    if (is_too_short(evidence))
         return "The run is too short to show a leak. Record at least ten steps.";
     return NULL;
 }
@@ -145,9 +176,16 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
     const char *reason = doubt(evidence, report);
     if (reason) {
         report->verdict = VERDICT_INCONCLUSIVE;
-        report->headline = text_format(
-            texts, "Not enough evidence%s. %s",
-            report->findings && report->findings->recompile.engine ? " about memory" : "", reason);
+        report->headline =
+            is_too_short(evidence) && report->memory.peak_allocated > 0 && !report->source &&
+                    !(report->findings && report->findings->recompile.engine)
+                ? text_format(texts, "The peak is %s%s. %s",
+                              as_bytes((double)report->memory.peak_allocated).text, made_of(report),
+                              reason)
+                : text_format(
+                      texts, "Not enough evidence%s. %s",
+                      report->findings && report->findings->recompile.engine ? " about memory" : "",
+                      reason);
     } else if (is_rising(growth->allocated_rate)) {
         report->verdict = VERDICT_GROWING;
         report->growth = growth->allocated_rate;
@@ -156,11 +194,10 @@ static void conclude_without_findings(const struct evidence *evidence, struct re
     } else if (is_rising(growth->reserved_rate)) {
         report->verdict = VERDICT_GROWING;
         report->growth = growth->reserved_rate;
-        report->headline = text_format(
-            texts,
-            "The pool's cache grows %s, though the memory in use does not. Sizes that keep "
-            "changing can do that.",
-            rate_text(report->growth, texts));
+        report->headline =
+            text_format(texts, "The pool's cache grows %s, though the memory in use does not.%s",
+                        rate_text(report->growth, texts),
+                        report->findings ? "" : " Sizes that keep changing can do that.");
     } else {
         report->verdict = VERDICT_STABLE;
         report->headline = text_format(texts, "Memory is stable, with a peak of %s.",

@@ -44,6 +44,7 @@ void engine_destroy(struct engine *engine) {
     hmfree(engine->known_pools);
     hmfree(engine->known_holders);
     hmfree(engine->known_graphs);
+    hmfree(engine->known_paths);
     hmfree(engine->objects);
     free(engine->timeline);
     free(engine);
@@ -95,10 +96,18 @@ static void follow_failures(struct engine *engine, const struct event *event, ui
     if (event->kind == EVENT_FAILURE && is_on_device) {
         uint32_t device = (uint32_t)event->device;
         failures->is_pending = true;
-        failures->last = (struct failure){event->bytes,     stack,
-                                          device,           event->segment,
-                                          event->origin,    engine->now.tick,
-                                          engine->now.work, engine->failures_seen};
+        failures->last = (struct failure){.bytes = event->bytes,
+                                          .stack = stack,
+                                          .own_stack = (uint32_t)event->stack,
+                                          .call = (uint32_t)event->name,
+                                          .stream = event->stream,
+                                          .layer = event->instance,
+                                          .device = device,
+                                          .is_segment = event->segment,
+                                          .origin = event->origin,
+                                          .tick = engine->now.tick,
+                                          .work = engine->now.work,
+                                          .number = engine->failures_seen};
         engine->devices[device].moments[MOMENT_FAILURE] =
             take_snapshot(engine, device, event->time_ns);
     } else if (failures->is_pending && !engine->teardown.has_begun) {
@@ -175,6 +184,7 @@ static void apply(struct engine *engine, const struct event *event) {
     case EVENT_LAYER:
     case EVENT_TENSOR:
     case EVENT_AUTOGRAD_GRAPH:
+    case EVENT_OPTIMIZER:
         play_scan(engine, event);
         break;
     // It is no work of the job's, and its stack says nothing of where the job is.

@@ -77,6 +77,7 @@ COLD static void keep_dead(struct engine *engine, const struct live_block *live)
     struct block dead = live->block;
     dead.role = roles_judge(&engine->roles, live);
     if (run->contents.has_history && is_allocated(&dead) &&
+        dead.died_tick >= run->contents.history_from_tick &&
         (!run->is_history_cut || dead.born_tick < engine->history_end_tick))
         arrput(run->history, dead);
     keep_for_snapshots(engine, &dead);
@@ -102,6 +103,7 @@ HOT void begin_life(struct engine *engine, struct block *block) {
     struct summary *run = &engine->run;
     block->born_tick = ++engine->now.tick;
     if (run->contents.has_history && is_allocated(block) &&
+        block->born_tick >= run->contents.history_from_tick &&
         engine->history_births++ == MAX_HISTORY_BLOCKS) {
         run->is_history_cut = true;
         engine->history_end_tick = block->born_tick;
@@ -157,7 +159,7 @@ static bool place_block(struct engine *engine, struct event *event, enum account
     const struct stack_info *stack = &engine->run.stacks[event->stack];
     if (event->origin != ORIGIN_OTHER_POOL) {
         bool is_sampled_pools =
-            has_pool_samples(&engine->run) && stack->in_pool && !stack->library_entry;
+            has_pool_samples(&engine->run) && stack->in_pool_library && !stack->library_entry;
         if (!event->segment && (engine->stacks[event->stack].makes_segments || is_sampled_pools))
             event->segment = SEGMENT_OTHER;
         *account = account_for(event, stack);
@@ -174,12 +176,33 @@ static bool place_block(struct engine *engine, struct event *event, enum account
     return outer ? outer->block.account != ACCOUNT_SEGMENT : !engine->has_driver_calls;
 }
 
+HOT void follow_layers(struct engine *engine, const struct block *block) {
+    struct site_state *state = &engine->sites[block->site];
+    if (block->layer == state->last_layer)
+        return;
+    state->first_layer = state->first_layer ?: block->layer;
+    uint32_t *passes = &engine->run.sites[block->site].passes;
+    *passes += state->last_layer && (!*passes || block->layer == state->first_layer);
+    state->last_layer = block->layer;
+}
+
+// The driver is not told which stream a segment is for, but its first tensor is on that one.
+COLD static void follow_segments(struct engine *engine, const struct event *event) {
+    engine->has_new_segment = event->segment;
+    struct live_block *outer =
+        is_in_pool(event->origin) ? live_memory_find_outer(&engine->memory, event->address) : NULL;
+    if (outer)
+        outer->block.stream = event->stream;
+}
+
 HOT struct live_block *make_block(struct engine *engine, const struct event *event,
                                   enum origin origin, enum account account, uint32_t shown_stack) {
     struct summary *run = &engine->run;
     const struct stack_info *stack = &run->stacks[event->stack];
     bool outlives_context = origin == ORIGIN_STREAM_ORDERED || origin == ORIGIN_VIRTUAL ||
                             origin == ORIGIN_VIRTUAL_HOST;
+    if (UNLIKELY(engine->has_new_segment || event->segment))
+        follow_segments(engine, event);
     struct live_block *live = live_memory_new_block(&engine->memory);
     // Member by member, since clearing it first would take as long again.
     struct block *block = &live->block;
@@ -195,6 +218,8 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
     block->account = account;
     block->origin = origin;
     block->role = ROLE_OTHER;
+    block->holder = block->columns = block->element_bytes = block->traits = 0;
+    follow_layers(engine, block);
     live->references = live->first_use = live->last_use = 0;
     live->pool = find_pool(engine, (uint32_t)event->pool, block->device, account);
     live->has_other_uses = false;
@@ -213,7 +238,7 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
         live->born_ns = engine->now.time_ns;
         live->compiles_before = arrlenu(run->compiles.ticks);
         live->reach = (struct reach){0};
-        expect_claim(engine, block->device, stack->in_pool);
+        expect_claim(engine, block->device, stack->in_pool_library);
     }
     return live;
 }

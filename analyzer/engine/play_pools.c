@@ -51,7 +51,7 @@ static void claim_for_sampled_pools(struct engine *engine) {
             continue;
         const struct stack_info *stack =
             &engine->run.stacks[engine->run.sites[block->site].key.stack];
-        if (stack->in_pool && !stack->library_entry)
+        if (stack->in_pool_library && !stack->library_entry)
             live_memory_claim(&engine->memory, *each, ACCOUNT_OTHER_SEGMENT, 0);
     }
 }

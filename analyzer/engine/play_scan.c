@@ -3,6 +3,7 @@
 
 static void begin_scan(struct engine *engine, bool is_cut_short) {
     engine->scans++;
+    engine->earlier_scan_tick = engine->scan_tick;
     engine->scan_tick = engine->now.tick;
     for (size_t id = 0; id < arrlenu(engine->sites) && !is_cut_short; id++) {
         struct site *site = &engine->run.sites[id];
@@ -18,8 +19,7 @@ static struct holder_key key_of(const struct event *event) {
                                (uint32_t)event->hold};
 }
 
-static void add_holder(struct engine *engine, const struct event *event,
-                       const struct block *block) {
+static void add_holder(struct engine *engine, const struct event *event, struct block *block) {
     struct site *site = &engine->run.sites[block->site];
     struct site_holder key = {key_of(event), block->site};
     if (hmgeti(engine->known_holders, key) < 0) {
@@ -32,8 +32,16 @@ static void add_holder(struct engine *engine, const struct event *event,
         known->latest = (struct holding){.scan = engine->scans, .tick = engine->scan_tick};
     known->latest.bytes += block->bytes;
     known->latest.blocks++;
-    if (known->latest.bytes >= site->holders[known->index].most.bytes)
-        site->holders[known->index].most = known->latest;
+    known->latest.old_bytes += block->born_tick < engine->earlier_scan_tick ? block->bytes : 0;
+    known->latest.seen_bytes += MIN(event->bytes ?: block->bytes, block->bytes);
+    struct holding *most = &site->holders[known->index].most;
+    if (known->latest.bytes >= most->bytes)
+        *most = known->latest;
+    if (hmgeti(engine->known_paths, key.holder) < 0) {
+        arrput(engine->run.holders, key.holder);
+        hmput(engine->known_paths, key.holder, arrlenu(engine->run.holders));
+    }
+    block->holder = (uint32_t)hmget(engine->known_paths, key.holder);
 }
 
 static void add_tensor(struct engine *engine, const struct event *event) {
@@ -41,6 +49,11 @@ static void add_tensor(struct engine *engine, const struct event *event) {
     if (!live)
         return;
     struct block *block = &live->block;
+    if (event->element_bytes) {
+        block->element_bytes = (uint8_t)event->element_bytes;
+        block->columns = (uint32_t)event->columns;
+    }
+    block->traits |= (uint8_t)event->traits;
     engine->roles.states_named += event->role == ROLE_OPTIMIZER_STATE;
     if (event->role != ROLE_OTHER) {
         block->role = (uint8_t)event->role;
@@ -64,6 +77,13 @@ static void add_graph(struct engine *engine, const struct event *event) {
     graph->most_nodes = MAX(graph->most_nodes, event->count);
 }
 
+static void add_optimizer(struct summary *run, const struct event *event) {
+    FOR_EACH (known, run->optimizers)
+        if (known->name == event->name)
+            return;
+    arrput(run->optimizers, ((struct optimizer){(uint32_t)event->name, (uint32_t)event->traits}));
+}
+
 void play_scan(struct engine *engine, const struct event *event) {
     if (event->kind == EVENT_SCAN)
         begin_scan(engine, event->count);
@@ -71,6 +91,8 @@ void play_scan(struct engine *engine, const struct event *event) {
         layers_add(&engine->run.layers, event);
     else if (event->kind == EVENT_TENSOR)
         add_tensor(engine, event);
+    else if (event->kind == EVENT_OPTIMIZER)
+        add_optimizer(&engine->run, event);
     else
         add_graph(engine, event);
 }

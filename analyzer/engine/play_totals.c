@@ -18,6 +18,9 @@ static void update_device(struct engine *engine, uint32_t id) {
     device->totals = now;
     if (now.allocated > history->peak_allocated) {
         history->peak_allocated = now.allocated;
+        if (!history->highs ||
+            now.allocated - now.allocated / 100 > arrlast(history->highs).allocated)
+            arrput(history->highs, ((struct high){engine->now.tick, now.allocated}));
         device->moments[MOMENT_PEAK] = take_snapshot(engine, id, engine->now.time_ns);
     }
     raise_to(&history->peak_reserved, now.reserved);

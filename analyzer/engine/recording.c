@@ -74,6 +74,7 @@ void recording_deinit(struct recording *recording) {
 bool recording_follow(struct recording *recording, const char *path, struct engine_options options,
                       uint64_t time_ns, bool *is_behind, struct error *error) {
     uint64_t deadline_ns = clock_now() + time_ns;
+    options.contents.is_followed = true;
     // Another tool's file, or a copy, can only be read again whole. So can a trace that was
     // replaced.
     if (!recording->cursor || !trace_is_at(recording->trace, path) ||

@@ -28,7 +28,7 @@ struct known_holder {
     struct holding latest;
 };
 
-struct known_graph {
+struct known_key {
     struct holder_key key;
     size_t value;
 };
@@ -44,6 +44,8 @@ struct site_state {
     uint64_t count;
     uint64_t peak;
     uint64_t peak_tick;
+    uint64_t first_layer;
+    uint64_t last_layer;
     uint64_t fold_floor; // the least that it really held in the fold that is playing
 };
 
@@ -111,7 +113,8 @@ struct engine {
     struct known_site *known_sites;
     struct known_pool *known_pools;
     struct known_holder *known_holders;
-    struct known_graph *known_graphs;
+    struct known_key *known_graphs;
+    struct known_key *known_paths;       // of holders
     struct pool_history *declared_pools; // by id
     uint32_t last_pool;
     uint32_t *floored_sites;
@@ -143,6 +146,8 @@ struct engine {
     uint64_t failures_seen;
     uint64_t scans;
     uint64_t scan_tick;
+    uint64_t earlier_scan_tick;
+    bool has_new_segment;    // whose stream the next tensor will show
     uint64_t last_fold_tick; // where the last fold's floors began or ended
     uint32_t last_python_stack;
     uint32_t backward_stack;

@@ -39,6 +39,12 @@ struct line_total {
     } key;
     struct share share;
     const struct stack_info *info;
+    int64_t largest;
+    struct library_total {
+        uint32_t key; // its frame
+        uint32_t stack;
+        int64_t bytes;
+    } * library; // an stb_ds map
 };
 
 static int largest_first(const void *left, const void *right) {
@@ -56,8 +62,19 @@ static struct line_total *add_up(const struct summary *run,
         const struct stack_info *info = &run->stacks[part->site->key.shown_stack];
         struct line_key key = {stacks[info->own].frame, by_caller ? stacks[info->caller].frame : 0};
         if (hmgeti(totals, key) < 0)
-            hmputs(totals, ((struct line_total){key, {.is_borrowed = true}, info}));
-        struct share *share = &hmgetp(totals, key)->share;
+            hmputs(totals, ((struct line_total){key, {.is_borrowed = true}, .info = info}));
+        struct line_total *total = hmgetp(totals, key);
+        struct share *share = &total->share;
+        if (part->bytes >= total->largest) {
+            total->largest = part->bytes;
+            share->stack = part->site->key.shown_stack;
+        }
+        if (info->library_line) {
+            uint32_t frame = stacks[info->library_line].frame;
+            struct library_total *line = ROW_OF(total->library, frame);
+            line->stack = info->library_line;
+            line->bytes += part->bytes;
+        }
         share->is_borrowed &= part->site->key.shown_stack != part->site->key.stack;
         share->bytes += part->bytes;
         share->rate.per_step += part->rate.per_step;
@@ -66,10 +83,37 @@ static struct line_total *add_up(const struct summary *run,
     return totals;
 }
 
+static void totals_destroy(struct line_total *totals) {
+    for (ptrdiff_t i = 0; i < hmlen(totals); i++)
+        hmfree(totals[i].library);
+    hmfree(totals);
+}
+
+// From the package's name on, which is the same on every machine.
+struct place library_place_at(const struct trace *trace, uint32_t stack, struct texts *texts) {
+    struct place place = place_at(trace, stack, texts);
+    const char *packages = strstr(place.file, "-packages/");
+    place.file = packages ? packages + strlen("-packages/") : place.file;
+    return place;
+}
+
+// It uses the totals up.
+static void add_library_lines(const struct summary *run, struct library_total *lines,
+                              struct share *share, struct texts *texts) {
+    for (ptrdiff_t rank = 0; rank < MIN(hmlen(lines), LIBRARY_LINES); rank++) {
+        struct library_total *largest = lines;
+        for (ptrdiff_t i = 0; i < hmlen(lines); i++)
+            largest = lines[i].bytes > largest->bytes ? &lines[i] : largest;
+        share->library[rank] = (struct library_share){
+            library_place_at(run->trace, largest->stack, texts), largest->bytes};
+        largest->bytes = -1;
+    }
+}
+
 struct share share_at(const struct summary *run, uint32_t stack, struct texts *texts) {
     const struct stack_info *info = &run->stacks[stack];
     struct share share = {
-        .place = place_of(run, stack, texts), .bytes = UNKNOWN, .rate = {NAN, NAN}};
+        .place = place_of(run, stack, texts), .bytes = UNKNOWN, .rate = {NAN, NAN}, .stack = stack};
     share.has_caller = info->caller && run->stacks[info->own].has_other_callers;
     if (share.has_caller)
         share.caller = place_at(run->trace, info->caller, texts);
@@ -82,7 +126,7 @@ struct share *shares_of(const struct summary *run, const struct contribution *co
     // With many lines, their callers would only be noise.
     by_caller &= hmlen(totals) <= 2;
     if (by_caller) {
-        hmfree(totals);
+        totals_destroy(totals);
         totals = add_up(run, contributions, true);
     }
     struct share *shares = NULL;
@@ -93,9 +137,10 @@ struct share *shares_of(const struct summary *run, const struct contribution *co
                            run->stacks[totals[i].info->own].has_other_callers;
         if (share.has_caller)
             share.caller = place_at(run->trace, totals[i].info->caller, texts);
+        add_library_lines(run, totals[i].library, &share, texts);
         arrput(shares, share);
     }
-    hmfree(totals);
+    totals_destroy(totals);
     SORT(shares, largest_first);
     return shares;
 }

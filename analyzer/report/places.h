@@ -10,6 +10,8 @@ struct place place_of(const struct summary *run, uint32_t stack, struct texts *t
 // The stack's innermost frame, whoever's it is.
 struct place place_at(const struct trace *trace, uint32_t stack, struct texts *texts);
 
+// The same for a frame of an installed package.
+struct place library_place_at(const struct trace *trace, uint32_t stack, struct texts *texts);
 // A kernel's name, or "memcpy" or "memset".
 const char *use_name(const struct trace *trace, uint32_t use, struct texts *texts);
 

@@ -18,6 +18,7 @@ void report_deinit(struct report *report) {
     arrfree(report->oom.pins);
     arrfree(report->findings);
     arrfree(report->notices);
+    arrfree(report->changes);
     arrfree(report->devices);
     arrfree(report->pools);
     arrfree(report->ranks);
@@ -65,7 +66,18 @@ const char *rate_text(struct rate rate, struct texts *texts) {
 const char *oom_text(const struct oom *oom, struct texts *texts) {
     const char *size =
         oom->requested ? text_format(texts, " for %s", as_bytes((double)oom->requested).text) : "";
-    return place_is_known(oom->place) ? text_format(texts, "a request%s failed at %s", size,
-                                                    place_label(oom->place, texts))
-                                      : text_format(texts, "a request%s failed", size);
+    const char *what = oom->call ?: "a request";
+    return place_is_known(oom->place)
+               ? text_format(texts, "%s%s failed at %s", what, size, place_label(oom->place, texts))
+               : text_format(texts, "%s%s failed", what, size);
+}
+
+const char *whereabouts_text(struct whereabouts where, struct texts *texts) {
+    const char *phase = where.phase;
+    if (phase && (strcmp(phase, "forward") == 0 || strcmp(phase, "backward") == 0))
+        phase = text_format(texts, "the %s pass", phase);
+    else if (phase && strcmp(phase, "optimizer") == 0)
+        phase = "the optimizer's update";
+    return where.layer ? text_format(texts, "%s, in the layer %s", phase ?: "a call", where.layer)
+                       : phase;
 }

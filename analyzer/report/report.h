@@ -31,6 +31,16 @@ struct rate {
     double per_second;
 };
 
+#define LIBRARY_LINES 3
+
+// Where in the job something happened. Each text is NULL if that is not known.
+struct whereabouts {
+    const char
+        *phase; // "loading", "forward", "backward", "optimizer", "evaluation" or "generation"
+    const char *layer;
+    struct place library; // the line of a Python library, below the user's own
+};
+
 // One line's part in a finding.
 struct share {
     struct place place;
@@ -39,6 +49,12 @@ struct share {
     bool is_borrowed; // made on a thread with no Python frames, while this line ran
     int64_t bytes;
     struct rate rate;
+    uint32_t stack; // of its largest site, while the report is being made
+    // The lines inside a library that made most of it. The first with no line ends them.
+    struct library_share {
+        struct place place;
+        int64_t bytes;
+    } library[LIBRARY_LINES];
 };
 
 struct recompile_facts {
@@ -91,7 +107,8 @@ struct finding {
     bool is_growth; // it adds to the run's growth, and is not another finding's bytes again
     bool is_cause;  // of the failure, where growth is not
     double share_of_growth;
-    uint64_t slack;         // taken from the driver, but not yet used up
+    uint64_t slack; // taken from the driver, but not yet used up
+    struct whereabouts where;
     const char *site_label; // NULL for "made at"
     struct recompile_facts recompile;
     struct segment_facts segments;
@@ -118,6 +135,31 @@ struct oom {
     struct share *pins;    // where much is cached, and it would have done
     const char *cause;     // the first finding's kind
     const char *explanation;
+    struct whereabouts where;
+    const char *call;  // the driver's that failed, if it was no allocation
+    bool is_explained; // by something that the job does, whatever the state of the cache
+    bool is_from_growth;
+};
+
+// Of the fullest device. Figures that are not known are UNKNOWN.
+struct need {
+    int64_t peak_allocated;
+    int64_t peak_reserved;
+    int64_t total; // with the context and all else that the job takes of the card
+    int64_t low;
+    int64_t high;
+    int64_t likely_allocated; // had the step that died gone on
+    int64_t room;             // that the card has for the job's blocks
+    bool is_at_least;         // the job died before its peak
+    bool fits;
+    const char *text; // NULL unless it is the answer
+};
+
+struct change_advice {
+    const char *change; // one word
+    const char *text;
+    int64_t peak_allocated;
+    bool fits;
 };
 
 struct device_summary {
@@ -193,6 +235,8 @@ struct report {
 
     bool has_oom;
     struct oom oom;
+    struct need need;
+    struct change_advice *changes; // best first
     struct rate growth;
     double steps_until_full;
     double seconds_until_full;
@@ -240,7 +284,7 @@ const struct ledger *report_ledger(const struct report *report, uint32_t device,
                                    const char *moment);
 
 static inline bool place_is_known(struct place place) {
-    return place.line || *place.module;
+    return place.line || (place.module && *place.module);
 }
 
 bool is_same_place(struct place a, struct place b);
@@ -251,5 +295,7 @@ const char *place_label(struct place place, struct texts *texts);
 // "a request for 2.0 GiB failed at train.py:41", without what is not known.
 const char *oom_text(const struct oom *oom, struct texts *texts);
 
+// "the forward pass, in layer model.h.3"; NULL if neither is known.
+const char *whereabouts_text(struct whereabouts where, struct texts *texts);
 // "1.0 MiB a step", or "a second" where there are no steps.
 const char *rate_text(struct rate rate, struct texts *texts);

@@ -16,8 +16,9 @@ ORDERS = [
     ],
     ["schema/basics.h", "schema/quantities.h", "simulator"],
 ]
-# These see nothing of the engine but its summary. An export is made of the events themselves.
-AFTER_THE_ENGINE = re.compile(r"analyzer/(report|predict|diagnose|output(?!/export))/")
+# These see nothing of the engine but its summary. A prediction may play the events again, and
+# an export is made of them.
+AFTER_THE_ENGINE = re.compile(r"analyzer/(report|diagnose|output(?!/export))/")
 
 
 def place(order, path):

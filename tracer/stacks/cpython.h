@@ -49,6 +49,7 @@ enum {
     OBJECT_TYPE = 8,
     OBJECT_SIZE = 16, // of a string, a tuple, bytes or a dict
     BYTES_DATA = 32,
+    LIST_ITEMS = 24,
     FIRST_SHIM_OWNER = 3,
     // From 3.14 a frame's references carry flags in their low bits.
     REFERENCE_TAGS = 3

@@ -47,13 +47,37 @@ static struct gate growth_gate(struct report *report, double limit) {
     return gate;
 }
 
-static struct gate peak_gate(struct report *report, double limit) {
-    double peak = (double)report->memory.peak_allocated;
-    if (report->memory.peak_allocated == UNKNOWN)
-        return (struct gate){"peak", RESULT_UNKNOWN, NAN, limit, "the peak was not recorded"};
-    return (struct gate){
-        "peak", peak <= limit ? RESULT_PASS : RESULT_FAIL, peak, limit,
-        FORMAT("%s allocated; the limit is %s", as_bytes(peak).text, as_bytes(limit).text)};
+// A figure is held to the lower of its own limit and the baseline's figure, with the tolerance.
+static void add_size_gate(struct check *check, const char *name, const char *words, int64_t bytes,
+                          double limit, double baseline, double tolerance) {
+    struct report *report = &check->report;
+    double allowed = fmin(limit, baseline < 0 ? NAN : baseline * (1 + tolerance));
+    if (isnan(limit) && isnan(baseline))
+        return;
+    struct gate gate = {name, RESULT_UNKNOWN, NAN, allowed,
+                        bytes == UNKNOWN ? "it was not recorded" : "the baseline does not have it"};
+    if (bytes != UNKNOWN && !isnan(allowed)) {
+        gate.value = (double)bytes;
+        gate.result = gate.value <= allowed ? RESULT_PASS : RESULT_FAIL;
+        gate.text = FORMAT("%s %s; the limit is %s%s", as_bytes(gate.value).text, words,
+                           as_bytes(allowed).text,
+                           allowed == limit ? ""
+                                            : FORMAT(", the baseline's %s and %g%%",
+                                                     as_bytes(baseline).text, 100 * tolerance));
+    }
+    arrput(check->gates, gate);
+}
+
+static void add_size_gates(struct check *check, struct limits limits) {
+    const struct report *report = &check->report;
+    const struct report *base = limits.baseline;
+    add_size_gate(check, "peak", "allocated", report->memory.peak_allocated, limits.peak_bytes,
+                  base ? (double)base->memory.peak_allocated : NAN, limits.tolerance);
+    add_size_gate(check, "reserved", "reserved", report->memory.peak_reserved,
+                  limits.reserved_bytes, base ? (double)base->memory.peak_reserved : NAN,
+                  limits.tolerance);
+    add_size_gate(check, "total", "of the card", report->need.total, limits.total_bytes,
+                  base ? (double)base->need.total : NAN, limits.tolerance);
 }
 
 static const struct finding *first_recompilation(const struct report *report) {
@@ -100,17 +124,28 @@ bool check_answer(const struct summary *run, struct limits limits, struct check 
     if ((!isnan(limits.peak_bytes) || !isnan(limits.growth_bytes)) &&
         report->memory.peak_allocated == UNKNOWN)
         return fail(error, "%s has no memory in it to hold to a limit", report->path);
+    if (!isnan(limits.reserved_bytes) && report->memory.peak_reserved == UNKNOWN)
+        return fail(error, "%s does not say what was reserved", report->path);
+    if (!isnan(limits.total_bytes) && report->need.total == UNKNOWN)
+        return fail(error, "%s does not say what the job took of the card: that needs NVML",
+                    report->path);
+    if (limits.baseline && limits.baseline->has_oom)
+        return fail(error, "the baseline, %s, ran out of memory, so it shows no peak",
+                    limits.baseline->path);
     if (counts_compiles && report->compiles.count == UNKNOWN)
         return fail(error, "compiles were not recorded in %s", report->path);
     arrput(check->gates, failure_gate(report));
     arrput(check->gates, growth_gate(report, fmax(limits.growth_bytes, 0)));
-    if (!isnan(limits.peak_bytes))
-        arrput(check->gates, peak_gate(report, limits.peak_bytes));
+    add_size_gates(check, limits);
     arrput(check->gates,
            counts_compiles ? compiles_gate(run, report, limits) : recompilation_gate(report));
-    FOR_EACH (gate, check->gates)
+    FOR_EACH (gate, check->gates) {
         check->has_passed &=
             gate->result == RESULT_PASS || (gate->result == RESULT_UNKNOWN && !limits.is_strict);
+        if (gate->result == RESULT_UNKNOWN)
+            check->unjudged =
+                check->unjudged ? FORMAT("%s, %s", check->unjudged, gate->name) : gate->name;
+    }
     return true;
 }
 

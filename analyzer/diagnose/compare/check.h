@@ -8,9 +8,13 @@
 struct limits {
     double growth_bytes; // a step, or with no steps a second
     double peak_bytes;
-    double compiles; // after warm-up
+    double reserved_bytes;
+    double total_bytes; // of the fullest card, with the context
+    double compiles;    // after warm-up
     double warmup_steps;
-    bool is_strict; // what cannot be judged fails
+    const struct report *baseline; // or NULL
+    double tolerance;              // the share by which its peaks may be passed
+    bool is_strict;                // what cannot be judged fails
 };
 
 enum result {
@@ -31,6 +35,7 @@ struct check {
     struct report report;
     struct gate *gates; // an stb_ds array, whose text belongs to the report
     bool has_passed;
+    const char *unjudged; // the gates that could not be judged; NULL if there is none
 };
 
 // False if a limit was given for something that the input does not hold. The caller deinitializes

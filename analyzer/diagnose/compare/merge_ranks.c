@@ -277,6 +277,7 @@ static void start_from(struct report *merged, struct report *worst) {
     start.ranks = merged->ranks;
     start.texts = merged->texts;
     worst->ledgers = NULL;
+    worst->changes = NULL;
     worst->devices = NULL;
     worst->pools = NULL;
     worst->oom.pins = NULL;

@@ -26,6 +26,8 @@ static void add_holdings(struct holder **totals, const struct site *site) {
         struct holding *total = &ROW_OF(*totals, holder->key)->most;
         total->bytes += holder->most.bytes;
         total->blocks += holder->most.blocks;
+        total->old_bytes += holder->most.old_bytes;
+        total->seen_bytes += holder->most.seen_bytes;
         total->scan = MAX(total->scan, holder->most.scan);
         total->tick = MAX(total->tick, holder->most.tick);
     }
@@ -37,8 +39,13 @@ static struct holder *find_candidates(const struct summary *run, const struct gr
     FOR_EACH (rise, group->rises)
         add_holdings(&totals, &run->sites[rise->site]);
     struct holder *candidates = NULL;
+    // A step's own variables hold much, but nothing old.
+    uint64_t most_old = 0;
     for (ptrdiff_t i = 0; i < hmlen(totals); i++)
-        arrput(candidates, totals[i]);
+        most_old = MAX(most_old, totals[i].most.old_bytes);
+    for (ptrdiff_t i = 0; i < hmlen(totals); i++)
+        if (totals[i].most.old_bytes || 4 * most_old < totals[i].most.bytes)
+            arrput(candidates, totals[i]);
     hmfree(totals);
     SORT(candidates, most_first);
     return candidates;
@@ -53,7 +60,7 @@ static const struct holder *choose(const struct holder *candidates, double sough
     return candidates;
 }
 
-static struct held_by describe(const struct summary *run, struct holder_key key, const char *ending,
+struct held_by holder_in_words(const struct summary *run, struct holder_key key, const char *ending,
                                struct texts *texts) {
     struct held_by held = {.path = text_format(texts, "%s", run->trace->strings[key.path]),
                            .scope = text_format(texts, "%s", run->trace->strings[key.scope]),
@@ -71,6 +78,10 @@ static struct held_by describe(const struct summary *run, struct holder_key key,
 static const char *fix_for(const struct held_by *held, uint32_t hold, const char *otherwise,
                            struct texts *texts) {
     const char *graph = strstr(held->path, GRAPH_WORDS);
+    if (hold & HOLD_GRADIENT_GRAPH)
+        return "backward(create_graph=True) gives .grad a graph that leads back to its own tensor, "
+               "and nothing frees that cycle. Use torch.autograd.grad(..., create_graph=True) in "
+               "its place, or set .grad to None after each use";
     if (hold & HOLD_GARBAGE)
         return "these objects refer to each other, so only Python's collector frees them, and it "
                "does not know how large they are. Break the cycle, or call gc.collect() each step";
@@ -138,17 +149,19 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
             continue;
         bool is_saved = ends_with(run->trace->strings[each->key.path], GRAPH_WORDS);
         uint64_t count = each->most.blocks;
-        struct held_by held = describe(run, each->key,
-                                       is_saved ? text_format(texts, " → %s saved tensor%s",
-                                                              as_count(count).text, plural(count))
-                                                : "",
-                                       texts);
+        struct held_by held =
+            holder_in_words(run, each->key,
+                            is_saved ? text_format(texts, " → %s saved tensor%s",
+                                                   as_count(count).text, plural(count))
+                                     : "",
+                            texts);
         held.bytes = (int64_t)each->most.bytes;
         held.blocks = (int64_t)count;
         held.step = known_step_at(run, each->most.tick);
         arrput(finding->holders, held);
         found += (double)held.bytes;
     }
+    struct holding most = first ? first->most : (struct holding){0};
     uint32_t hold = first ? first->key.hold : 0;
     arrfree(candidates);
     if (found < LEAST_FOUND_SHARE * sought || found < least) {
@@ -158,9 +171,19 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
             return;
         hold = graph->key.hold;
         arrput(finding->holders,
-               describe(run, graph->key,
-                        text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
-                        texts));
+               holder_in_words(run, graph->key,
+                               text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
+                               texts));
     }
     finding->fix = fix_for(finding->holders, hold, all_swell ? finding->fix : NULL, texts);
+    if (most.seen_bytes && most.seen_bytes * FAR_MORE < most.bytes &&
+        finding->holders->blocks != UNKNOWN) {
+        finding->evidence = text_format(
+            texts, "%s. Each is a view of %s that keeps its whole base of %s", finding->evidence,
+            as_bytes((double)most.seen_bytes / (double)most.blocks).text,
+            as_bytes((double)most.bytes / (double)most.blocks).text);
+        finding->fix = text_format(
+            texts, "store a copy of each slice in %s, with .clone(), so that its base can be freed",
+            finding->holders->path);
+    }
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/evidence/pieces.h"
+#include "analyzer/diagnose/evidence/whereabouts.h"
 #include "analyzer/predict/allocator/pool_model.h"
 
 // From these shares of the card on, each is out of the ordinary.
@@ -30,9 +31,9 @@ static const struct snapshot *at_failure(const struct summary *run, const struct
     return snapshot_at(run, oom->device, MOMENT_FAILURE);
 }
 
-// As by torch.cuda.set_per_process_memory_fraction.
-static bool is_capped(const struct summary *run, const struct oom *oom) {
-    return at_failure(run, oom)->overhead.is_read && (uint64_t)oom->free > MOST_ROUNDING_BYTES &&
+bool failure_is_capped(const struct summary *run, const struct oom *oom) {
+    return oom->requested && at_failure(run, oom)->overhead.is_read &&
+           (uint64_t)oom->free > MOST_ROUNDING_BYTES &&
            (uint64_t)oom->free - MOST_ROUNDING_BYTES >= oom->requested;
 }
 
@@ -41,7 +42,7 @@ static const char *about_the_cache(const struct summary *run, const struct oom *
     if (!oom->cached)
         return "";
     const char *text = text_format(texts, " The pool had %s cached", BYTES(oom->cached));
-    if (oom->lacking > 0 || !pieces->count || is_capped(run, oom))
+    if (oom->lacking > 0 || !pieces->count || failure_is_capped(run, oom))
         return text_format(texts, "%s.", text);
     if (pieces->largest_bytes >= oom->requested && oom->requested <= LARGEST_SMALL_BYTES &&
         run->failures.last.origin == ORIGIN_POOL)
@@ -60,6 +61,14 @@ static const char *about_the_cache(const struct summary *run, const struct oom *
 
 static const char *explain(const struct summary *run, const struct oom *oom,
                            const struct pieces *pieces, struct texts *texts) {
+    if (oom->call)
+        return text_format(texts,
+                           "the driver needed memory of its own, outside any pool: to load a "
+                           "kernel, or for a context, a stream or a graph. %s had left it %s.",
+                           oom->cached + oom->allocated > oom->outside
+                               ? "The job's blocks and their cache"
+                               : "What else is on the card",
+                           oom->free == UNKNOWN ? "too little" : BYTES(oom->free));
     if (!oom->requested)
         return "the input does not say how much was needed.";
     const char *text = text_format(texts, "%s was needed in one piece", BYTES(oom->requested));
@@ -70,7 +79,7 @@ static const char *explain(const struct summary *run, const struct oom *oom,
         text = text_format(texts, "%s: less than one of the driver's pages of %s", text,
                            BYTES(PAGE_BYTES));
     text = text_format(texts, "%s.%s", text, about_the_cache(run, oom, pieces, texts));
-    if (is_capped(run, oom))
+    if (failure_is_capped(run, oom))
         return text_format(
             texts, "%s So a limit set in the job refused it, not the card%s.", text,
             trace_is_from(run->trace, SOURCE_MESSAGE)
@@ -99,6 +108,10 @@ void post_mortem_add(const struct summary *run, const struct failure *failure,
         .device = failure->device,
         .requested = failure->bytes,
         .place = place_of(run, failure->stack, &report->texts),
+        .where = whereabouts_of(run, failure->stack, failure->layer, &report->texts),
+        .call = failure->call
+                    ? text_format(&report->texts, "%s", run->trace->strings[failure->call])
+                    : NULL,
         .capacity = capacity ? (int64_t)capacity : UNKNOWN,
         .allocated = (int64_t)allocated,
         .cached = (int64_t)(reserved - allocated),
@@ -131,12 +144,14 @@ struct blame post_mortem_blame(const struct summary *run, const struct report *r
     if (!report->has_oom)
         return (struct blame){CULPRIT_NONE, 0};
     double grown = grown_bytes(report, oom->device);
+    if (oom->is_from_growth && grown > 0)
+        return (struct blame){CULPRIT_GROWTH, grown};
     // With no size for the card, the part of it that is known stands in.
     double capacity = oom->capacity != UNKNOWN ? (double)oom->capacity
                       : oom->free != UNKNOWN   ? (double)(oom->allocated + oom->cached + oom->free)
                                                : 0;
-    if (!capacity || !oom->requested || trace_lacks(run->trace, LACK_ALLOCATED) ||
-        is_capped(run, oom))
+    if (!capacity || (!oom->requested && !oom->call) || trace_lacks(run->trace, LACK_ALLOCATED) ||
+        failure_is_capped(run, oom))
         return (struct blame){
             grown > 0 && grown >= (double)oom->requested ? CULPRIT_GROWTH : CULPRIT_PEAK, grown};
     double lacking = (double)oom->lacking;
@@ -156,7 +171,9 @@ struct blame post_mortem_blame(const struct summary *run, const struct report *r
         {{CULPRIT_OTHER_PROCESS, others}, others, CROWDED_SHARE},
         {{CULPRIT_OVERHEAD, overhead}, AVOIDABLE_OVERHEAD * overhead, OVERHEAD_SHARE},
         {{CULPRIT_IDLE_POOL, idle}, 0, CROWDED_SHARE},
-        {{CULPRIT_FRAGMENTATION, (double)oom->cached - idle}, -idle, FRAGMENTED_SHARE},
+        {{CULPRIT_FRAGMENTATION, oom->is_explained || oom->call ? 0 : (double)oom->cached - idle},
+         -idle,
+         FRAGMENTED_SHARE},
     };
     struct blame blame = {CULPRIT_PEAK, 0};
     for (size_t i = 0; i < COUNT_OF(suspects); i++)

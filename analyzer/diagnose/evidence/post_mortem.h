@@ -8,6 +8,9 @@
 void post_mortem_add(const struct summary *run, const struct failure *failure,
                      struct report *report);
 
+// By a limit in the job, as from torch.cuda.set_per_process_memory_fraction.
+bool failure_is_capped(const struct summary *run, const struct oom *oom);
+
 enum culprit {
     CULPRIT_NONE, // nothing failed
     CULPRIT_GROWTH,

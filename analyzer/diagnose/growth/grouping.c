@@ -4,7 +4,6 @@
 
 // An autograd graph keeps some tensors and frees those between them: a few at most.
 #define MAX_FLOW_HOPS 4
-#define ONSET_TOLERANCE_WINDOWS 2
 // Pairs are compared, so beyond this many rises only neighbours are.
 #define MAX_COMPARED 512
 
@@ -44,8 +43,10 @@ static bool are_alike(const struct grouping *grouping, size_t a, size_t b) {
 static bool keep_time(const struct grouping *grouping, size_t a, size_t b) {
     const struct trend *first = &grouping->rises[a].trend;
     const struct trend *second = &grouping->rises[b].trend;
-    return abs((int)first->first_window - (int)second->first_window) <= ONSET_TOLERANCE_WINDOWS &&
-           first->rises <= 2 * second->rises && second->rises <= 2 * first->rises;
+    uint64_t apart =
+        MAX(first->first.at, second->first.at) - MIN(first->first.at, second->first.at);
+    return apart <= 2 * MAX(first->pause, second->pause) && first->rises <= 2 * second->rises &&
+           second->rises <= 2 * first->rises;
 }
 
 // The path that held most of a site's blocks, or 0.

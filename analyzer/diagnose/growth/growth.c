@@ -9,6 +9,8 @@
 // it did in each periodic evaluation.
 #define NEW_PEAK_FACTOR 1.5
 
+// Within one step, growth must come to this share of the peak; and unless the job died, of the run.
+#define LEAST_SHARE 0.1
 // One batch's tensor, of random size, can be larger a few times running.
 #define LEAST_SWELLINGS 8
 // Modules that load on first use make a few rises in what only NVML sees, and so does a pool that
@@ -20,46 +22,6 @@
 
 bool is_wasteful(uint64_t peak_reserved, uint64_t peak_allocated) {
     return peak_reserved >= peak_allocated + MAX(peak_allocated, LEAST_WASTE_BYTES);
-}
-
-// Had each rise been a new block, there would be at least as many blocks as rises.
-bool rise_swells(const struct rise *rise) {
-    return rise->last.count && rise->last.count * 2 <= rise->trend.rises &&
-           rise->last.amount * 2 >= rise->trend.top;
-}
-
-// Writes the floor of each whole window, and returns how many.
-static uint32_t floors_of(const struct loop *loop, const struct series *series,
-                          uint64_t floors[MAX_WINDOWS]) {
-    series_floors(series, loop->windows.start_tick, loop->windows.count, floors);
-    return loop->windows.count ? loop->windows.count - 1 : 0;
-}
-
-struct rise growth_measure(const struct loop *loop, const struct series *series) {
-    const struct windows *windows = &loop->windows;
-    uint64_t floors[MAX_WINDOWS];
-    uint32_t count = floors_of(loop, series, floors);
-    bool job_died = loop->run->failures.is_pending && loop->end_work == UINT64_MAX;
-    struct rise rise = {.trend = trend_of(floors, count, job_died),
-                        .last = series_at(series, loop->end_tick)};
-    struct trend *trend = &rise.trend;
-    if (trend->shape == TREND_FLAT)
-        return rise;
-    double steps = (double)windows->steps_each * (trend->last_window - trend->from_window);
-    double ns = (double)windows->start_ns[trend->last_window] -
-                (double)windows->start_ns[trend->from_window];
-    rise.rate.per_step = loop_has_steps(loop) ? (double)trend->gain / steps : NAN;
-    rise.rate.per_second = ns > 0 ? (double)trend->gain * NS_PER_SECOND / ns : NAN;
-    // What was there before the first rise is the leak's own, if one more rise in the same rhythm
-    // would account for it.
-    uint64_t usual_rise = (trend->top - trend->baseline) / trend->rises;
-    uint32_t usual_pause = (trend->last_window - trend->first_window) / (trend->rises - 1);
-    if (trend->first_window <= usual_pause && trend->baseline <= 2 * usual_rise) {
-        trend->first_window = 0;
-        trend->baseline = 0;
-    }
-    rise.amount = MAX(trend->top, rise.last.amount) - trend->baseline;
-    return rise;
 }
 
 static struct rise growth_of_graphs(const struct recompilation *recompilation) {
@@ -95,22 +57,24 @@ double bytes_per_object(const struct growth *growth, const struct loop *loop, st
     return unexplained.rate.per_second / rate.per_second;
 }
 
-// The bytes by which sites have steadily shrunk over these windows.
-static uint64_t decline(const struct loop *loop, uint32_t from, uint32_t to) {
+// The bytes by which sites have steadily shrunk over these windows of the run's work.
+static uint64_t decline(const struct summary *run, uint32_t from, uint32_t to) {
+    uint64_t ticks[MAX_WINDOWS + 1];
+    for (uint32_t i = 0; i <= MAX_WINDOWS; i++)
+        ticks[i] = start_of_step(run->progress, run->work * i / MAX_WINDOWS).tick;
     uint64_t total = 0;
-    for (size_t id = 0; id < arrlenu(loop->run->sites); id++) {
-        const struct site *site = &loop->run->sites[id];
+    FOR_EACH (site, run->sites) {
         if (site->key.makes != MAKES_BLOCKS)
             continue;
         uint64_t floors[MAX_WINDOWS];
-        floors_of(loop, &site->held, floors);
+        series_floors(&site->held, ticks, MAX_WINDOWS + 1, floors);
         uint32_t falls = 0;
         uint32_t rises = 0;
         for (uint32_t i = from; i < to; i++) {
             falls += floors[i + 1] < floors[i];
             rises += floors[i + 1] > floors[i];
         }
-        if (falls * 4 >= to - from && rises * 4 <= falls && floors[to] < floors[from])
+        if (falls >= LEAST_RISES && rises * 4 <= falls && floors[to] < floors[from])
             total += floors[from] - floors[to];
     }
     return total;
@@ -124,9 +88,14 @@ static bool is_handover(const struct group *group, uint64_t (*declines)[MAX_WIND
         return false;
     double gain = 0;
     FOR_EACH (rise, group->rises)
-        gain += (double)rise->trend.gain;
-    uint64_t *known = &declines[trend->from_window][trend->last_window];
-    *known = *known ?: decline(group->loop, trend->from_window, trend->last_window) + 1;
+        gain += (double)(rise->trend.to.amount - rise->trend.from.amount);
+    const struct summary *run = group->loop->run;
+    uint32_t from =
+        (uint32_t)(step_at(run->progress, trend->from.tick) * MAX_WINDOWS / (run->work + 1));
+    uint32_t to =
+        (uint32_t)(step_at(run->progress, trend->to.tick) * MAX_WINDOWS / (run->work + 1));
+    uint64_t *known = &declines[from][to];
+    *known = *known ?: decline(run, from, to) + 1;
     double lost = (double)(*known - 1);
     return lost >= HANDOVER_SHARE * gain && gain >= HANDOVER_SHARE * lost;
 }
@@ -135,8 +104,8 @@ static bool is_handover(const struct group *group, uint64_t (*declines)[MAX_WIND
 static bool is_new_in_loop(const struct loop *loop, const struct site *site,
                            const struct trend *trend) {
     return !loop->first_work ||
-           ((double)trend->top >= NEW_PEAK_FACTOR * (double)site->peak_before_tail &&
-            (series_at(&site->held, loop->end_tick).amount >= trend->top ||
+           ((double)trend->last.amount >= NEW_PEAK_FACTOR * (double)site->peak_before_tail &&
+            (series_at(&site->held, loop->end_tick).amount >= trend->last.amount ||
              loop->run->failures.is_pending));
 }
 
@@ -145,11 +114,29 @@ static bool is_torchs_stream(const struct loop *loop, const struct site *site) {
            makes_torch_streams(&loop->run->stacks[site->key.stack]);
 }
 
-// Weights that are being loaded add up, and so do the activations of a first pass.
-static bool is_setting_up(const struct loop *loop, const struct site *site) {
-    if (loop->has_only_layers && site->key.makes == MAKES_BLOCKS)
+static bool only_loads(const struct loop *loop, const struct site *site) {
+    if (site->was_abandoned || loop->source == STEPS_OPTIMIZER)
+        return false;
+    return site->only_loads;
+}
+
+// Weights that are being loaded add up. So do the activations, gradients and optimizer state of a
+// first pass, and a few results at the very end.
+static bool is_first_time(const struct loop *loop, const struct site *site,
+                          const struct rise *rise) {
+    const struct summary *run = loop->run;
+    const struct stack_info *info = &run->stacks[site->key.shown_stack];
+    bool is_one_pass = site->passes && site->passes < LEAST_RISES;
+    if (only_loads(loop, site) || (loop->has_only_layers && site->key.makes == MAKES_BLOCKS))
         return true;
-    return site->only_loads && !site->was_abandoned && loop->source != STEPS_OPTIMIZER;
+    if (rise->steps > 1)
+        return false;
+    bool is_small = site->key.makes != MAKES_BLOCKS ||
+                    (double)rise->amount < LEAST_SHARE * (double)run->peak.allocated;
+    return is_one_pass || (is_small && loop_has_steps(loop)) || info->in_loading ||
+           info->in_optimizer || info->in_autograd ||
+           (!run->failures.is_pending &&
+            (double)(rise->trend.last.at - rise->trend.first.at) < LEAST_SHARE * (double)run->work);
 }
 
 static void keep_larger(struct remark *remark, const struct loop *loop, struct rise rise) {
@@ -161,9 +148,9 @@ static void keep_larger(struct remark *remark, const struct loop *loop, struct r
 static void note_total(struct rate *rate, const struct loop *loop, const struct series *series,
                        bool is_too_high) {
     struct rise total = growth_measure(loop, series);
-    if (total.trend.shape == TREND_GROWING &&
-        (is_too_high || total.trend.rises * 2 >= loop->windows.count) && !loop->first_work &&
-        !loop->has_only_layers)
+    if (total.trend.shape == TREND_GROWING && (total.steps > 1 || !loop_has_steps(loop)) &&
+        (is_too_high || total.trend.rises * 2 >= MIN(loop->steps, MAX_WINDOWS)) &&
+        !loop->first_work && !loop->has_only_layers)
         *rate = total.rate;
 }
 
@@ -177,12 +164,17 @@ static void add_rise(const struct loop *loop, struct growth *growth, struct rise
         arrput(*others, rise);
 }
 
+static bool keeps_rising(const struct loop *loop, const struct rise *samples) {
+    return samples->trend.shape == TREND_GROWING && samples->trend.rises >= LEAST_SAMPLED_RISES &&
+           (samples->steps > 1 || !loop_has_steps(loop));
+}
+
 static void note_samples(const struct loop *loop, struct growth *growth) {
     struct rise sampled = growth_measure(loop, &loop->run->sampled);
-    if (sampled.trend.shape == TREND_GROWING && sampled.trend.rises >= LEAST_SAMPLED_RISES)
+    if (keeps_rising(loop, &sampled))
         keep_larger(&growth->sampled, loop, sampled);
     struct rise unexplained = growth_measure(loop, &loop->run->unexplained);
-    if (unexplained.trend.shape == TREND_GROWING && unexplained.trend.rises >= LEAST_SAMPLED_RISES)
+    if (keeps_rising(loop, &unexplained))
         growth->unexplained_rate = unexplained.rate;
 }
 
@@ -196,8 +188,9 @@ void growth_find(const struct loop *loop, struct growth *growth) {
         struct rise rise = growth_measure(loop, &site->held);
         rise.site = id;
         if (!is_new_in_loop(loop, site, &rise.trend) || is_torchs_stream(loop, site) ||
-            is_setting_up(loop, site) ||
-            (rise_swells(&rise) && rise.trend.rises < LEAST_SWELLINGS) ||
+            is_first_time(loop, site, &rise) ||
+            (rise.last.count && rise.last.count < rise.trend.rises &&
+             rise.trend.rises < LEAST_SWELLINGS) ||
             (rise.amount && new_segments_include(growth->segments, loop, id)))
             continue;
         if (rise.trend.shape == TREND_GROWING)

@@ -4,15 +4,7 @@
 
 #include "analyzer/diagnose/growth/new_segments.h"
 #include "analyzer/diagnose/growth/recompilation.h"
-
-// In bytes, or in objects for a site of objects.
-struct rise {
-    uint32_t site;
-    struct trend trend;
-    struct level last; // at the loop's end
-    uint64_t amount;
-    struct rate rate;
-};
+#include "analyzer/diagnose/growth/rise.h"
 
 struct group {
     const struct loop *loop;
@@ -45,9 +37,6 @@ struct growth {
 void growth_find(const struct loop *loop, struct growth *growth);
 void growth_deinit(struct growth *growth);
 
-// `amount` is 0 unless the series rose.
-struct rise growth_measure(const struct loop *loop, const struct series *series);
-
 // Whether a pool has taken far more than was ever in use.
 bool is_wasteful(uint64_t peak_reserved, uint64_t peak_allocated);
 
@@ -60,10 +49,3 @@ struct rise growth_of_objects(const struct recompilation *recompilation);
 // Objects make no allocation that we can see. If those that grow at this rate are the only ones,
 // and NVML's figure grows with no block to explain it, that growth is theirs. NAN otherwise.
 double bytes_per_object(const struct growth *growth, const struct loop *loop, struct rate rate);
-
-// Whether a few blocks are replaced by ever larger ones, rather than more and more being kept.
-bool rise_swells(const struct rise *rise);
-
-static inline const struct site *rising_site(const struct loop *loop, const struct rise *rise) {
-    return &loop->run->sites[rise->site];
-}

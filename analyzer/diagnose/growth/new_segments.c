@@ -38,7 +38,7 @@ static struct large_block *pool_blocks(const struct loop *loop, uint32_t device)
         struct site_key key = site_of(loop, block)->key;
         const struct stack_info *info = &loop->run->stacks[key.stack];
         if (key.device == device && !info->library_entry &&
-            (info->in_pool || hmgeti(sizes, block->bytes) >= 0)) {
+            (info->in_pool_library || hmgeti(sizes, block->bytes) >= 0)) {
             arrput(blocks, *block);
             is_certain |= info->in_pool_library;
         }
@@ -118,7 +118,8 @@ void new_segments_find(const struct loop *loop, struct new_segments **all) {
                step_of(&segments, &segments.blocks[segments.first + 1]) <= WARM_UP_STEPS)
             segments.first++;
         segments.count = count - segments.first - 1;
-        segments.is_named = loop->run->stacks[site_of(loop, segments.blocks)->key.stack].in_pool;
+        segments.is_named =
+            loop->run->stacks[site_of(loop, segments.blocks)->key.stack].in_pool_library;
         if (segments.count)
             measure(&segments);
         arrput(*all, segments);

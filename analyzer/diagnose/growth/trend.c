@@ -1,131 +1,237 @@
 #include "analyzer/diagnose/growth/trend.h"
 
-#include "schema/basics.h"
+#include "analyzer/base/containers.h"
 
+// Memory is old once it has lasted this many times as long as any that was given back.
+#define OLD_FACTOR 1.5
 // Growth has stopped after a calm this many times as long as its longest recent pause.
 #define CALM_FACTOR 2
-// A fall smaller than this share of all the growth is noise.
+// A fall smaller than this share of the gain is noise.
 #define NOISE_SHARE 0.1
-// After a real fall, the level must pass its old high by this factor, or it is a sawtooth's tooth.
-#define NEW_HIGH_FACTOR 1.5
+// Pauses are even if the shortest is this share of the longest.
+#define EVEN_SHARE 0.85
 // A cache that fills at random slows down. Below this share of its earlier rate it is slowing,
 #define SLOWING_SHARE 0.55
 // and below this share of its first rate it is as good as full.
 #define SETTLED_SHARE 0.15
-// A sawtooth may hide a leak, which shows in windows longer than a tooth, if there are this many.
-#define LEAST_COARSE_WINDOWS 8
 
-struct climb {
-    const uint64_t *floors;
-    uint32_t count;
-    uint32_t start;
-    uint32_t rises[MAX_WINDOWS]; // the windows with a new high
-    uint32_t rise_count;
-    uint64_t earlier_high;
+struct falls {
+    uint64_t longest_stay; // of anything that was given back
+    uint64_t next_longest;
+    uint64_t deepest;
+    struct trend_point fall; // that ended the longest, with what it gave back
 };
 
-// The last stretch with no real fall in it.
-static struct climb last_climb(const uint64_t *floors, uint32_t count) {
-    uint64_t lowest = UINT64_MAX;
-    for (uint32_t i = 0; i < count; i++)
-        lowest = MIN(lowest, floors[i]);
-    double noise = NOISE_SHARE * (double)(floors[count - 1] - lowest);
-
-    struct climb climb = {.floors = floors, .count = count};
-    uint64_t high = floors[0];
-    for (uint32_t i = 1; i < count; i++) {
-        if (floors[i] > high) {
-            high = floors[i];
-            climb.rises[climb.rise_count++] = i;
-        } else if ((double)(high - floors[i]) > noise) {
-            climb.earlier_high = MAX(climb.earlier_high, high);
-            climb.rise_count = 0;
-            high = floors[i];
+// What goes is taken to be what came last, so a full cache that replaces its oldest never falls.
+static struct falls find_falls(struct trend_input input, uint64_t gain) {
+    struct stay {
+        uint64_t since;
+        uint64_t amount;
+    } *stays = NULL;
+    struct falls falls = {0};
+    double noise = NOISE_SHARE * (double)gain;
+    uint64_t top = 0;
+    for (const struct trend_point *point = input.points; point < input.points + input.count;
+         point++) {
+        uint64_t since = point->at;
+        top = point > input.points && point[-1].amount > point->amount ? MAX(top, point[-1].amount)
+                                                                       : 0;
+        while (arrlen(stays) && arrlast(stays).amount > point->amount)
+            since = arrpop(stays).since;
+        if (!arrlen(stays) || arrlast(stays).amount < point->amount)
+            arrput(stays, ((struct stay){since, point->amount}));
+        uint64_t stay = point->at - since;
+        if (!top || (double)(top - point->amount) <= noise)
+            continue;
+        falls.deepest = MAX(falls.deepest, top - point->amount);
+        if (since >= falls.fall.at || stay <= falls.longest_stay)
+            falls.next_longest = MAX(falls.next_longest, MIN(stay, falls.longest_stay));
+        if (stay > falls.longest_stay) {
+            falls.longest_stay = stay;
+            falls.fall = (struct trend_point){point->at, point->tick, top - point->amount};
         }
     }
-    climb.start = climb.rise_count ? climb.rises[0] - 1 : 0;
-    return climb;
+    arrfree(stays);
+    return falls;
 }
 
-static double slope(const struct climb *climb, uint32_t from, uint32_t to) {
-    return to > from ? ((double)climb->floors[to] - (double)climb->floors[from]) / (to - from) : 0;
+// Each time that the series left a level for good. An stb_ds array, from the first.
+static struct trend_point *lasting_rises(struct trend_input input) {
+    struct trend_point *rises = NULL;
+    for (size_t i = 1; i < input.count; i++) {
+        struct trend_point point = input.points[i];
+        uint64_t first_amount = input.points->amount;
+        while (arrlen(rises) &&
+               (arrlen(rises) > 1 ? rises[arrlen(rises) - 2].amount : first_amount) >= point.amount)
+            (void)arrpop(rises);
+        if (arrlen(rises) && arrlast(rises).amount >= point.amount)
+            arrlast(rises).amount = point.amount;
+        else if (point.amount > first_amount)
+            arrput(rises, point);
+    }
+    return rises;
 }
 
-static bool has_stopped(const struct climb *climb) {
-    uint32_t longest_pause = 1;
-    for (uint32_t i = MAX(climb->rise_count / 2, 1); i < climb->rise_count; i++)
-        longest_pause = MAX(longest_pause, climb->rises[i] - climb->rises[i - 1]);
-    uint32_t calm = climb->count - 1 - climb->rises[climb->rise_count - 1];
-    return calm > CALM_FACTOR * longest_pause;
+// The old rises, with at most one in each window of the time since the first.
+struct climb {
+    struct trend_point rises[MAX_WINDOWS + 2];
+    size_t count;
+};
+
+static void gather(const struct trend_point *rises, size_t count, uint64_t end,
+                   struct climb *climb) {
+    uint64_t width = (end - rises->at) / MAX_WINDOWS + 1;
+    climb->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!i || i + 1 == count ||
+            (rises[i + 1].at - rises->at) / width != (rises[i].at - rises->at) / width)
+            climb->rises[climb->count++] = rises[i];
 }
 
-// The first rise at or after this share of the way from the first rise to the last.
-static uint32_t rise_at(const struct climb *climb, double share) {
-    double window =
-        climb->rises[0] + share * (climb->rises[climb->rise_count - 1] - climb->rises[0]);
-    uint32_t i = 0;
-    while (i + 2 < climb->rise_count && climb->rises[i] < window)
+static uint64_t pause_before(const struct climb *climb, size_t index) {
+    return climb->rises[index].at - climb->rises[index - 1].at;
+}
+
+static uint64_t span_of(const struct climb *climb) {
+    return climb->rises[climb->count - 1].at - climb->rises->at;
+}
+
+// Rises come in bursts, such as one an epoch, between pauses at least half as long as the longest.
+struct bursts {
+    size_t count;
+    uint64_t longest_pause;
+    uint64_t shortest_pause;
+    uint64_t last_start;
+};
+
+static struct bursts bursts_of(const struct climb *climb) {
+    struct bursts bursts = {.count = 1, .shortest_pause = UINT64_MAX};
+    for (size_t i = 1; i < climb->count; i++)
+        bursts.longest_pause = MAX(bursts.longest_pause, pause_before(climb, i));
+    for (size_t i = 1; i < climb->count; i++) {
+        if (2 * pause_before(climb, i) < bursts.longest_pause)
+            continue;
+        bursts.count++;
+        bursts.shortest_pause = MIN(bursts.shortest_pause, pause_before(climb, i));
+        bursts.last_start = climb->rises[i - 1].at + 1;
+    }
+    return bursts;
+}
+
+// One long pause is no rhythm. Unless a clean-up made it, what came before was something else, such
+// as a warm-up.
+static struct bursts find_last_climb(const struct trend_point *rises, size_t count, uint64_t end,
+                                     uint64_t stay, struct climb *climb) {
+    for (;;) {
+        gather(rises, count, end, climb);
+        struct bursts bursts = bursts_of(climb);
+        if (bursts.count != 2 || 4 * bursts.longest_pause <= span_of(climb) ||
+            bursts.longest_pause <= CALM_FACTOR * stay)
+            return bursts;
+        for (; count > 1 && rises->at < bursts.last_start; count--)
+            rises++;
+    }
+}
+
+// The last rise at or before this share of the way from the first to the last.
+static size_t rise_at(const struct climb *climb, double share) {
+    size_t i = 0;
+    while (i + 1 < climb->count &&
+           (double)(climb->rises[i + 1].at - climb->rises->at) <= share * (double)span_of(climb))
         i++;
     return i;
 }
 
-// Rates run from rise to rise, so that a leak that comes once an epoch is measured fairly. The
-// first quarter is left out of the comparison, as it may hold a warm-up too.
-static enum trend_shape shape_of(const struct climb *climb, bool job_died) {
-    if (climb->rise_count < LEAST_RISES - 1 ||
-        (double)climb->floors[climb->count - 1] < NEW_HIGH_FACTOR * (double)climb->earlier_high)
-        return TREND_FLAT;
-    if (has_stopped(climb))
-        return TREND_STOPPED;
-    const uint32_t *rises = climb->rises;
-    uint32_t last = climb->rise_count - 1;
-    uint32_t quarter = rise_at(climb, 0.25);
-    uint32_t middle = rise_at(climb, 0.625);
-    double first_rate = slope(climb, climb->start, rises[quarter]);
-    double earlier_rate = slope(climb, rises[quarter], rises[middle]);
-    double recent_rate = slope(climb, rises[middle], rises[last]);
+static double rate_between(const struct climb *climb, double from, double to) {
+    return (double)(climb->rises[rise_at(climb, to)].amount -
+                    climb->rises[rise_at(climb, from)].amount) /
+           (to - from);
+}
+
+// The first quarter is left out of the comparison, as it may hold a warm-up too.
+static enum trend_shape shape_of(const struct climb *climb, struct bursts bursts,
+                                 struct falls falls, bool has_died) {
+    double first_rate = rate_between(climb, 0, 0.25);
+    double earlier_rate = rate_between(climb, 0.25, 0.625);
+    double recent_rate = rate_between(climb, 0.625, 1);
     // A leak that comes at random can have a quiet stretch, but seldom slows twice running.
     bool is_slowing = recent_rate < SLOWING_SHARE * earlier_rate && earlier_rate < first_rate;
     if (recent_rate < SETTLED_SHARE * first_rate &&
-        (is_slowing || last - quarter < 2 * LEAST_RISES))
+        (is_slowing || climb->count - rise_at(climb, 0.25) <= 3 * LEAST_RISES))
         return TREND_STOPPED;
-    if (job_died)
-        return TREND_GROWING;
-    return is_slowing || climb->rise_count < LEAST_RISES ? TREND_UNCLEAR : TREND_GROWING;
+    // A few can come by chance, unless they come evenly; and more, among larger falls.
+    bool is_even = bursts.count >= LEAST_RISES &&
+                   (double)bursts.shortest_pause >= EVEN_SHARE * (double)bursts.longest_pause;
+    if (falls.deepest > climb->rises[climb->count - 1].amount - climb->rises->amount &&
+        climb->count <= 3 * LEAST_RISES && !(is_even && bursts.count > LEAST_RISES))
+        return TREND_FLAT;
+    return has_died || (!is_slowing && (climb->count > LEAST_RISES || is_even)) ? TREND_GROWING
+                                                                                : TREND_UNCLEAR;
 }
 
-static struct trend trend_at_scale(const uint64_t *floors, uint32_t count, uint32_t scale,
-                                   bool job_died) {
-    // Lined up with the end, which is what the verdict is about.
-    uint32_t skipped = count % scale;
-    uint64_t coarse[MAX_WINDOWS];
-    for (uint32_t i = 0; i < count - skipped; i++)
-        coarse[i / scale] = MIN(i % scale ? coarse[i / scale] : UINT64_MAX, floors[skipped + i]);
-    struct climb climb = last_climb(coarse, count / scale);
-    struct trend trend = {.shape = shape_of(&climb, job_died), .rises = climb.rise_count};
-    if (trend.shape == TREND_FLAT)
-        return trend;
-    uint32_t from = climb.rises[rise_at(&climb, 0.25)];
-    uint32_t to = climb.rises[climb.rise_count - 1];
-    trend.first_window = skipped + climb.start * scale;
-    trend.from_window = skipped + from * scale;
-    trend.last_window = skipped + to * scale;
-    trend.baseline = coarse[climb.start];
-    trend.top = coarse[climb.count - 1];
-    trend.gain = coarse[to] - coarse[from];
+// From the end of one burst to the end of another, and on one side of a clean-up.
+static void choose_measure(const struct climb *climb, struct bursts bursts, struct trend *trend) {
+    size_t first = rise_at(climb, 0.25);
+    size_t last = climb->count - 1;
+    size_t before_fall = 0;
+    while (before_fall < last && climb->rises[before_fall + 1].at < trend->cleanup.at)
+        before_fall++;
+    if (trend->cleanup.amount && before_fall > first && 2 * before_fall > first + last)
+        last = before_fall;
+    else if (trend->cleanup.amount && before_fall + 2 < last)
+        first = MAX(first, before_fall + 1);
+    size_t before_last = last - 1;
+    first = MIN(first, before_last);
+    if (bursts.count >= LEAST_RISES && bursts.count * bursts.longest_pause > span_of(climb) / 2) {
+        while (first && 2 * pause_before(climb, first + 1) < bursts.longest_pause)
+            first--;
+        while (before_last > first &&
+               2 * pause_before(climb, before_last + 1) < bursts.longest_pause)
+            before_last--;
+    }
+    trend->from = climb->rises[first];
+    trend->before_to = climb->rises[before_last];
+    trend->to = climb->rises[last];
+}
+
+static struct trend judge(const struct trend_point *rises, struct falls falls,
+                          struct trend_input input) {
+    uint64_t stay = MAX(falls.longest_stay, input.brief);
+    size_t old = arrlenu(rises);
+    while (old && (double)(input.end - rises[old - 1].at) < OLD_FACTOR * (double)stay)
+        old--;
+    if (old < LEAST_RISES)
+        return (struct trend){0};
+    struct climb climb;
+    struct bursts bursts = find_last_climb(rises, old, input.end, stay, &climb);
+    struct trend trend = {.rises = (uint32_t)climb.count,
+                          .first = climb.rises[0],
+                          .last = climb.rises[climb.count - 1]};
+    if (climb.count < LEAST_RISES || span_of(&climb) <= CALM_FACTOR * falls.longest_stay)
+        return (struct trend){0};
+    for (size_t i = climb.count / 2; i < climb.count; i++)
+        trend.pause = MAX(trend.pause, pause_before(&climb, i));
+    // A young rise may be only the last step's own, so it counts if it came in time.
+    bool has_young = old < arrlenu(rises);
+    uint64_t calm = (has_young ? rises[old].at : input.end) - trend.last.at;
+    bool has_stopped =
+        calm > CALM_FACTOR * MAX(trend.pause, has_young ? stay : 0) || calm > span_of(&climb);
+    trend.shape = has_stopped ? TREND_STOPPED : shape_of(&climb, bursts, falls, input.has_died);
+    if (falls.longest_stay > CALM_FACTOR * MAX(falls.next_longest, input.brief) &&
+        falls.fall.at > trend.first.at)
+        trend.cleanup = falls.fall;
+    choose_measure(&climb, bursts, &trend);
     return trend;
 }
 
-struct trend trend_of(const uint64_t *floors, uint32_t count, bool job_died) {
-    if (!count)
-        return (struct trend){0};
-    struct trend fine = trend_at_scale(floors, count, 1, job_died);
-    for (uint32_t scale = 2; fine.shape == TREND_FLAT && count / scale >= LEAST_COARSE_WINDOWS;
-         scale *= 2) {
-        struct trend coarse = trend_at_scale(floors, count, scale, false);
-        // Noise can rise four times running, but hardly in every window, or eleven of twelve.
-        if (coarse.shape == TREND_GROWING && coarse.rises + 1 >= count / scale - count / scale / 12)
-            return coarse;
-    }
-    return fine;
+struct trend trend_of(struct trend_input input) {
+    struct trend_point *rises = lasting_rises(input);
+    struct trend trend = {0};
+    if (arrlen(rises) >= LEAST_RISES)
+        trend = judge(rises, find_falls(input, arrlast(rises).amount), input);
+    // Beside the gain of the last climb alone, more of the falls may count.
+    if (trend.shape != TREND_FLAT)
+        trend = judge(rises, find_falls(input, arrlast(rises).amount - trend.first.amount), input);
+    arrfree(rises);
+    return trend;
 }

@@ -1,11 +1,14 @@
-// Whether a series is still climbing when its loop ends. Warm-up, a cache that fills and stops, a
-// sawtooth and noise are all told from a leak here.
+// Whether a series leaks: whether what it has gained stays, for longer than anything that it has
+// ever given back, while more keeps coming. It knows nothing of steps.
 #pragma once
 
-#include "analyzer/engine/summary/loop.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-// Lazy state, a first evaluation and a larger batch each make one rise. Four are a pattern.
-#define LEAST_RISES 4
+#include "analyzer/engine/summary/series.h"
+
+// Lazy state and a first evaluation each make one rise. Three are a pattern.
+#define LEAST_RISES 3
 
 enum trend_shape {
     TREND_FLAT,    // never rose, or rises and falls
@@ -14,17 +17,34 @@ enum trend_shape {
     TREND_GROWING
 };
 
-struct trend {
-    enum trend_shape shape;
-    uint32_t rises;
-    uint32_t first_window; // the one before the first rise
-    uint32_t last_window;  // of the last rise
-    uint64_t baseline;     // the floor before the first rise
-    uint64_t top;          // the floor at the end
-    // The recent rate: this much, between the starts of `from_window` and `last_window`.
-    uint64_t gain;
-    uint32_t from_window;
+// A level, and how far the job had got: in work, or any other measure that only rises.
+struct trend_point {
+    uint64_t at;
+    uint64_t tick;
+    uint64_t amount;
 };
 
-// A job that died has no more steps to show, so one rise fewer is enough.
-struct trend trend_of(const uint64_t *floors, uint32_t count, bool job_died);
+struct trend {
+    enum trend_shape shape;
+    // The rises that are old enough to count, each with the amount that has stayed since. Those
+    // that come close together are one.
+    uint32_t rises;
+    struct trend_point first;
+    struct trend_point last;
+    uint64_t pause; // the longest between two recent ones
+    // Two of them between which the recent rate is fair to measure, and the one before the second.
+    struct trend_point from;
+    struct trend_point before_to;
+    struct trend_point to;
+    struct trend_point cleanup; // if the series had a single long fall: when, and by how much
+};
+
+struct trend_input {
+    const struct trend_point *points;
+    size_t count;
+    uint64_t end;
+    uint64_t brief; // the points may lack a rise and fall that took less than this
+    bool has_died;  // so there is no waiting for more evidence
+};
+
+struct trend trend_of(struct trend_input input);

@@ -1,20 +1,26 @@
 #include "analyzer/diagnose/kinds/diagnoses.h"
 
 #include "analyzer/base/containers.h"
+#include "analyzer/diagnose/evidence/whereabouts.h"
 #include "analyzer/report/places.h"
 
 // Growth seen to rise this often, with nothing lost from the trace, leaves little doubt.
 #define RISES_FOR_HIGH_CONFIDENCE 10
 
-// In this order, because the last four apply only to what growth does not explain.
+// In this order, because the last five apply only to what growth does not explain.
 static const struct diagnosis {
     const char *kind;
     void (*run)(const struct evidence *evidence, struct report *report);
 } DIAGNOSES[] = {
-    {"retained", diagnose_retained},           {"library-state", diagnose_library_state},
-    {"recompile", diagnose_recompile},         {"pool-growth", diagnose_pool_growth},
-    {"other-process", diagnose_other_process}, {"fixed-overhead", diagnose_fixed_overhead},
-    {"fragmentation", diagnose_fragmentation}, {"peak", diagnose_peak},
+    {"retained", diagnose_retained},
+    {"library-state", diagnose_library_state},
+    {"recompile", diagnose_recompile},
+    {"pool-growth", diagnose_pool_growth},
+    {"other-process", diagnose_other_process},
+    {"fixed-overhead", diagnose_fixed_overhead},
+    {"fragmentation", diagnose_fragmentation},
+    {"unused", diagnose_unused},
+    {"peak", diagnose_peak},
 };
 
 static int most_bytes_first(const void *left, const void *right) {
@@ -31,8 +37,12 @@ void diagnose(const struct evidence *evidence, struct report *report) {
     for (size_t i = 0; i < COUNT_OF(DIAGNOSES); i++) {
         size_t before = arrlenu(report->findings);
         DIAGNOSES[i].run(evidence, report);
-        for (size_t found = before; found < arrlenu(report->findings); found++)
-            report->findings[found].kind = DIAGNOSES[i].kind;
+        for (size_t found = before; found < arrlenu(report->findings); found++) {
+            struct finding *finding = &report->findings[found];
+            finding->kind = DIAGNOSES[i].kind;
+            if (!finding->where.library.file)
+                finding->where = whereabouts_of_finding(evidence->run, finding, &report->texts);
+        }
     }
     SORT(report->findings, most_bytes_first);
     if (report->has_oom && report->findings)
@@ -52,7 +62,7 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
     struct finding finding = {.device = rising_site(loop, group->rises)->key.device,
                               .is_growth = true};
     struct contribution *parts = NULL;
-    uint32_t first_window = UINT32_MAX;
+    uint64_t first_tick = UINT64_MAX;
     uint32_t rises = 0;
     FOR_EACH (rise, group->rises) {
         struct contribution part = {
@@ -63,7 +73,7 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
         finding.bytes += part.bytes;
         finding.rate.per_step += part.rate.per_step;
         finding.rate.per_second += part.rate.per_second;
-        first_window = MIN(first_window, rise->trend.first_window);
+        first_tick = MIN(first_tick, rise->trend.first.tick);
         rises = MAX(rises, rise->trend.rises);
     }
     finding.shares = shares_of(loop->run, parts, true, texts);
@@ -74,7 +84,7 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
             share->bytes = UNKNOWN;
     }
     finding.since_step = loop_has_steps(loop) && !loop->first_work
-                             ? (int64_t)(first_window * loop->windows.steps_each + 1)
+                             ? (int64_t)MAX(loop_step_at(loop, first_tick), 1)
                              : UNKNOWN;
     finding.confidence =
         !summary_is_partial(loop->run) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";

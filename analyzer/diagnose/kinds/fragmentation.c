@@ -16,12 +16,60 @@ static bool has_advice(const struct finding *finding) {
     return false;
 }
 
+// A pool keeps each stream's cache apart. Says whether most of the cache is with other streams than
+// the one that has most.
+static bool name_streams(const struct summary *run, struct finding *finding,
+                         struct report *report) {
+    const struct snapshot *snapshot =
+        snapshot_at(run, finding->device, report->has_oom ? MOMENT_FAILURE : MOMENT_END);
+    struct {
+        uint64_t key;
+        int64_t value;
+    } *cached = NULL;
+    FOR_EACH (block, snapshot->blocks)
+        if (block->account == ACCOUNT_SEGMENT || block->account == ACCOUNT_POOL)
+            ROW_OF(cached, block->stream)->value +=
+                is_segment(block) ? (int64_t)block->bytes : -(int64_t)block->bytes;
+    int64_t all = 0;
+    int64_t most = 0;
+    size_t streams = hmlenu(cached);
+    for (size_t i = 0; i < streams; i++) {
+        all += cached[i].value;
+        most = MAX(most, cached[i].value);
+    }
+    hmfree(cached);
+    if (2 * most >= all)
+        return false;
+    struct texts *texts = &report->texts;
+    finding->summary =
+        text_format(texts, "The pool's cache is split among %s streams, and none can use another's",
+                    as_count(streams).text);
+    finding->evidence = text_format(texts, "%s; about %s is cached for each stream",
+                                    finding->evidence, BYTES(all / (int64_t)streams));
+    finding->fix = "make the stream once, outside the loop, and reuse it: each torch.cuda.Stream() "
+                   "is another, with cached blocks of its own";
+    // PyTorch makes all its streams when it is first asked for one.
+    FOR_EACH (site, run->sites) {
+        if (site->key.makes == OBJECT_STREAM &&
+            makes_torch_streams(&run->stacks[site->key.stack])) {
+            arrins(finding->shares, 0, share_at(run, site->key.shown_stack, texts));
+            finding->site_label = "from";
+            break;
+        }
+    }
+    return true;
+}
+
 static void add(const struct evidence *evidence, struct finding finding, struct pieces pieces,
                 const char *remedy, struct report *report) {
     struct texts *texts = &report->texts;
     finding.shares = pieces.shares;
     if (!finding.shares)
         arrput(finding.shares, share_at(evidence->run, 0, texts));
+    if (name_streams(evidence->run, &finding, report)) {
+        arrput(report->findings, finding);
+        return;
+    }
     const char *advice = settings_advice_add(evidence, &finding, report);
     if (!advice) {
         finding.confidence = "medium";

@@ -2,6 +2,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/diagnose/kinds/settings_advice.h"
+#include "analyzer/predict/need/anatomy.h"
 #include "analyzer/report/places.h"
 
 // A job that lived is this close to dying.
@@ -13,7 +14,7 @@
 #define LEAK_OR_STEP "The job needs more than it can have, through a leak or one large step"
 
 static const char *const FIXES[PART_LIMIT] = {
-    [PART_PARAMETERS] = "keep the weights in 16 bits or fewer, or spread them over several cards",
+    [PART_PARAMETERS] = "quantize the weights, or spread them over several cards",
     [PART_GRADIENTS] = "freeze the layers that need no training, or shard the gradients",
     [PART_OPTIMIZER_STATE] = "use an optimizer with less state, or shard it, as FSDP and ZeRO do",
     [PART_ACTIVATIONS] = "use a smaller batch with gradient accumulation, mixed precision or "
@@ -68,6 +69,107 @@ static void explain_moment(struct finding finding, struct report *report) {
     arrput(report->findings, finding);
 }
 
+static const char *parts_text(const struct forecast *forecast, struct texts *texts) {
+    const uint64_t *parts = forecast->parts;
+    const struct {
+        const char *name;
+        uint64_t bytes;
+    } NAMED[] = {{"weights", parts[ROLE_PARAMETER] + parts[ROLE_FROZEN]},
+                 {"gradients", parts[ROLE_GRADIENT]},
+                 {"optimizer state", parts[ROLE_OPTIMIZER_STATE]},
+                 {"the update's temporaries", parts[ROLE_TEMPORARY]},
+                 {"activations", parts[ROLE_ACTIVATION]},
+                 {"other tensors", parts[ROLE_OTHER]}};
+    const char *text = NULL;
+    for (size_t i = 0; i < COUNT_OF(NAMED); i++)
+        if (NAMED[i].bytes > forecast->likely / 50)
+            text = text_format(texts, "%s%s%s of %s", text ?: "", text ? ", " : "",
+                               as_bytes((double)NAMED[i].bytes).text, NAMED[i].name);
+    return text ?: "little";
+}
+
+static uint64_t left_by_earlier_pass(const struct step_model *model) {
+    const struct pass *pass = step_model_pass_at(model, model->moment);
+    uint64_t bytes = 0;
+    for (const struct block *block = model->blocks; block < model->blocks + pass->first; block++)
+        bytes += block->role == ROLE_ACTIVATION && block->phase == PHASE_FORWARD &&
+                         is_alive_at(block, model->moment)
+                     ? block->bytes
+                     : 0;
+    return bytes;
+}
+
+// Leads with the line that calls the model, or with the site that grew.
+static void put_first(const struct summary *run, uint32_t stack, struct finding *finding,
+                      struct texts *texts) {
+    struct share first = share_at(run, stack, texts);
+    for (ptrdiff_t i = 0; i < arrlen(finding->shares); i++) {
+        if (is_same_place(finding->shares[i].place, first.place)) {
+            first = finding->shares[i];
+            arrdel(finding->shares, i);
+            break;
+        }
+    }
+    arrins(finding->shares, 0, first);
+}
+
+// What sets this step apart, if anything does.
+static void name_cause(const struct forecast *forecast, struct finding *finding,
+                       struct report *report) {
+    const struct step_model *model = &forecast->model;
+    const struct summary *run = model->run;
+    struct texts *texts = &report->texts;
+    const uint64_t *parts = forecast->parts;
+    const struct outcome_of_edits *chunked = forecast_outcome(forecast, EDIT_CHUNKED_LOSS);
+    const struct block *request = &model->blocks[model->recorded - !model->has_died];
+    const char *evidence = text_format(
+        texts, "%s %s", model->has_died ? "the whole step would hold" : "the peak holds",
+        parts_text(forecast, texts));
+    if (forecast_outcome(forecast, EDIT_NO_GRAD)) {
+        uint64_t left = left_by_earlier_pass(model);
+        finding->summary =
+            "The model is called with autograd on, and builds a graph that no backward pass uses";
+        evidence = left > forecast->likely / 10
+                       ? text_format(texts,
+                                     "every layer's activations are kept, and the last batch's "
+                                     "graph, of %s, is still alive",
+                                     as_bytes((double)left).text)
+                       : "every layer's activations are kept";
+        finding->where.phase = run->has_optimizer ? "evaluation" : finding->where.phase;
+        const struct stack_info *info =
+            &run->stacks
+                 [run->sites[model->blocks[step_model_pass_at(model, model->moment)->first].site]
+                      .key.stack];
+        put_first(run, run->trace->stacks[info->module_entry].parent, finding, texts);
+    } else if (is_outlier(model)) {
+        finding->summary = text_format(
+            texts, "Step %s is far larger than every step before it",
+            as_count((uint64_t)MAX(report->steps, 0) + (run->loops->source == STEPS_OPTIMIZER))
+                .text);
+        evidence = text_format(texts,
+                               "no earlier step needed over %s, and this one's blocks from the "
+                               "first line are %.0f times those of the step before",
+                               as_bytes((double)model->earlier_peak).text, model->growth);
+        put_first(run, run->sites[model->grown_site].key.shown_stack, finding, texts);
+    } else if (model->is_first_update && request->phase == PHASE_OPTIMIZER) {
+        finding->summary =
+            "The optimizer's first update makes its state and temporaries, which do not fit";
+    } else if (model->has_died && request->phase == PHASE_LOADING) {
+        finding->summary = "The model does not fit as it is being loaded";
+    } else if (forecast->room && forecast->room < parts[ROLE_PARAMETER] + parts[ROLE_FROZEN] +
+                                                      parts[ROLE_GRADIENT] +
+                                                      parts[ROLE_OPTIMIZER_STATE]) {
+        finding->summary =
+            "The weights, their gradients and the optimizer's state do not fit, whatever the batch";
+    } else if (chunked && 3 * chunked->peak_allocated < 2 * forecast->likely &&
+               !repeated_layer(run, request->layer)) {
+        finding->summary = "The logits, and their copies in the loss, take most of the memory";
+    } else if (model->is_first_update && request->phase == PHASE_FORWARD) {
+        finding->summary = "The activations of the first forward pass do not fit";
+    }
+    finding->evidence = text_format(texts, "%s; %s", finding->evidence, evidence);
+}
+
 static void explain_failure(const struct evidence *evidence, struct report *report) {
     const struct oom *oom = &report->oom;
     struct texts *texts = &report->texts;
@@ -82,7 +184,9 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
                     as_bytes((double)oom->requested).text);
     bool is_outsize = oom->requested > (uint64_t)oom->allocated;
     if (trace_lacks(evidence->run->trace, LACK_ALLOCATED) || !oom->requested) {
-        finding.evidence = oom_text(oom, texts);
+        finding.evidence =
+            oom->call ? text_format(texts, "%s alive", as_bytes((double)oom->allocated).text)
+                      : oom_text(oom, texts);
         is_outsize = oom->capacity != UNKNOWN && oom->requested > (uint64_t)oom->capacity;
     }
     if (trace_is_from(evidence->run->trace, SOURCE_MESSAGE)) {
@@ -93,6 +197,15 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
             explain_moment(finding, report);
             return;
         }
+    }
+    finding.where = oom->where;
+    finding.bytes = MAX(finding.bytes, report->need.peak_allocated);
+    FOR_EACH (other, report->findings)
+        finding.is_cause &= !other->is_cause;
+    if (evidence->forecast.outcomes) {
+        name_cause(&evidence->forecast, &finding, report);
+        arrput(report->findings, finding);
+        return;
     }
     add_fix(report_ledger(report, oom->device, "failure"), &finding, texts);
     if (is_outsize)
@@ -117,12 +230,21 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
     arrput(report->findings, finding);
 }
 
-static void warn_if_nearly_full(const struct summary *run, const struct device_summary *device,
-                                struct report *report) {
-    double room = (double)device->capacity - (double)MAX(device->outside, 0);
-    const struct ledger *ledger = report_ledger(report, device->id, "peak");
-    if (device->capacity == UNKNOWN || !ledger || grown_bytes(report, device->id) > 0 ||
-        (double)device->peak_allocated < NEARLY_FULL_SHARE * room)
+static double room_on(const struct device_summary *device) {
+    return (double)device->capacity - (double)MAX(device->outside, 0);
+}
+
+bool is_nearly_full(const struct report *report, const struct device_summary *device) {
+    return !report->has_oom && device->capacity != UNKNOWN &&
+           report_ledger(report, device->id, "peak") && grown_bytes(report, device->id) <= 0 &&
+           (double)device->peak_allocated >= NEARLY_FULL_SHARE * room_on(device);
+}
+
+static void warn_if_nearly_full(const struct evidence *evidence,
+                                const struct device_summary *device, struct report *report) {
+    const struct summary *run = evidence->run;
+    double room = room_on(device);
+    if (!is_nearly_full(report, device))
         return;
     struct finding finding =
         live_at(run, MOMENT_PEAK, device->id, (struct contribution){0}, &report->texts);
@@ -130,7 +252,11 @@ static void warn_if_nearly_full(const struct summary *run, const struct device_s
     finding.evidence =
         text_format(&report->texts, "%s alive at the peak, of %s that the job can have",
                     as_bytes((double)device->peak_allocated).text, as_bytes(fmax(room, 0)).text);
-    add_fix(ledger, &finding, &report->texts);
+    if (evidence->forecast.outcomes && evidence->forecast.model.device == device->id &&
+        finding.shares)
+        name_cause(&evidence->forecast, &finding, report);
+    else
+        add_fix(report_ledger(report, device->id, "peak"), &finding, &report->texts);
     if (finding.shares)
         arrput(report->findings, finding);
 }
@@ -140,5 +266,5 @@ void diagnose_peak(const struct evidence *evidence, struct report *report) {
     if (culprit == CULPRIT_PEAK)
         explain_failure(evidence, report);
     for (ptrdiff_t i = 0; i < arrlen(report->devices) && culprit == CULPRIT_NONE; i++)
-        warn_if_nearly_full(evidence->run, &report->devices[i], report);
+        warn_if_nearly_full(evidence, &report->devices[i], report);
 }

@@ -54,15 +54,31 @@ static enum pattern pattern_of(const struct group *group) {
     return arrlen(group->rises) > 1 ? PATTERN_GRAPH : PATTERN_TENSORS;
 }
 
-static const char *describe(const struct finding *finding, uint64_t blocks, struct texts *texts) {
+static const char *describe(const struct group *group, const struct finding *finding,
+                            uint64_t blocks, struct texts *texts) {
     const char *text = rate_text(finding->rate, texts);
     if (finding->since_step > 1)
         text = text_format(texts, "%s since about step %s", text,
                            as_count((uint64_t)finding->since_step).text);
+    struct trend_point cleanup = group->rises->trend.cleanup;
+    if (cleanup.amount && loop_has_steps(group->loop))
+        text = text_format(texts, "%s, but for one clean-up of %s at about step %s", text,
+                           as_bytes((double)cleanup.amount).text,
+                           as_count(loop_step_at(group->loop, cleanup.tick)).text);
     if (!blocks)
         return text_format(texts, "%s, released only after the loop", text);
     return text_format(texts, "%s; %s block%s alive at the end", text, as_count(blocks).text,
                        plural(blocks));
+}
+
+static const char *trainers_fix(const struct summary *run, uint32_t stack) {
+    const struct stack_info *info = &run->stacks[stack];
+    if (!info->in_evaluation || !ends_with(innermost_frame(run->trace, info->library_line)->file,
+                                           "transformers/trainer_pt_utils.py"))
+        return NULL;
+    return "set eval_accumulation_steps=1: without it, Trainer gathers the logits of the whole "
+           "evaluation on the card. With preprocess_logits_for_metrics it keeps only what the "
+           "metric needs";
 }
 
 void diagnose_retained(const struct evidence *evidence, struct report *report) {
@@ -76,12 +92,16 @@ void diagnose_retained(const struct evidence *evidence, struct report *report) {
         enum pattern pattern = pattern_of(group);
         finding.summary = WORDS[pattern].summary;
         finding.fix = WORDS[pattern].fix;
-        finding.evidence = describe(&finding, blocks, &report->texts);
+        finding.evidence = describe(group, &finding, blocks, &report->texts);
         if (kernel_evidence_add(group, &finding, &report->texts) && pattern != PATTERN_SWELLING)
             finding.fix =
                 "old blocks are still being read, so this is a cache or a history with no "
                 "limit. Give it one, or keep it on the host";
         holder_evidence_add(evidence->run, group, &finding, &report->texts);
+        finding.fix = trainers_fix(evidence->run, finding.shares->stack) ?: finding.fix;
+        // Each larger buffer leaves the last one's segment cached, and of no use.
+        finding.is_cause = pattern == PATTERN_SWELLING && !report->has_oom &&
+                           is_wasteful(evidence->run->peak.reserved, evidence->run->peak.allocated);
         arrput(report->findings, finding);
     }
 }

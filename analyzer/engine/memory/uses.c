@@ -54,11 +54,16 @@ static void note_use(struct live_block *live, const struct use *use) {
     live->block.last_use_tick = use->tick;
 }
 
-// A table is most of a trace's addresses, and counts only for a block that is new.
+// A table is most of a trace's addresses, and counts only for a block that is new. A history must
+// not take an optimizer's state for unused, and has the time to look for each.
 static void add_table(struct uses *uses, const struct use *use, const uint64_t *addresses,
                       size_t count) {
     for (size_t i = 0; i < count; i++) {
         struct live_block *live = live_memory_find_recent(uses->memory, addresses[i]);
+        struct live_block *old =
+            uses->run->contents.has_history ? live_memory_find(uses->memory, addresses[i]) : NULL;
+        if (old && old->block.address == addresses[i] && old->block.phase != PHASE_FORWARD)
+            old->block.last_use_tick = use->tick;
         if (live && live->first_use)
             live->has_other_uses = true;
         else if (live)

@@ -2,6 +2,7 @@
 
 // Besides the last two. Up to this many steps, a leader knows where each began.
 #define LEADER_STARTS 8192
+#define OTHER_STARTS 128
 
 static bool is_on_stride(const struct candidate *candidate, const struct step_start *start) {
     return !((start->step - 1) & candidate->stride_mask);
@@ -27,7 +28,7 @@ void candidate_add_step(struct candidate **slot, struct position *now) {
         candidate->starts[count - 1] = start;
     } else {
         arrput(candidate->starts, start);
-        if (count >= (candidate->has_led ? LEADER_STARTS : MAX_WINDOWS) + 2)
+        if (count >= (candidate->has_led ? LEADER_STARTS : OTHER_STARTS) + 2)
             halve(candidate);
     }
     FOR_EACH (request, now->requests)

@@ -39,9 +39,24 @@ void step_finder_deinit(struct step_finder *finder) {
     lines_deinit(&finder->lines, finder->run->trace);
 }
 
-// "step 12" and "step 13" are one family. 0 for a name that does not sound like a step.
+// "ProfilerStep#3", "train_step" and "minibatch" have one; "criterion" has not.
+static bool has_word_for_step(const char *name) {
+    static const char *const WORDS[] = {"step",      "iter",       "iteration", "batch",
+                                        "minibatch", "microbatch", "timestep"};
+    for (const char *at = name; *at; at++) {
+        bool starts_word = at == name || !isalpha((unsigned char)at[-1]) ||
+                           (isupper((unsigned char)*at) && islower((unsigned char)at[-1]));
+        for (size_t i = 0; i < COUNT_OF(WORDS) && starts_word; i++)
+            if (strncasecmp(at, WORDS[i], strlen(WORDS[i])) == 0 &&
+                !islower((unsigned char)at[strlen(WORDS[i])]))
+                return true;
+    }
+    return false;
+}
+
+// "step 12" and "step 13" are one family. 0 for a name that does not say that it is a step.
 static uint64_t family_of(const char *name) {
-    if (!strcasestr(name, "step") && !strcasestr(name, "iter") && !strcasestr(name, "batch"))
+    if (!has_word_for_step(name))
         return 0;
     // PyTorch's emit_nvtx names every operator, and "batch_norm" is not a batch.
     if (strstr(name, "::") || strcasestr(name, "norm") || strstr(name, "Backward"))
@@ -174,7 +189,11 @@ struct step_choice step_finder_choose(const struct step_finder *finder) {
         return (struct step_choice){
             .source = finder->certain,
             .candidate = finder->certain == STEPS_RANGE ? choose_range(finder) : finder->optimizer};
-    if (trace_lacks(finder->run->trace, LACK_LOOPS))
+    // A job that only copies tensors to the card, and runs nothing there, is loading.
+    const struct event_counts *counts = &finder->run->counts;
+    bool only_copies = finder->run->has_tensors && !counts->of_kind[EVENT_LAUNCH] &&
+                       2 * counts->of_kind[EVENT_COPY] > counts->allocations;
+    if (trace_lacks(finder->run->trace, LACK_LOOPS) || only_copies)
         return (struct step_choice){.has_only_layers = true};
     bool is_shallow = passes_is_shallow(&finder->passes);
     struct candidate *line = lines_choose(&finder->lines, finder->run, is_shallow);

@@ -2,6 +2,8 @@
 
 // The leader is chosen again each time that the work has grown by this part.
 #define CHOICE_PART 8
+// And progress is noted each time that it has grown by this.
+#define PROGRESS_PART 1024
 // What follows the last step is a loop of its own if it is this share of the run, and as long as
 // this many steps.
 #define LEAST_TAIL_SHARE 0.1
@@ -16,6 +18,7 @@ void loops_deinit(struct loops *loops) {
     step_finder_deinit(&loops->main);
     step_finder_deinit(&loops->tail);
     folds_deinit(&loops->folds);
+    arrfree(loops->progress);
 }
 
 const struct step_start *loops_leading_starts(const struct loops *loops) {
@@ -84,6 +87,10 @@ static void add_to_tail(struct loops *loops, const struct event *event, struct p
 
 COLD void loops_add(struct loops *loops, const struct event *event, struct position *now) {
     const struct candidate *leader = loops->leader.candidate;
+    if (now->work >= loops->next_progress_work) {
+        arrput(loops->progress, ((struct step_start){now->work, now->tick, now->time_ns}));
+        loops->next_progress_work = now->work + now->work / PROGRESS_PART + 1;
+    }
     if (!loops->end_tick && leader && now->work > leader->last_work) {
         loops->end_tick = now->tick - 1;
         loops->end_ns = loops->main.run->duration_ns;
@@ -108,7 +115,8 @@ COLD void loops_add(struct loops *loops, const struct event *event, struct posit
     if (event->kind != EVENT_PRESENT &&
         (loops->tail_tick || (now->work >= loops->tail_work && event->kind != EVENT_FREE)))
         add_to_tail(loops, event, now);
-    loops->quiet_until_work = loops->tail_tick ? 0 : loops->next_choice_work;
+    loops->quiet_until_work =
+        loops->tail_tick ? 0 : MIN(loops->next_choice_work, loops->next_progress_work);
     if (!loops->end_tick && loops->leader.candidate)
         loops->quiet_until_work =
             MIN(loops->quiet_until_work, loops->leader.candidate->last_work + 1);
@@ -140,7 +148,7 @@ static const struct candidate *add_loop(const struct loops *loops, const struct 
     loop.starts = folds_fill_in(&loops->folds, choice.candidate ?: finder->pieces_of_work,
                                 choice.candidate && choice.candidate == loops->leader.candidate,
                                 choice.source, loop.first_tick);
-    loop_count_steps(&loop);
+    loop.steps = step_at(loop.starts, loop.end_tick);
     summary->loops[summary->loop_count++] = loop;
     return choice.candidate;
 }
@@ -165,7 +173,7 @@ static bool find_tail(const struct loops *loops, const struct candidate *steps, 
     main->end_work = last_work + 1;
     main->end_tick = ends_as_seen ? loops->end_tick : last.tick + 1;
     main->end_ns = ends_as_seen ? loops->end_ns : last.time_ns;
-    loop_count_steps(main);
+    main->steps = step_at(main->starts, main->end_tick);
     tail->first_work = main->end_work + step_work;
     tail->first_tick = MAX(loops->tail_tick, main->end_tick);
     return true;
@@ -173,6 +181,10 @@ static bool find_tail(const struct loops *loops, const struct candidate *steps, 
 
 const struct candidate *loops_summarize(const struct loops *loops, uint64_t end_tick,
                                         struct summary *summary) {
+    FOR_EACH (mark, loops->progress)
+        if (mark->step < summary->work && mark->tick < end_tick)
+            arrput(summary->progress, *mark);
+    arrput(summary->progress, ((struct step_start){summary->work, end_tick, summary->duration_ns}));
     struct loop whole = {.run = summary,
                          .end_work = UINT64_MAX,
                          .end_tick = end_tick,

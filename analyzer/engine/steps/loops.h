@@ -17,6 +17,8 @@ struct loops {
     uint64_t leader_steps;
     uint64_t leader_work; // where its last step began
     uint64_t next_choice_work;
+    struct step_start *progress; // an stb_ds array, for the summary
+    uint64_t next_progress_work;
     uint64_t quiet_until_work; // before this, only a candidate's step changes anything
     // Where the leader's last two steps began; with none, the last two pieces of work.
     uint64_t step_tick;

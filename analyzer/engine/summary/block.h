@@ -51,6 +51,11 @@ struct block {
     uint64_t died_tick;     // after all others, for one that is alive at the end
     uint64_t last_use_tick; // 0 if it was seen in no launch or copy
     uint32_t site;
+    // These four are from the last scan that met it, and 0 if none did.
+    uint32_t holder; // 1 + its place among the summary's
+    uint32_t columns;
+    uint8_t element_bytes;
+    uint8_t traits;
     uint8_t device;
     uint8_t account;
     uint8_t origin;

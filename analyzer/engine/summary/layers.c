@@ -11,7 +11,8 @@ void layers_add(struct layers *layers, const struct event *event) {
                           .parent = event->source,
                           .name = (uint32_t)event->name,
                           .order = layers->mentions++,
-                          .is_list = event->count};
+                          .is_list = event->count,
+                          .is_evaluating = event->traits & TRAIT_EVALUATING};
     if (layer.key)
         hmputs(layers->all, layer);
 }
@@ -27,6 +28,14 @@ void layers_tie(struct layers *layers, uint64_t user, uint64_t owner, uint64_t b
 const struct layer *layers_find(const struct layers *layers, uint64_t key) {
     struct layer *all = layers->all;
     return all ? hmgetp_null(all, key) : NULL;
+}
+
+const struct layer *layers_root(const struct layers *layers, uint64_t key) {
+    const struct layer *layer = layers_find(layers, key);
+    for (int depth = 0; layer && layers_find(layers, layer->parent) && depth < MAX_LAYER_DEPTH;
+         depth++)
+        layer = layers_find(layers, layer->parent);
+    return layer;
 }
 
 const char *layer_path(const struct layers *layers, const struct layer *layer, bool has_root,

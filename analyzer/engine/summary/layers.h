@@ -13,6 +13,7 @@ struct layer {
     uint32_t name;
     uint32_t order; // among its siblings, as they were declared
     bool is_list;
+    bool is_evaluating; // at the last scan
     // The largest parameter that it uses, and whose bytes are put down to another layer.
     uint64_t tied_to;
     uint64_t tied_bytes;
@@ -28,6 +29,8 @@ void layers_deinit(struct layers *layers);
 void layers_add(struct layers *layers, const struct event *event);
 void layers_tie(struct layers *layers, uint64_t user, uint64_t owner, uint64_t bytes);
 
+// Its outermost layer: the model. NULL if the helper never named it.
+const struct layer *layers_root(const struct layers *layers, uint64_t key);
 // NULL if the helper never named it.
 const struct layer *layers_find(const struct layers *layers, uint64_t key);
 

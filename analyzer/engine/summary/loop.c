@@ -37,21 +37,11 @@ uint64_t step_at_time(const struct step_start *starts, uint64_t time_ns) {
     return CONVERT(starts, time_ns, time_ns, step);
 }
 
+uint64_t time_at(const struct step_start *starts, uint64_t tick) {
+    return CONVERT(starts, tick, tick, time_ns);
+}
+
 struct step_start start_of_step(const struct step_start *starts, uint64_t step) {
     return (struct step_start){step, CONVERT(starts, step, step, tick),
                                CONVERT(starts, step, step, time_ns)};
-}
-
-void loop_count_steps(struct loop *loop) {
-    struct windows *windows = &loop->windows;
-    loop->steps = step_at(loop->starts, loop->end_tick);
-    *windows = (struct windows){.steps_each = 1};
-    while (loop->steps && (loop->steps - 1) / windows->steps_each >= MAX_WINDOWS)
-        windows->steps_each *= 2;
-    for (uint64_t step = 1; step <= loop->steps && windows->count < MAX_WINDOWS;
-         step += windows->steps_each) {
-        struct step_start start = start_of_step(loop->starts, step);
-        windows->start_tick[windows->count] = start.tick;
-        windows->start_ns[windows->count++] = start.time_ns;
-    }
 }

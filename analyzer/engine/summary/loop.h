@@ -5,7 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MAX_WINDOWS 128
 // The event that marks a step can come anywhere in it, so a step's own blocks can see one begin.
 #define STEPS_TO_OUTLIVE 2
 
@@ -30,15 +29,8 @@ struct step_start {
 // The step that is under way; 0 before the first.
 uint64_t step_at(const struct step_start *starts, uint64_t tick);
 uint64_t step_at_time(const struct step_start *starts, uint64_t time_ns);
+uint64_t time_at(const struct step_start *starts, uint64_t tick);
 struct step_start start_of_step(const struct step_start *starts, uint64_t step);
-
-// The steps in equal groups, as few to each as will do. The last is not whole.
-struct windows {
-    uint64_t steps_each;
-    uint32_t count;
-    uint64_t start_tick[MAX_WINDOWS];
-    uint64_t start_ns[MAX_WINDOWS];
-};
 
 struct loop {
     const struct summary *run;
@@ -51,11 +43,7 @@ struct loop {
     uint64_t end_ns;
     uint64_t steps;
     struct step_start *starts;
-    struct windows windows;
 };
-
-// From its starts and its end.
-void loop_count_steps(struct loop *loop);
 
 static inline bool loop_has_steps(const struct loop *loop) {
     return loop->source != STEPS_NONE;

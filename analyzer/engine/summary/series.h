@@ -5,6 +5,9 @@
 
 #include "analyzer/base/containers.h"
 
+// A series is exact to one of so many parts of its span.
+#define MAX_WINDOWS 128
+
 // The series holds this from `tick` until the next.
 struct level {
     uint64_t tick;

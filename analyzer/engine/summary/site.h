@@ -64,7 +64,9 @@ struct holder_key {
 struct holding {
     uint64_t bytes;
     uint64_t blocks;
-    uint64_t scan; // from 1
+    uint64_t old_bytes;  // of the blocks that were there at the scan before, too
+    uint64_t seen_bytes; // that its tensors can see of them, which a view makes less
+    uint64_t scan;       // from 1
     uint64_t tick;
 };
 
@@ -81,9 +83,10 @@ struct site {
     struct series held;    // bytes, or a count of objects
     uint64_t made;
     uint64_t peak_before_tail; // the most that it held before what follows the main loop
-    bool only_loads;           // it made a model's weights, all before any layer was called
-    bool was_abandoned;        // some were garbage at a scan
-    uint32_t *inputs;          // the sites whose blocks its own were computed from
+    uint32_t passes;    // through the several layers that it is in; 0 if it is in one, or none
+    bool only_loads;    // it made a model's weights, all before any layer was called
+    bool was_abandoned; // some were garbage at a scan
+    uint32_t *inputs;   // the sites whose blocks its own were computed from
     struct survivors survivors;
     struct holder *holders;
     uint64_t most_at_scan;    // the most that it had at any scan that was finished

@@ -39,7 +39,8 @@ static bool is_pool_library(const struct frame *frame) {
     for (enum compile_engine row = 0; row < ENGINE_LIMIT && *frame->module; row++)
         if (any_of(starts_with, basename(frame->module), framework_of(row)->pool_libraries))
             return true;
-    return false;
+    // RMM is all in headers, which are compiled into the program.
+    return contains(frame->file, "/include/rmm/mr/");
 }
 
 static bool is_in_framework(const char *file) {
@@ -47,17 +48,6 @@ static bool is_in_framework(const char *file) {
         if (framework_of(row)->package && contains(file, framework_of(row)->package))
             return true;
     return false;
-}
-
-static bool contains_in_any_case(const char *text, const char *part) {
-    return strcasestr(text, part);
-}
-
-static bool is_named_like_a_pool(const struct frame *frame) {
-    return frame->language == LANGUAGE_NATIVE &&
-           ANY_OF(contains_in_any_case, frame->function, "pool", "arena") &&
-           !ANY_OF(contains_in_any_case, frame->function, "pooling", "maxpool", "max_pool",
-                   "avgpool", "avg_pool", "threadpool", "thread_pool");
 }
 
 static bool is_installed(const char *path) {
@@ -124,19 +114,53 @@ static bool stands_in(const struct stack_info *info, const struct frame *frame) 
     return !info->has_python && !info->library_entry;
 }
 
+static bool is_librarys_line(const struct frame *frame) {
+    return frame->language == LANGUAGE_PYTHON &&
+           ANY_OF(contains, frame->file, "/site-packages/", "/dist-packages/") &&
+           !is_in_framework(frame->file) && !ends_with(frame->file, "/vramtrace/_marks.py");
+}
+
+static bool is_equal(const char *text, const char *other) {
+    return strcmp(text, other) == 0;
+}
+
+// Only by the files and functions of libraries. The user's own names say nothing.
+static void follow_phase(struct stack_info *info, const struct frame *frame) {
+    const char *file = frame->file;
+    info->in_recomputation |=
+        info->depth == 1 &&
+        ANY_OF(ends_with, file, "torch/utils/checkpoint.py", "torch/autograd/function.py");
+    info->in_loss |= ends_with(file, "torch/nn/functional.py") &&
+                     ANY_OF(is_equal, frame->function, "cross_entropy", "log_softmax", "kl_div");
+    info->in_loader |= ANY_OF(ends_with, file, "torch/serialization.py", "safetensors/torch.py") ||
+                       (is_installed(file) && ANY_OF(is_equal, frame->function, "from_pretrained",
+                                                     "from_config", "load_state_dict"));
+    info->in_evaluation |=
+        ANY_OF(ends_with, file, "/loops/evaluation_loop.py", "/loops/prediction_loop.py") ||
+        (ends_with(file, "transformers/trainer.py") &&
+         is_equal(frame->function, "evaluation_loop"));
+    info->in_generation |=
+        ANY_OF(contains, file, "transformers/generation/", "diffusers/pipelines/") &&
+        !info->in_loader;
+}
+
 static struct stack_info extend(const struct trace *trace, struct stack_info info, uint32_t stack) {
     const struct frame *frame = innermost_frame(trace, stack);
     bool is_python = frame->language == LANGUAGE_PYTHON;
     info.depth++;
     if (takes_over(&info, frame)) {
-        info.generated_entry = 0;
+        info.generated_entry = info.library_line = 0;
         info.caller = info.is_users ? info.own : 0;
         info.own = stack;
         info.is_users = true;
         info.goes_on_after |= is_python && !frame->is_last_statement;
     } else if (!info.is_users && stands_in(&info, frame)) {
         info.own = stack;
+    } else if (info.is_users && is_librarys_line(frame)) {
+        info.library_line = stack;
     }
+    if (is_python)
+        follow_phase(&info, frame);
     if (!info.library_entry && is_nvidia_library(frame))
         info.library_entry = trace->stacks[stack].frame;
     // Every torch.optim.Optimizer's step runs inside this wrapper.
@@ -156,13 +180,13 @@ static struct stack_info extend(const struct trace *trace, struct stack_info inf
     info.in_loading |=
         contains(frame->file, "torch/nn/modules/") &&
         (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);
+    info.in_loading |= ends_with(frame->file, "transformers/core_model_loading.py");
     if (is_python)
         info.in_optimizer = contains(frame->file, "torch/optim/") ||
                             (info.in_optimizer && contains(frame->file, "torch/") && !is_modules);
     info.in_graph_trees |= ends_with(frame->file, "torch/_inductor/cudagraph_trees.py");
     info.in_framework |= starts_with(basename(frame->module), "libtorch");
     info.in_pool_library |= is_pool_library(frame);
-    info.in_pool |= info.in_pool_library || is_named_like_a_pool(frame);
     return info;
 }
 

@@ -9,6 +9,8 @@ struct stack_info {
     uint32_t own;
     uint32_t caller;
     bool is_users;
+    // Below that line, the innermost in a Python library other than the framework; or 0.
+    uint32_t library_line;
     // The frame through which one of NVIDIA's libraries was entered, if it was.
     uint32_t library_entry;
     // The frame that called an optimizer's step, if one is under way.
@@ -22,11 +24,15 @@ struct stack_info {
     bool in_autograd;          // inside backward() or grad()
     bool in_loading;           // inside Module.to(), or the constructor of one of PyTorch's layers
     bool in_optimizer;         // inside an optimizer's own code, not a closure that it calls
+    bool in_recomputation;     // Python that the backward pass calls, as checkpointing does
+    bool in_loss;              // inside one of PyTorch's losses over classes
+    bool in_loader;            // inside a library's function that reads or builds a model
+    bool in_evaluation;        // inside a trainer library's evaluation loop
+    bool in_generation;        // inside a library's loop that generates tokens or images
     bool in_compiled_function; // whose graph is an nn.Module too, but no layer
     bool in_graph_trees;       // inside torch.compile's "reduce-overhead" mode
     bool in_framework;         // through PyTorch's native code
     bool in_pool_library;      // through another framework, which takes memory only for its pool
-    bool in_pool;              // through that, or a function that is named like a pool's
     // For a stack that is its own `own`: its line is a helper's, and says little without the
     // caller.
     bool has_other_callers;

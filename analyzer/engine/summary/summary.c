@@ -15,11 +15,15 @@
     DO((summary)->compiles.ticks); \
     DO((summary)->autograd_graphs); \
     DO((summary)->history); \
+    DO((summary)->progress); \
+    DO((summary)->holders); \
+    DO((summary)->optimizers); \
     DO((summary)->have_come); \
     DO((summary)->launches); \
     for (size_t i = 0; i < TRACE_MAX_DEVICES; i++) { \
         DO((summary)->devices[i].use); \
         DO((summary)->bins.memory[i]); \
+        DO((summary)->devices[i].highs); \
     } \
     for (size_t i = 0; i < LANE_LIMIT; i++) \
     DO((summary)->bins.lanes[i])

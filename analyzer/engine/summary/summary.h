@@ -30,7 +30,9 @@ struct view {
 struct summary_contents {
     const struct requested_moment *moments;
     bool has_history;
-    struct view view; // with no columns, there is no timeline
+    uint64_t history_from_tick; // blocks that died before this are left out of it
+    bool is_followed;           // so nothing may read the events again
+    struct view view;           // with no columns, there is no timeline
 };
 
 struct totals {
@@ -55,7 +57,18 @@ struct use_sample {
     uint64_t bytes;
 };
 
+struct high {
+    uint64_t tick;
+    uint64_t allocated;
+};
+
+struct optimizer {
+    uint32_t name; // of its class, as a row of `strings`
+    uint32_t traits;
+};
+
 struct device_history {
+    struct high *highs; // its peak so far, each time that was a hundredth higher
     uint64_t peak_allocated;
     uint64_t peak_reserved;
     uint64_t peak_in_torch_segments;
@@ -95,7 +108,11 @@ struct large_block {
 
 struct failure {
     uint64_t bytes;
-    uint32_t stack;
+    uint32_t stack; // to show
+    uint32_t own_stack;
+    uint32_t call; // the driver's, as a row of `strings`, if it was no allocation
+    uint64_t stream;
+    uint64_t layer;
     uint32_t device;
     bool is_segment;
     enum origin origin;
@@ -120,6 +137,9 @@ struct summary {
     // The main loop; and its tail, such as a final evaluation, if that is long.
     struct loop loops[MAX_LOOPS];
     size_t loop_count;
+    // The work done by some ticks, as their step. Unlike ticks and time, it stands still when the
+    // job does.
+    struct step_start *progress;
 
     struct series allocated;
     struct series reserved;
@@ -135,6 +155,8 @@ struct summary {
     struct compiles compiles;
     struct layers layers;
     struct autograd_graph *autograd_graphs;
+    struct holder_key *holders;
+    struct optimizer *optimizers; // one of each class
     struct time_bins bins;
     struct block *history; // every block that counts as allocated, by its death
     bool is_history_cut;

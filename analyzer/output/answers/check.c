@@ -6,7 +6,8 @@
 void render_check_text(const struct check *check, FILE *out) {
     struct page *page = &(struct page){.out = out};
     page_print(page, "",
-               FORMAT("%s: %s", check->report.path, check->has_passed ? "passed" : "FAILED"),
+               FORMAT("%s: %s%s", check->report.path, check->has_passed ? "passed" : "FAILED",
+                      check->unjudged ? FORMAT("; not judged: %s", check->unjudged) : ""),
                false);
     FOR_EACH (gate, check->gates)
         page_print(page, FORMAT("   %-9s%-10s", result_name(gate->result), gate->name), gate->text,
@@ -24,6 +25,7 @@ static yajl_val gate_value(const struct gate *gate) {
 
 void render_check_json(const struct check *check, FILE *out) {
     write_json(OBJECT({"passed", json_boolean(check->has_passed)},
+                      {"judged_all", json_boolean(!check->unjudged)},
                       {"checks", ARRAY_OF(gate, check->gates, gate_value(gate))},
                       {"report", report_value(&check->report)}),
                out);

@@ -63,6 +63,31 @@ static yajl_val rank(const struct rank *value) {
                   {"difference", text_value(value->difference)});
 }
 
+static yajl_val with_whereabouts(yajl_val object, const struct whereabouts *where) {
+    json_merge(
+        object,
+        OBJECT({"phase", text_value(where->phase)}, {"layer", text_value(where->layer)},
+               {"library_site", where->library.line ? place_value(&where->library) : json_null()}));
+    return object;
+}
+
+static yajl_val need(const struct need *value) {
+    return OBJECT({"peak_allocated", number_value(value->peak_allocated)},
+                  {"peak_reserved", number_value(value->peak_reserved)},
+                  {"total", number_value(value->total)}, {"low", number_value(value->low)},
+                  {"high", number_value(value->high)},
+                  {"at_least", json_boolean(value->is_at_least)},
+                  {"fits", json_boolean(value->fits)},
+                  {"likely_allocated", number_value(value->likely_allocated)},
+                  {"room", number_value(value->room)}, {"text", text_value(value->text)});
+}
+
+static yajl_val change(const struct change_advice *value) {
+    return OBJECT({"change", text_value(value->change)}, {"text", text_value(value->text)},
+                  {"peak_allocated", number_value(value->peak_allocated)},
+                  {"fits", json_boolean(value->fits)});
+}
+
 static yajl_val findings(const struct report *report) {
     yajl_val array = json_array();
     FOR_EACH (finding, report->findings) {
@@ -91,6 +116,7 @@ static yajl_val findings(const struct report *report) {
                                  ? ARRAY_OF(each, finding->ranks, rank_label(&report->ranks[*each]))
                                  : json_null()},
                    {"ranks_text", text_value(finding->ranks_text)}));
+        with_whereabouts(json_item(array, json_length(array) - 1), &finding->where);
     }
     return array;
 }
@@ -119,16 +145,18 @@ static yajl_val pool(const struct pool_summary *value) {
 }
 
 static yajl_val oom(const struct oom *value) {
-    return OBJECT(
-        {"device", number_value(value->device)},
-        {"requested",
-         number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
-        {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
-        {"allocated", number_value(value->allocated)}, {"cached", number_value(value->cached)},
-        {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
-        {"largest_free_piece", number_value(value->largest_piece)},
-        {"pins", sites_value(value->pins)}, {"cause", text_value(value->cause)},
-        {"explanation", text_value(value->explanation)});
+    return with_whereabouts(
+        OBJECT(
+            {"device", number_value(value->device)}, {"call", text_value(value->call)},
+            {"requested",
+             number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
+            {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
+            {"allocated", number_value(value->allocated)}, {"cached", number_value(value->cached)},
+            {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
+            {"largest_free_piece", number_value(value->largest_piece)},
+            {"pins", sites_value(value->pins)}, {"cause", text_value(value->cause)},
+            {"explanation", text_value(value->explanation)}),
+        &value->where);
 }
 
 static yajl_val with_figures(yajl_val object, const struct ledger_name *names, const double *bytes,
@@ -188,7 +216,8 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
         {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
         {"step_source", text_value(report->step_source)}, {"events", events}, {"memory", memory},
         {"compiles", compiles(report)}, {"growth", growth},
-        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"findings", findings(report)},
+        {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"need", need(&report->need)},
+        {"changes", ARRAY_OF(each, report->changes, change(each))}, {"findings", findings(report)},
         {"devices", devices(report)}, {"pools", ARRAY_OF(each, report->pools, pool(each))},
         {"notices", text_values(report->notices)}, {"run", run},
         {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},

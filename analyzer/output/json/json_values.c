@@ -40,6 +40,13 @@ yajl_val sites_value(const struct share *shares) {
                           {"bytes", number_value(share->bytes)},
                           {"bytes_per_step", rounded_value(share->rate.per_step)},
                           {"bytes_per_second", rounded_value(share->rate.per_second)}));
+        yajl_val lines = json_array();
+        for (const struct library_share *line = share->library;
+             line < share->library + LIBRARY_LINES && line->place.line; line++) {
+            json_append(lines, place_value(&line->place));
+            json_set(json_item(lines, json_length(lines) - 1), "bytes", number_value(line->bytes));
+        }
+        json_set(site, "library_sites", lines);
         json_append(array, site);
     }
     return array;

@@ -81,11 +81,38 @@ static struct place place(struct node site) {
 static struct share *shares(struct node object, const char *key) {
     struct share *all = NULL;
     struct node site;
-    EACH_MEMBER (site, object, key)
-        arrput(all,
-               ((struct share){place(site), place(get(site, "caller")), has_object(site, "caller"),
-                               flag(site, "borrowed"), number(site, "bytes"), rate(site)}));
+    EACH_MEMBER (site, object, key) {
+        struct share share = {place(site),
+                              place(get(site, "caller")),
+                              has_object(site, "caller"),
+                              flag(site, "borrowed"),
+                              number(site, "bytes"),
+                              .rate = rate(site)};
+        struct node line;
+        for (size_t i = 0; i < LIBRARY_LINES && find_item(site, "library_sites", i, &line); i++)
+            share.library[i] = (struct library_share){place(line), number(line, "bytes")};
+        arrput(all, share);
+    }
     return all;
+}
+
+static struct whereabouts whereabouts(struct node value) {
+    return (struct whereabouts){optional_text(get(value, "phase")),
+                                optional_text(get(value, "layer")),
+                                place(get(value, "library_site"))};
+}
+
+static struct need need(struct node value) {
+    return (struct need){number(value, "peak_allocated"),
+                         number(value, "peak_reserved"),
+                         number(value, "total"),
+                         number(value, "low"),
+                         number(value, "high"),
+                         number(value, "likely_allocated"),
+                         number(value, "room"),
+                         flag(value, "at_least"),
+                         flag(value, "fits"),
+                         optional_text(get(value, "text"))};
 }
 
 static struct recompile_facts recompile(struct node facts) {
@@ -118,6 +145,7 @@ static struct finding finding(struct node value) {
         .segments = {MAX(number(segments, "bytes"), 0), number(segments, "count"),
                      real(segments, "steps_between"), real(segments, "compiles_between")},
         .shares = shares(value, "sites"),
+        .where = whereabouts(value),
         .kernel_evidence = optional_text(get(value, "kernel_evidence")),
     };
     // A label is printed as ours, unescaped.
@@ -153,7 +181,9 @@ static struct oom oom(struct node value) {
                         number(value, "largest_free_piece"),
                         .pins = shares(value, "pins"),
                         optional_text(get(value, "cause")),
-                        optional_text(get(value, "explanation"))};
+                        optional_text(get(value, "explanation")),
+                        whereabouts(value),
+                        optional_text(get(value, "call"))};
 }
 
 static struct ledger ledger(struct node value) {
@@ -220,6 +250,11 @@ static void read_report(struct node value, struct report *report) {
     struct node item;
     EACH_MEMBER (item, value, "findings")
         arrput(report->findings, finding(item));
+    report->need = need(get(value, "need"));
+    EACH_MEMBER (item, value, "changes")
+        arrput(report->changes,
+               ((struct change_advice){text(item, "change"), text(item, "text"),
+                                       number(item, "peak_allocated"), flag(item, "fits")}));
     EACH_MEMBER (item, value, "notices")
         arrput(report->notices, optional_text(item) ?: "");
     EACH_MEMBER (item, value, "ledgers")

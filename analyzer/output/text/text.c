@@ -7,12 +7,23 @@
 #define FINDINGS_SHOWN 5
 #define LINES_SHOWN 4
 #define HOLDERS_SHOWN 3
+#define CHANGES_SHOWN 5
 
 static const char *amount(struct page *page, const struct share *share) {
     if (share->bytes == UNKNOWN)
         return "";
     bool has_rate = !isnan(share->rate.per_step) || !isnan(share->rate.per_second);
     return FORMAT("   [%s]", has_rate ? rate_text(share->rate, &page->texts) : BYTES(share->bytes));
+}
+
+static void print_library_lines(struct page *page, const struct share *share, size_t most) {
+    for (const struct library_share *line = share->library;
+         line < share->library + most && line->place.line && line->bytes >= share->bytes / 20;
+         line++)
+        page_row(page, "",
+                 FORMAT("  in %s%s", page_place(page, line->place),
+                        line->bytes < share->bytes ? FORMAT("   [%s]", BYTES(line->bytes)) : ""),
+                 false);
 }
 
 static void print_shares(struct page *page, const char *label, const struct share *shares) {
@@ -31,6 +42,7 @@ static void print_shares(struct page *page, const char *label, const struct shar
                      false);
         if (share->has_caller)
             page_row(page, "", FORMAT("  from %s%s", page_place(page, share->caller), part), false);
+        print_library_lines(page, share, i ? 1 : LIBRARY_LINES);
     }
     if (shown < count)
         page_row(page, "", FORMAT("and %zu more lines", count - shown), false);
@@ -55,7 +67,9 @@ static void print_finding(struct page *page, const struct report *report, size_t
     if (arrlen(report->devices) > 1 && !report->ranks)
         title = FORMAT("%s (GPU %u)", title, finding->device);
     if (finding->bytes > 0)
-        title = FORMAT("%s: %s", title, BYTES(finding->bytes));
+        title = FORMAT("%s: %s%s", title,
+                       report->has_oom && strcmp(finding->kind, "peak") == 0 ? "at least " : "",
+                       BYTES(finding->bytes));
     double percent = 100 * finding->share_of_growth;
     if (!isnan(percent))
         title = percent < 1 ? FORMAT("%s, under 1%% of the growth", title)
@@ -64,6 +78,8 @@ static void print_finding(struct page *page, const struct report *report, size_t
     page_title(page, FORMAT("%zu. ", index + 1), title);
     page_row(page, "on", finding->ranks_text, true);
     print_shares(page, finding->site_label ?: "made at", finding->shares);
+    if (!report->has_oom)
+        page_row(page, "during", whereabouts_text(finding->where, &page->texts), true);
     print_holders(page, finding->holders);
     page_row(page, "because", finding->recompile.reason, true);
     page_row(page, "evidence", FORMAT("%s (%s confidence)", finding->evidence, finding->confidence),
@@ -76,7 +92,11 @@ static void print_oom(struct page *page, const struct report *report) {
     const struct oom *oom = &report->oom;
     if (place_is_known(oom->place))
         page_row(page, "failed at", page_place(page, oom->place), false);
+    if (oom->where.library.line)
+        page_row(page, "", FORMAT("  in %s", page_place(page, oom->where.library)), false);
+    page_row(page, "during", whereabouts_text(oom->where, &page->texts), true);
     page_row(page, "because", oom->explanation, true);
+    page_row(page, "needs", report->need.text, true);
     if (oom->pins && !(oom->cause && strcmp(oom->cause, "fragmentation") == 0))
         print_shares(page, "pinned by", oom->pins);
 }
@@ -134,6 +154,19 @@ static void print_run(struct page *page, const struct report *report) {
     print_compiles(page, report);
 }
 
+// For a job that has room to spare they are only in the JSON.
+static void print_changes(struct page *page, const struct report *report) {
+    if (arrlen(report->changes) < 2 || !report->findings ||
+        (!report->has_oom && report->verdict == VERDICT_GROWING))
+        return;
+    fputc('\n', page->out);
+    page_title(page, "", "Changes, best first, each with the peak that it would give");
+    for (const struct change_advice *change = report->changes;
+         change < report->changes + MIN(arrlen(report->changes), CHANGES_SHOWN); change++)
+        page_row(page, BYTES(change->peak_allocated),
+                 FORMAT("%s%s", change->fits ? "" : "(not enough) ", change->text), true);
+}
+
 static void print_answer(struct page *page, const struct report *report) {
     page_title(page, "", report->headline);
     if (report->has_oom)
@@ -143,6 +176,7 @@ static void print_answer(struct page *page, const struct report *report) {
         print_finding(page, report, i);
     if (count > FINDINGS_SHOWN)
         fprintf(page->out, "\n--json has %zu more.\n", count - FINDINGS_SHOWN);
+    print_changes(page, report);
 }
 
 static void print_figures(struct page *page, const struct report *report) {

@@ -36,7 +36,11 @@ void found_blocks_record(const struct found_blocks *blocks, const struct paths *
         record_with_path(&(struct event){.kind = EVENT_TENSOR,
                                          .address = block.address,
                                          .role = block.role,
-                                         .instance = block.layer},
+                                         .instance = block.layer,
+                                         .traits = block.traits,
+                                         .bytes = block.shape.bytes,
+                                         .columns = block.shape.columns,
+                                         .element_bytes = block.shape.element_bytes},
                          paths, block.path);
     }
 }

@@ -3,12 +3,15 @@
 
 #include "schema/event.h"
 #include "tracer/python/scan/paths.h"
+#include "tracer/python/scan/torch_objects.h"
 
 struct found_block {
     uint64_t address;
     uint64_t layer;
     uint32_t path;
     uint32_t role;
+    uint32_t traits;
+    struct tensor_shape shape; // with the bytes of all the tensors that variables have in it
 };
 
 struct found_blocks {

@@ -49,11 +49,20 @@ static void hold_with_graph(struct holder_search *holders, struct tensor tensor,
 static void hold_tensor(struct holder_search *holders, python_object *object, uint32_t path) {
     struct tensor tensor = tensor_read(tensor_inside(object));
     hold_with_graph(holders, tensor, path);
+    struct found_block *block = found_blocks_get(holders->blocks, tensor.data);
+    if (block) {
+        uint64_t seen = block->shape.bytes;
+        block->shape = tensor_shape_of(tensor_inside(object));
+        block->shape.bytes += seen;
+    }
     if (!tensor.gradient)
         return;
     bool is_in_graph = holders->paths->all.items[path].hold & HOLD_GRAPH;
-    hold_with_graph(holders, tensor_read(tensor.gradient),
-                    is_in_graph ? path : paths_extend(holders->paths, path, ".grad", 0));
+    struct tensor gradient = tensor_read(tensor.gradient);
+    hold_with_graph(holders, gradient,
+                    is_in_graph ? path
+                                : paths_extend(holders->paths, path, ".grad",
+                                               gradient.node ? HOLD_GRADIENT_GRAPH : 0));
 }
 
 static void on_earlier_node(void *context, uint64_t node) {
@@ -133,6 +142,22 @@ static void hold_found(struct holder_search *holders, uint32_t start, bool of_la
     }
 }
 
+// backward(create_graph=True) gives a tensor a gradient whose graph leads back to the tensor. No
+// collector can see that cycle, and no variable need be left.
+static void hold_gradient_cycles(struct holder_search *holders) {
+    const struct heap_walk *walk = holders->paths->walk;
+    for (size_t i = holders->found_before; i < walk->found.count && goes_on(holders, i); i++) {
+        struct chain_link link = walk->links.items[walk->found.items[i]];
+        if (link.parent == WALK_NATIVE && is_instance(link.object, SCANNED_TENSOR) &&
+            tensor_read(tensor_read(tensor_inside(link.object)).gradient).node)
+            hold_tensor(holders, link.object,
+                        paths_extend(holders->paths,
+                                     paths_of_link(holders->paths, walk->found.items[i]), ".grad",
+                                     HOLD_GRAPH | HOLD_GRADIENT_GRAPH));
+    }
+    follow_graphs(holders);
+}
+
 void holder_search_run(struct holder_search *holders) {
     static const uint32_t STARTS[] = {0, HOLD_GARBAGE, HOLD_NATIVE};
     for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
@@ -140,6 +165,7 @@ void holder_search_run(struct holder_search *holders) {
         hold_found(holders, STARTS[i], false);
         follow_graphs(holders);
     }
+    hold_gradient_cycles(holders);
     holders->found_before = holders->paths->walk->found.count;
 }
 

@@ -50,9 +50,10 @@ static const struct found_block *give_role(struct found_blocks *blocks, uint64_t
 
 static void add_weight(struct layer_tree *tree, python_object *layer, python_object *weight) {
     struct tensor tensor = tensor_of(weight);
-    const struct found_block *block = found_blocks_get(tree->blocks, tensor.data);
+    struct found_block *block = found_blocks_get(tree->blocks, tensor.data);
     if (!block)
         return;
+    block->shape = tensor_shape_of(tensor_inside(weight));
     if (block->role)
         ARRAY_ADD(&tree->ties, (struct found_block){.address = tensor.data, (uintptr_t)layer});
     give_role(tree->blocks, tensor.data,
@@ -74,17 +75,22 @@ static void await_children(struct layer_tree *tree, python_object *layer) {
     }
 }
 
+static bool is_false(const python_object *object) {
+    return object_is_builtin(object, "bool") && !object_is_nonzero(object);
+}
+
 static void add_layer(struct layer_tree *tree, python_object *layer, python_object *parent,
                       const char *name) {
     if (scratch_map_get(&tree->marks, (uintptr_t)layer) == LAYER_IS_RECORDED ||
         !scratch_map_set(&tree->marks, (uintptr_t)layer, LAYER_IS_RECORDED))
         return;
-    record_event(&(struct event){.kind = EVENT_LAYER,
-                                 .instance = (uintptr_t)layer,
-                                 .source = (uintptr_t)parent,
-                                 .name = record_string(name),
-                                 .count = is_instance(layer, SCANNED_SEQUENTIAL) ||
-                                          is_instance(layer, SCANNED_LAYER_LIST)});
+    record_event(&(struct event){
+        .kind = EVENT_LAYER,
+        .instance = (uintptr_t)layer,
+        .source = (uintptr_t)parent,
+        .name = record_string(name),
+        .traits = is_false(object_attribute(layer, "training")) ? TRAIT_EVALUATING : 0,
+        .count = is_instance(layer, SCANNED_SEQUENTIAL) || is_instance(layer, SCANNED_LAYER_LIST)});
     for (enum weight_table kind = 0; kind < WEIGHT_TABLE_LIMIT; kind++) {
         python_object *table = layer_weights(layer, kind);
         FOR_EACH_ITEM (key, weight, table)
@@ -105,7 +111,30 @@ static void add_model(struct layer_tree *tree, python_object *model, const char 
     }
 }
 
+// Returns the group's settings.
+static uint32_t add_parameter_group(struct layer_tree *tree, python_object *group) {
+    python_object *parameters = dict_find(group, "params");
+    for (size_t i = 0; list_item(parameters, i); i++) {
+        struct found_block *block =
+            found_blocks_get(tree->blocks, tensor_of(list_item(parameters, i)).data);
+        if (block)
+            block->traits |= TRAIT_OPTIMIZED;
+    }
+    return (object_is_nonzero(dict_find(group, "fused")) ? TRAIT_FUSED : 0) |
+           (is_false(dict_find(group, "foreach")) ? TRAIT_NO_FOREACH : 0) |
+           (object_is_nonzero(dict_find(group, "momentum")) ? TRAIT_MOMENTUM : 0) |
+           (object_is_nonzero(dict_find(group, "amsgrad")) ? TRAIT_AMSGRAD : 0);
+}
+
 static void add_optimizer(struct layer_tree *tree, python_object *optimizer) {
+    python_object *groups = object_attribute(optimizer, "param_groups");
+    uint32_t traits = 0;
+    for (size_t i = 0; list_item(groups, i); i++)
+        traits |= add_parameter_group(tree, list_item(groups, i));
+    if (list_item(groups, 0))
+        record_event(&(struct event){.kind = EVENT_OPTIMIZER,
+                                     .name = record_string(object_type_name(optimizer)),
+                                     .traits = traits});
     python_object *states = object_attribute(optimizer, "state");
     FOR_EACH_ITEM (parameter, state, states) {
         const struct found_block *block =

@@ -65,6 +65,18 @@ void string_read(const python_object *object, char *text, size_t size) {
         cpython_read_string(object, text, size);
 }
 
+// An int has its size at this offset, or from 3.12 its count of digits above three flags.
+bool object_is_nonzero(const python_object *object) {
+    if (object_is_builtin(object, "bool"))
+        return READ(size_t, object, OBJECT_SIZE) >> (cpython.layout->minor >= 12 ? 3 : 0);
+    return object_is_builtin(object, "float") && READ(double, object, OBJECT_SIZE) != 0;
+}
+
+python_object *list_item(const python_object *list, size_t index) {
+    bool is_there = object_has_flag(list, TYPE_IS_LIST) && index < READ(size_t, list, OBJECT_SIZE);
+    return is_there ? READ(void *, READ(void *, list, LIST_ITEMS), index * sizeof(void *)) : NULL;
+}
+
 bool string_is(const python_object *object, const char *text) {
     if (!object_has_flag(object, TYPE_IS_STRING) ||
         READ(size_t, object, OBJECT_SIZE) != strlen(text))

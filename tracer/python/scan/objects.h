@@ -69,6 +69,11 @@ bool object_is_a(python_object *object, python_object *type);
 bool object_is_builtin(const python_object *object, const char *type_name);
 const char *object_type_name(const python_object *object);
 
+// Whether it is True, or a float other than 0. `object` may be NULL.
+bool object_is_nonzero(const python_object *object);
+// NULL past the end, or if it is no list.
+python_object *list_item(const python_object *list, size_t index);
+
 bool string_is(const python_object *object, const char *text);
 // Empty for anything but a string.
 void string_read(const python_object *object, char *text, size_t size);

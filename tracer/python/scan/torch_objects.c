@@ -14,6 +14,9 @@
 #define MOST_OBJECT_WORDS 512
 #define MOST_VECTOR_BYTES MIB
 #define VIEW_BASE_WORDS 48
+#define FIRST_SIZES_WORD 7
+#define LAST_SIZES_WORD 9
+#define INLINE_DIMENSIONS 5
 
 enum cpp_class {
     CLASS_OTHER = 1,
@@ -123,6 +126,25 @@ struct tensor tensor_read(uint64_t tensor) {
     if (base)
         fields.node = read_own_fields(base, &base).node;
     return fields;
+}
+
+// After a few words that differ by release come the count of dimensions, room for five sizes and
+// five strides, the offset, the count of elements and the type. The sizes' product shows where.
+struct tensor_shape tensor_shape_of(uint64_t tensor) {
+    static const uint8_t BYTES_BY_TYPE[] = {1, 1, 2, 4, 8, 2, 4, 8, 4, 8, 16, 1, 1, 1, 4, 2};
+    for (int at = FIRST_SIZES_WORD; tensor && at <= LAST_SIZES_WORD; at++) {
+        uint64_t dimensions = peek(tensor, at);
+        if (!dimensions || dimensions > INLINE_DIMENSIONS)
+            continue;
+        uint64_t elements = 1;
+        for (int i = 1; i <= (int)dimensions; i++)
+            elements *= peek(tensor, at + i);
+        uint16_t type = (uint16_t)peek(tensor, at + 2 * INLINE_DIMENSIONS + 3);
+        if (elements == peek(tensor, at + 2 * INLINE_DIMENSIONS + 2) && type < sizeof BYTES_BY_TYPE)
+            return (struct tensor_shape){elements * BYTES_BY_TYPE[type],
+                                         peek(tensor, at + (int)dimensions), BYTES_BY_TYPE[type]};
+    }
+    return (struct tensor_shape){0};
 }
 
 // The function reads two fields, and the Python object keeps the tensor alive.

@@ -14,6 +14,13 @@ struct tensor {
     uint64_t node; // its grad_fn, or for a view that has none, its base's
 };
 
+// All 0 where it cannot be read.
+struct tensor_shape {
+    uint64_t bytes; // of its own elements, which for a view may be far less than its storage
+    uint64_t columns;
+    uint32_t element_bytes;
+};
+
 struct node_visitor {
     void (*on_earlier_node)(void *context, uint64_t node);
     void (*on_saved_tensor)(void *context, uint64_t tensor);
@@ -30,6 +37,7 @@ void torch_objects_release(void);
 // Of an instance of torch.Tensor; 0 while it is being made.
 uint64_t tensor_inside(const python_object *object);
 struct tensor tensor_read(uint64_t tensor);
+struct tensor_shape tensor_shape_of(uint64_t tensor);
 bool tensor_takes_gradient(const python_object *object);
 
 void node_visit(uint64_t node, const struct node_visitor *visitor);

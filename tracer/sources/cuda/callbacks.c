@@ -6,6 +6,7 @@
 #include "schema/tables.h"
 #include "tracer/core/recorder.h"
 #include "tracer/core/settings.h"
+#include "tracer/sources/common/failure.h"
 #include "tracer/sources/cuda/calls/contexts.h"
 #include "tracer/sources/cuda/calls/driver_call.h"
 #include "tracer/sources/cuda/calls/measured_calls.h"
@@ -15,6 +16,7 @@
 #include "tracer/sources/cuda/nvml/devices.h"
 #include "tracer/sources/cuda/nvml/readings.h"
 #include "tracer/sources/cuda/torch_profiler.h"
+#include "tracer/stacks/stack.h"
 
 #define WITHOUT_CUPTI "Only frameworks' pools and compiles, NVTX and NVML can be recorded"
 
@@ -44,9 +46,16 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call) 
         heartbeats++;
     if (call->callbackSite == CUPTI_API_ENTER)
         measured_calls_enter(id, call);
-    handle(calls_by_id[id], call);
-    if (call->callbackSite == CUPTI_API_EXIT)
-        measured_calls_leave(id);
+    const struct driver_call *row = calls_by_id[id];
+    handle(row, call);
+    if (call->callbackSite != CUPTI_API_EXIT)
+        return;
+    measured_calls_leave(id);
+    // Such as a launch whose kernel cannot be loaded.
+    if (call_result(call) == CUDA_ERROR_OUT_OF_MEMORY && measured_calls_include(id))
+        record_failure(&(struct event){.stack = stack_capture(STACK_BOTH),
+                                       .device = contexts_device(call->context),
+                                       .name = record_string(call->functionName)});
 }
 
 static void on_module_loaded(const CUpti_ModuleResourceData *module) {

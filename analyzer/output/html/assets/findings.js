@@ -27,7 +27,9 @@ function siteLines(sites) {
   const rows = known.flatMap((site) => {
     const amount = known.length > 1 ? asAmount(site) : "";
     const own = siteLine(site, site.caller ? "" : amount);
-    return [site.caller ? element("div", {}, own, siteLine(site.caller, amount, "from ")) : own];
+    const caller = site.caller ? [siteLine(site.caller, amount, "from ")] : [];
+    const library = site.library_sites.slice(0, 1).map((line) => siteLine(line, "", "in "));
+    return [element("div", {}, own, caller, library)];
   });
   if (rows.length <= SITES_SHOWN + 1) return rows;
   const rest = rows.splice(SITES_SHOWN);
@@ -35,12 +37,25 @@ function siteLines(sites) {
   return [...rows, element("details", {}, summary, rest)];
 }
 
+function during({ phase, layer }) {
+  return [phase, layer && `in the layer ${layer}`].filter(Boolean).join(", ");
+}
+
+function changesCard() {
+  const rows = report.changes.flatMap((change) =>
+    fact(asBytes(change.peak_allocated), `${change.fits ? "" : "(not enough) "}${change.text}`),
+  );
+  const title = element("h2", {}, "Changes, best first, each with the peak that it would give");
+  return element("article", { className: "finding" }, title, element("dl", {}, rows));
+}
+
 function findingTitle(finding, index) {
   const percent = Math.floor(100 * finding.share_of_growth);
+  const least = report.oom && finding.kind === "peak" ? "at least " : "";
   return [
     `${index + 1}. ${finding.summary}`,
     report.devices.length > 1 && !report.ranks ? ` (GPU ${finding.device})` : "",
-    finding.bytes > 0 ? `: ${asBytes(finding.bytes)}` : "",
+    finding.bytes > 0 ? `: ${least}${asBytes(finding.bytes)}` : "",
     percent > 0 ? `, ${percent}% of the growth` : "",
   ].join("");
 }
@@ -57,6 +72,7 @@ function findingCard(finding, index) {
       {},
       fact("on", finding.ranks_text),
       fact(finding.site_label, siteLines(finding.sites)),
+      fact("during", !report.oom && during(finding)),
       fact("held by", holders),
       fact("because", finding.compiles?.reason),
       fact("fix", finding.fix, "fix"),
@@ -80,10 +96,14 @@ export function buildAnswer() {
   if (oom) {
     byId("failure").append(
       ...fact("failed at", siteLabel(oom.site) && siteLine(oom.site)),
+      ...fact("in", oom.library_site && siteLine(oom.library_site)),
+      ...fact("during", during(oom)),
       ...fact("because", oom.explanation),
+      ...fact("needs", report.need.text),
     );
   }
   byId("findings").append(...report.findings.map(findingCard));
+  if (report.changes.length > 1) byId("findings").append(changesCard());
 }
 
 export function drawFindings() {

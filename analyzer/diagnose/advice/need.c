@@ -1,0 +1,147 @@
+#include "analyzer/diagnose/advice/need.h"
+
+#include <math.h>
+
+#include "analyzer/diagnose/advice/change_text.h"
+#include "analyzer/diagnose/evidence/post_mortem.h"
+
+#define BYTES(value) as_bytes((double)(value)).text
+
+static const struct device_summary *fullest_device(const struct report *report) {
+    const struct device_summary *fullest = NULL;
+    FOR_EACH (device, report->devices)
+        if (report->has_oom ? device->id == report->oom.device
+                            : !fullest || device->peak_reserved > fullest->peak_reserved)
+            fullest = device;
+    return fullest;
+}
+
+// NULL if the job lived and something grows: then that is the answer, and the peak only its end.
+static uint8_t *growth_by_site(const struct evidence *evidence, bool has_died) {
+    if (!has_died &&
+        (evidence->growth.groups || evidence->growth.recompilations || evidence->hidden))
+        return NULL;
+    uint8_t *growth = zeroed_array(arrlenu(evidence->run->sites) + 1, 1);
+    FOR_EACH (group, evidence->growth.groups)
+        FOR_EACH (rise, group->rises)
+            growth[rise->site] = rise_swells(rise) ? SITE_SWELLS : SITE_KEEPS_BLOCKS;
+    return growth;
+}
+
+// A request that failed may be only the first of many, and the cache's state only a symptom.
+static void reconsider_failure(const struct forecast *forecast, struct report *report) {
+    struct oom *oom = &report->oom;
+    const struct outcome_of_edits *best = forecast->outcomes;
+    enum edit_kind kind = best && best->fits ? best->edits->kind : EDIT_LIMIT;
+    int64_t lacking = (int64_t)forecast->likely - (int64_t)forecast->room;
+    oom->is_from_growth = kind == EDIT_RELEASE_GROWTH;
+    oom->is_explained = kind <= EDIT_MAX_LENGTH;
+    if (oom->lacking <= 0 && lacking > 0 && forecast->room) {
+        oom->explanation = text_format(
+            &report->texts,
+            "%s But the rest of the step needs more again, so no setting of the allocator helps.",
+            oom->explanation);
+        arrfree(oom->pins);
+    }
+    if (oom->is_explained)
+        arrfree(oom->pins);
+    oom->lacking = forecast->room ? MAX(oom->lacking, lacking) : oom->lacking;
+}
+
+static const char *need_text(const struct need *need, struct texts *texts) {
+    const char *text = text_format(texts, "at least %s", BYTES(need->peak_allocated));
+    if (need->likely_allocated > need->peak_allocated + need->peak_allocated / 20)
+        text = text_format(
+            texts, "%s; with the rest of the step, which it never reached, probably about %s", text,
+            BYTES(need->likely_allocated));
+    return need->room == UNKNOWN ? text
+                                 : text_format(texts, "%s. The card has %s for the job's blocks.",
+                                               text, BYTES(need->room));
+}
+
+void need_add(struct evidence *evidence, struct report *report) {
+    struct need *need = &report->need;
+    const struct oom *oom = &report->oom;
+    const struct device_summary *device = fullest_device(report);
+    *need = (struct need){UNKNOWN, UNKNOWN, UNKNOWN,         UNKNOWN,          UNKNOWN,
+                          UNKNOWN, UNKNOWN, report->has_oom, !report->has_oom, NULL};
+    const struct ledger *ledger =
+        device ? report_ledger(report, device->id, report->has_oom ? "failure" : "peak") : NULL;
+    if (!ledger || trace_lacks(evidence->run->trace, LACK_ALLOCATED) ||
+        (!report->has_oom && trace_lacks(evidence->run->trace, LACK_HISTORY)))
+        return;
+    const struct snapshot *snapshot =
+        snapshot_at(evidence->run, device->id, report->has_oom ? MOMENT_FAILURE : MOMENT_PEAK);
+    if (!isnan(ledger->lines[LINE_FREE]))
+        need->room = (int64_t)usage_reserved(&snapshot->usage) + llround(ledger->lines[LINE_FREE]);
+    if (report->has_oom && failure_is_capped(evidence->run, oom))
+        need->room = oom->allocated + oom->cached;
+    AUTO_FREE uint8_t *growth = growth_by_site(evidence, report->has_oom);
+    struct forecast *forecast = &evidence->forecast;
+    if (growth)
+        *forecast = forecast_make(evidence->run, device->id, (uint64_t)MAX(need->room, 0), growth);
+    need->peak_allocated = device->peak_allocated;
+    if (report->has_oom) {
+        int64_t reached = oom->allocated + (int64_t)MIN(oom->requested, INT64_MAX / 2);
+        need->peak_allocated = MAX(MAX(need->peak_allocated, reached), (int64_t)forecast->least);
+        need->likely_allocated =
+            forecast->model.blocks ? MAX((int64_t)forecast->likely, need->peak_allocated) : UNKNOWN;
+        need->text = need_text(need, &report->texts);
+    }
+    if (report->has_oom && forecast->model.blocks)
+        reconsider_failure(forecast, report);
+    need->peak_reserved = trace_lacks(evidence->run->trace, LACK_RESERVED)
+                              ? UNKNOWN
+                              : MAX(device->peak_reserved, need->peak_allocated);
+    if (isnan(ledger->lines[LINE_USED]))
+        return;
+    const struct ledger *end = report_ledger(report, device->id, "end");
+    int64_t overhead = llround(fmax(ledger_overhead(ledger), end ? ledger_overhead(end) : 0));
+    need->low = need->peak_allocated + overhead;
+    need->total = MAX(need->peak_reserved, need->peak_allocated) + overhead;
+    need->high = report->has_oom ? UNKNOWN : need->total;
+}
+
+static const struct finding *first_of(const struct report *report, const char *kind) {
+    FOR_EACH (finding, report->findings)
+        if (strcmp(finding->kind, kind) == 0)
+            return finding;
+    return NULL;
+}
+
+static const char *fix_from(const struct change_advice *best, const struct need *need,
+                            struct texts *texts) {
+    const char *text = text_format(texts, "%s. The peak would be about %s", best->text,
+                                   BYTES(best->peak_allocated));
+    return need->room == UNKNOWN || need->fits
+               ? text
+               : text_format(texts, "%s, which %s", text,
+                             best->fits ? "fits" : "is still too much");
+}
+
+void changes_add(const struct evidence *evidence, struct report *report) {
+    const struct forecast *forecast = &evidence->forecast;
+    const struct finding *retained = first_of(report, "retained");
+    const struct finding *unused = first_of(report, "unused");
+    const char *own_words[EDIT_LIMIT] = {
+        [EDIT_RELEASE_GROWTH] = retained ? retained->fix : NULL,
+        [EDIT_RELEASE] = unused ? unused->fix : unused_fix(evidence, &report->texts)};
+    if (!report->has_oom && first_of(report, "fragmentation"))
+        arrput(report->changes,
+               ((struct change_advice){"allocator", first_of(report, "fragmentation")->fix,
+                                       report->need.peak_allocated, true}));
+    FOR_EACH (outcome, forecast->outcomes)
+        arrput(report->changes, change_advice_of(forecast, outcome, own_words, &report->texts));
+    // With no replay, the peak is that of the end less what has piled up.
+    if (retained && !forecast->model.blocks && retained->bytes > 0 &&
+        report->need.peak_allocated >= retained->bytes)
+        arrput(report->changes,
+               ((struct change_advice){"release", retained->fix,
+                                       report->need.peak_allocated -
+                                           llround(fmin(grown_bytes(report, retained->device),
+                                                        (double)report->need.peak_allocated)),
+                                       true}));
+    FOR_EACH (finding, report->findings)
+        if (forecast->outcomes && strcmp(finding->kind, "peak") == 0)
+            finding->fix = fix_from(report->changes, &report->need, &report->texts);
+}

@@ -1,0 +1,160 @@
+// Large blocks are kept, once, long after their last use.
+#include "analyzer/predict/need/unused.h"
+
+#include "analyzer/diagnose/evidence/holder_evidence.h"
+#include "analyzer/diagnose/evidence/post_mortem.h"
+#include "analyzer/diagnose/kinds/diagnoses.h"
+#include "analyzer/report/places.h"
+
+// Of what is alive; unless letting go of less would have saved the job.
+#define LEAST_SHARE 0.1
+
+struct idle_memory {
+    uint64_t bytes;
+    uint32_t holder; // of most of it, or 0
+    uint64_t held_bytes;
+    uint64_t held_blocks;
+    const struct block *largest;
+    struct contribution *parts; // an stb_ds array
+};
+
+static bool grows(const struct evidence *evidence, uint32_t site) {
+    FOR_EACH (group, evidence->growth.groups)
+        FOR_EACH (rise, group->rises)
+            if (rise->site == site)
+                return true;
+    return false;
+}
+
+// The paths to a model's weights differ, but begin alike.
+static size_t variable_size(const char *path) {
+    return strcspn(path, ".[ ");
+}
+
+static bool is_same_variable(const struct summary *run, uint32_t a, uint32_t b) {
+    if (!a || !b)
+        return false;
+    const char *first = run->trace->strings[run->holders[a - 1].path];
+    const char *second = run->trace->strings[run->holders[b - 1].path];
+    return variable_size(first) == variable_size(second) &&
+           strncmp(first, second, variable_size(first)) == 0;
+}
+
+static struct idle_memory find_idle(const struct evidence *evidence) {
+    const struct step_model *model = &evidence->forecast.model;
+    const struct summary *run = evidence->run;
+    struct idle_memory idle = {0};
+    AUTO_FREE uint64_t *by_holder = zeroed_array(arrlenu(run->holders) + 1, sizeof *by_holder);
+    const struct block **found = NULL;
+    for (const struct block *block = model->blocks;
+         block && block < model->blocks + model->recorded; block++) {
+        if (!is_unused(model, block) || grows(evidence, block->site))
+            continue;
+        arrput(found, block);
+        idle.bytes += block->bytes;
+        idle.largest = !idle.largest || block->bytes > idle.largest->bytes ? block : idle.largest;
+        if (block->holder && (by_holder[block->holder] += block->bytes) > by_holder[idle.holder])
+            idle.holder = block->holder;
+        arrput(idle.parts, ((struct contribution){
+                               &run->sites[block->site], (int64_t)block->bytes, {NAN, NAN}}));
+    }
+    FOR_EACH (block, found) {
+        bool is_held = is_same_variable(run, (*block)->holder, idle.holder);
+        idle.held_bytes += is_held ? (*block)->bytes : 0;
+        idle.held_blocks += is_held;
+    }
+    idle.holder = 2 * idle.held_bytes >= idle.bytes ? idle.holder : 0;
+    arrfree(found);
+    return idle;
+}
+
+static const char *fix_for(const struct summary *run, const struct idle_memory *idle,
+                           struct texts *texts) {
+    const struct stack_info *info = &run->stacks[run->sites[idle->largest->site].key.stack];
+    const struct holder_key *key = idle->holder ? &run->holders[idle->holder - 1] : NULL;
+    const char *path = key ? run->trace->strings[key->path] : "";
+    const char *name = key && !(key->hold & (HOLD_GARBAGE | HOLD_NATIVE))
+                           ? text_format(texts, "%.*s", (int)variable_size(path), path)
+                           : NULL;
+    if (key && key->hold & HOLD_GARBAGE)
+        return "call gc.collect() once it is done with: its objects refer to each other, so only "
+               "Python's collector frees them";
+    if (key && key->hold & HOLD_CACHE)
+        return text_format(
+            texts, "call %s.cache_clear() once it is done with: the cache keeps every result",
+            name ?: "the function");
+    if (key && key->hold & HOLD_TRACEBACK)
+        return "leave the except block before trying again, and keep no exception: its traceback "
+               "holds every variable of the frames that it passed";
+    if (info->in_loader && !is_weight(idle->largest))
+        return text_format(
+            texts,
+            "load it on the host, with map_location=\"cpu\", or delete %s once it has been read",
+            name ?: "it");
+    if (idle->largest->role == ROLE_ACTIVATION)
+        return text_format(
+            texts,
+            "delete %s at the end of each step: it stays until the next step's has been made",
+            name ?: "the result");
+    return text_format(texts, "let go of it once it is done with, or move it to the host%s%s",
+                       name ? ": it is reached through " : "", name ?: "");
+}
+
+const char *unused_fix(const struct evidence *evidence, struct texts *texts) {
+    struct idle_memory idle = find_idle(evidence);
+    arrfree(idle.parts);
+    return idle.largest ? fix_for(evidence->run, &idle, texts) : NULL;
+}
+
+static const char *since_when(const struct step_model *model, const struct block *block,
+                              struct texts *texts) {
+    int64_t step = known_step_at(model->run, last_touch(block) / TICK_SCALE);
+    if (block->role == ROLE_ACTIVATION)
+        return "the step before";
+    if (step > 0)
+        return text_format(texts, "step %s", as_count((uint64_t)step).text);
+    return block->phase == PHASE_FORWARD || is_weight(block) ? "before this model began to run"
+                                                             : "the job's setting up";
+}
+
+void diagnose_unused(const struct evidence *evidence, struct report *report) {
+    const struct forecast *forecast = &evidence->forecast;
+    const struct outcome_of_edits *best = forecast->outcomes;
+    enum culprit culprit = post_mortem_blame(evidence->run, report).culprit;
+    bool is_high = false;
+    FOR_EACH (device, report->devices)
+        is_high |= device->id == forecast->model.device && is_nearly_full(report, device);
+    // Without a graph, what it keeps would not be there.
+    if ((!report->has_oom && !is_high) || !forecast->model.blocks ||
+        forecast_outcome(forecast, EDIT_NO_GRAD))
+        return;
+    struct idle_memory idle = find_idle(evidence);
+    struct finding finding = steady_finding(forecast->model.device, (double)idle.bytes);
+    finding.is_cause = (culprit == CULPRIT_PEAK || is_high) && best &&
+                       best->edits->kind == EDIT_RELEASE && best->fits;
+    double alive = (double)(report->has_oom ? report->oom.allocated : report->need.peak_allocated);
+    if (idle.largest && (finding.is_cause || (double)idle.bytes >= LEAST_SHARE * alive)) {
+        struct texts *texts = &report->texts;
+        finding.summary = "Large blocks are kept long after their last use";
+        finding.shares = shares_of(evidence->run, idle.parts, true, texts);
+        while (arrlen(finding.shares) > 1 && arrlast(finding.shares).bytes < finding.bytes / 100)
+            (void)arrpop(finding.shares);
+        finding.evidence = text_format(
+            texts,
+            "%s block%s, %.0f%% of what was alive at the %s, seen in no kernel or copy since %s",
+            as_count(arrlenu(idle.parts)).text, plural(arrlenu(idle.parts)),
+            100 * (double)idle.bytes / alive, report->has_oom ? "failure" : "peak",
+            since_when(&forecast->model, idle.largest, texts));
+        finding.fix = fix_for(evidence->run, &idle, texts);
+        finding.confidence = idle.holder ? "high" : "medium";
+        if (idle.holder) {
+            arrput(
+                finding.holders,
+                holder_in_words(evidence->run, evidence->run->holders[idle.holder - 1], "", texts));
+            finding.holders->bytes = (int64_t)idle.held_bytes;
+            finding.holders->blocks = (int64_t)idle.held_blocks;
+        }
+        arrput(report->findings, finding);
+    }
+    arrfree(idle.parts);
+}

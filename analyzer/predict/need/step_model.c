@@ -1,0 +1,200 @@
+#include "analyzer/predict/need/step_model.h"
+
+#include "analyzer/engine/engine.h"
+
+#define STEPS_BEFORE 3
+#define STEPS_AFTER 2
+// Each change plays them all again.
+#define MAX_BLOCKS 400000
+
+struct window {
+    uint64_t from;
+    uint64_t moment;
+    uint64_t until;
+    uint64_t earlier_step;
+};
+
+// Of a peak that comes in every step, the first time.
+static struct window window_of(const struct summary *run, uint32_t device, bool has_died) {
+    const struct high *highs = run->devices[device].highs;
+    struct window window = {.moment = has_died ? run->failures.last.tick : arrlast(highs).tick,
+                            .until = NEVER};
+    const struct loop *loop = last_loop(run);
+    if (loop_step_at(loop, window.moment) <= 2 * STEPS_BEFORE || !loop_has_steps(loop))
+        loop = run->loops;
+    uint64_t step = loop_has_steps(loop) ? loop_step_at(loop, window.moment) : 0;
+    window.from = step > STEPS_BEFORE ? start_of_step(loop->starts, step - STEPS_BEFORE).tick : 0;
+    window.earlier_step = step > 1 ? start_of_step(loop->starts, step - 1).tick : 0;
+    if (!has_died && loop_has_steps(loop) && step + STEPS_AFTER <= loop->steps)
+        window.until = start_of_step(loop->starts, step + STEPS_AFTER).tick;
+    return window;
+}
+
+static struct summary *read_again(const struct summary *run, struct window window) {
+    struct trace_losses losses = {0};
+    struct trace_cursor *cursor = trace_cursor_create(run->trace, &losses, &(struct error){0});
+    if (!cursor)
+        return NULL;
+    struct engine *engine = engine_create(
+        run->trace, &(struct engine_options){
+                        .contents = {.has_history = true, .history_from_tick = window.from}});
+    for (const struct event_batch *batch;
+         engine_tick(engine) < window.until && (batch = trace_cursor_next_batch(cursor));)
+        engine_feed(engine, batch);
+    struct summary *again =
+        trace_cursor_destroy(cursor, &(struct error){0}) ? engine_summarize(engine) : NULL;
+    engine_destroy(engine);
+    return again;
+}
+
+static int by_birth(const void *a, const void *b) {
+    return ORDER(((const struct block *)a)->born_tick, ((const struct block *)b)->born_tick);
+}
+
+// The whole run knows more of a block that lives long: its last use, and what later scans saw.
+static struct block with_hindsight(const struct snapshot *peak, struct block block) {
+    const struct block *known =
+        peak && peak->blocks
+            ? bsearch(&block, peak->blocks, arrlenu(peak->blocks), sizeof block, by_birth)
+            : NULL;
+    if (!known)
+        return block;
+    struct block whole = *known;
+    whole.last_use_tick = MAX(whole.last_use_tick, block.last_use_tick);
+    return whole;
+}
+
+static void take_blocks(struct step_model *model, const struct summary *again,
+                        struct window window) {
+    const struct snapshot *peak =
+        model->has_died ? NULL : snapshot_at(model->run, model->device, MOMENT_PEAK);
+    uint64_t end =
+        model->has_died ? window.moment : MIN(window.until, last_loop(model->run)->end_tick);
+    FOR_EACH (each, again->history) {
+        if (each->device != model->device || each->born_tick > end)
+            continue;
+        struct block block = with_hindsight(peak, *each);
+        if (model->run->stacks[model->run->sites[block.site].key.stack].in_recomputation)
+            block.phase = PHASE_BACKWARD;
+        block.born_tick *= TICK_SCALE;
+        block.last_use_tick =
+            (model->has_died ? MIN(block.last_use_tick, end) : block.last_use_tick) * TICK_SCALE;
+        block.died_tick = block.died_tick > end ? NEVER : block.died_tick * TICK_SCALE;
+        arrput(model->blocks, block);
+    }
+    SORT(model->blocks, by_birth);
+}
+
+// A job with no layers has only its own lines for a forward pass.
+static void find_passes(struct step_model *model, uint64_t from) {
+    bool has_layers = false;
+    FOR_EACH (block, model->blocks)
+        has_layers |= block->phase == PHASE_FORWARD && block->born_tick >= from;
+    uint64_t last_key = 0;
+    FOR_EACH (block, model->blocks) {
+        struct pass *pass = arrlen(model->passes) ? &arrlast(model->passes) : NULL;
+        if (block->born_tick < from || is_weight(block) || block->role == ROLE_WORKSPACE)
+            continue;
+        if (pass && !pass->backward && block->phase == PHASE_BACKWARD)
+            pass->backward = block->born_tick;
+        bool is_forward = has_layers ? block->phase == PHASE_FORWARD : block->phase == PHASE_SCRIPT;
+        uint64_t key = block_key(block);
+        if (is_forward && (!pass || pass->backward || (key == pass->key && last_key != key)))
+            arrput(model->passes,
+                   ((struct pass){block->born_tick, 0, (size_t)(block - model->blocks), key}));
+        last_key = key;
+    }
+}
+
+const struct pass *step_model_pass_at(const struct step_model *model, uint64_t tick) {
+    const struct pass *found = NULL;
+    FOR_EACH (pass, model->passes)
+        found = pass->start <= tick ? pass : found;
+    return found;
+}
+
+uint64_t step_model_pass_end(const struct step_model *model, const struct pass *pass) {
+    return pass < &arrlast(model->passes) ? pass[1].start : NEVER;
+}
+
+// A batch is made just before its pass, and may last into the next.
+static enum role purpose_of(const struct step_model *model, const struct block *block,
+                            uint64_t from) {
+    if (block->role != ROLE_OTHER && block->role != ROLE_ACTIVATION &&
+        block->role != ROLE_TEMPORARY)
+        return block->role;
+    if (block->phase == PHASE_OPTIMIZER)
+        return ROLE_TEMPORARY;
+    size_t count = arrlenu(model->passes);
+    bool is_recent =
+        block->born_tick >= (count ? model->passes[count - MIN(count, 2)].start : NEVER);
+    bool is_in_step = block->phase == PHASE_FORWARD || block->phase == PHASE_SCRIPT ||
+                      block->phase == PHASE_BACKWARD;
+    return is_in_step && (is_recent || (block->born_tick >= from && block->died_tick != NEVER)) &&
+                   !model->run->stacks[model->run->sites[block->site].key.stack].in_loader
+               ? ROLE_ACTIVATION
+               : ROLE_OTHER;
+}
+
+// Where no site is the request's own, it goes by that of the last block.
+static struct block failed_request(const struct step_model *model) {
+    const struct summary *run = model->run;
+    const struct failure *failure = &run->failures.last;
+    const struct stack_info *info = &run->stacks[failure->stack];
+    struct block block = {.bytes = failure->bytes,
+                          .requested_bytes = failure->bytes,
+                          .stream = failure->stream,
+                          .layer = failure->layer,
+                          .born_tick = model->moment,
+                          .died_tick = NEVER,
+                          .site = arrlast(model->blocks).site,
+                          .device = (uint8_t)model->device,
+                          .account =
+                              failure->origin == ORIGIN_POOL ? ACCOUNT_POOL : ACCOUNT_DIRECT};
+    FOR_EACH (site, run->sites)
+        if (site->key.stack == failure->own_stack && site->key.shown_stack == failure->stack &&
+            site->key.origin == failure->origin && site->key.makes == MAKES_BLOCKS)
+            block.site = (uint32_t)(site - run->sites);
+    block.phase = info->in_autograd || info->in_recomputation ? PHASE_BACKWARD
+                  : info->in_loading || info->in_loader       ? PHASE_LOADING
+                  : info->in_optimizer                        ? PHASE_OPTIMIZER
+                  : info->module_entry                        ? PHASE_FORWARD
+                                                              : PHASE_SCRIPT;
+    return block;
+}
+
+bool step_model_make(const struct summary *run, uint32_t device, struct step_model *model) {
+    *model =
+        (struct step_model){.run = run, .device = device, .has_died = run->failures.is_pending};
+    if (run->contents.is_followed || !run->has_tensors || !run->devices[device].highs)
+        return false;
+    struct window window = window_of(run, device, model->has_died);
+    if (run->has_folds && time_at(run->progress, window.from) <= run->last_folded_ns)
+        return false;
+    struct summary *again = read_again(run, window);
+    if (again && !again->is_history_cut && arrlen(again->history) <= MAX_BLOCKS)
+        take_blocks(model, again, window);
+    summary_destroy(again);
+    if (!model->blocks)
+        return false;
+    model->moment = window.moment * TICK_SCALE + model->has_died;
+    model->earlier_step = window.earlier_step * TICK_SCALE;
+    model->recorded = arrlenu(model->blocks);
+    if (model->has_died) {
+        struct block request = failed_request(model);
+        arrput(model->blocks, request);
+    }
+    find_passes(model, window.from * TICK_SCALE);
+    FOR_EACH (block, model->blocks)
+        block->role = purpose_of(model, block, window.from * TICK_SCALE);
+    const struct pass *pass = step_model_pass_at(model, model->moment);
+    FOR_EACH (high, run->devices[device].highs)
+        if (pass && high->tick * TICK_SCALE < pass->start)
+            model->earlier_peak = high->allocated;
+    return true;
+}
+
+void step_model_deinit(struct step_model *model) {
+    arrfree(model->blocks);
+    arrfree(model->passes);
+}
