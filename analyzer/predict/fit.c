@@ -64,11 +64,27 @@ static int run_by_size(const void *a, const void *b) {
     return ORDER(((const struct fit_run *)a)->size, ((const struct fit_run *)b)->size);
 }
 
+static ptrdiff_t find_odd_run(struct fit_question question, struct fit *fit) {
+    struct sized_run *runs = NULL;
+    for (size_t i = 0; i < arrlenu(question.sizes); i++)
+        arrput(runs, ((struct sized_run){question.sizes[i], question.runs[i].summary}));
+    ptrdiff_t odd = scaling_odd_run(runs);
+    arrfree(runs);
+    if (odd >= 0)
+        WARN("%s is left out: it makes other blocks than the rest do, as with another precision or "
+             "other code.",
+             question.runs[odd].summary->path);
+    return odd;
+}
+
 // The pattern is the largest run that did not die: the others only say how its blocks grow.
 static bool take_runs(struct fit_question question, struct model *model, struct fit *fit,
                       struct error *error) {
     double pattern_size = 0;
-    for (size_t i = 0; i < arrlenu(question.sizes); i++) {
+    ptrdiff_t odd = find_odd_run(question, fit);
+    for (ptrdiff_t i = 0; i < arrlen(question.sizes); i++) {
+        if (i == odd)
+            continue;
         const struct explained_run *run = &question.runs[i];
         double size = question.sizes[i];
         struct baseline baseline;

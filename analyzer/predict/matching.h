@@ -10,6 +10,17 @@ struct match {
     uint32_t *blocks; // an stb_ds array, by birth
 };
 
+// A script is often edited between two runs. Where `value` is over 0, a function's lines differ.
+struct moved_function {
+    uint64_t key;
+    int64_t value;
+};
+
+// From an stb_ds array, to an stb_ds map.
+struct moved_function *find_moved_functions(const struct summary *const *runs);
+
 // An stb_ds map, whose keys mean the same in every run of a program.
-struct match *matches_of(const struct summary *run, const struct schedule *schedule);
+struct match *matches_of(const struct summary *run, struct moved_function *moved);
+// The share of their keys that two runs do not have in common.
+double matches_difference(const struct match *first, struct match *second);
 void matches_destroy(struct match *matches);

@@ -9,6 +9,9 @@
 // No card has this much, and sums of such sizes do not wrap.
 #define LARGEST_BLOCK_BYTES 0x1p43
 
+// Between two runs of one program, in the share of their operations that only one has.
+#define MOST_DIFFERENCE 0.1
+
 struct fitting {
     const struct sized_run *runs;
     size_t pattern;
@@ -84,18 +87,42 @@ static void learn(struct fitting *fitting, struct scaling *scaling, int usual_po
         learn_match(fitting, scaling, &matches[i], usual_power);
 }
 
+static struct match **match_runs(const struct sized_run *runs) {
+    const struct summary **summaries = NULL;
+    FOR_EACH (run, runs)
+        arrput(summaries, run->summary);
+    struct moved_function *moved = find_moved_functions(summaries);
+    struct match **matches = zeroed_array(arrlenu(runs), sizeof *matches);
+    FOR_EACH (run, runs)
+        matches[run - runs] = matches_of(run->summary, moved);
+    hmfree(moved);
+    arrfree(summaries);
+    return matches;
+}
+
+ptrdiff_t scaling_odd_run(const struct sized_run *runs) {
+    AUTO_FREE struct match **matches = match_runs(runs);
+    ptrdiff_t odd = -1;
+    for (ptrdiff_t run = 0; arrlen(runs) > 2 && run < arrlen(runs); run++) {
+        bool is_odd = !runs[run].summary->failures.is_pending;
+        for (ptrdiff_t a = 0; a < arrlen(runs); a++)
+            for (ptrdiff_t b = 0; b < a; b++)
+                is_odd &= (matches_difference(matches[a], matches[b]) > MOST_DIFFERENCE) ==
+                          (a == run || b == run);
+        odd = is_odd ? run : odd;
+    }
+    FOR_EACH (run, runs)
+        matches_destroy(matches[run - runs]);
+    return odd;
+}
+
 struct scaling scaling_of(const struct sized_run *runs, size_t pattern) {
     const struct block *history = runs[pattern].summary->history;
     struct scaling scaling = {.schedule = schedule_of(history),
                               .settings = recorded_settings(runs[pattern].summary, history->device),
                               .curve_of_block = zeroed_array(arrlenu(history), sizeof(uint32_t))};
-    AUTO_FREE struct match **matches_by_run = zeroed_array(arrlenu(runs), sizeof *matches_by_run);
+    AUTO_FREE struct match **matches_by_run = match_runs(runs);
     struct fitting fitting = {.runs = runs, .pattern = pattern, .matches_by_run = matches_by_run};
-    FOR_EACH (run, runs) {
-        struct schedule schedule = schedule_of(run->summary->history);
-        matches_by_run[run - runs] = matches_of(run->summary, &schedule);
-        arrfree(schedule.moves);
-    }
     // Once to see how most blocks grow, and again to apply that to those with no match.
     learn(&fitting, &scaling, 0);
     int usual_power = 1;

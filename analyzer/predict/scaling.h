@@ -20,6 +20,8 @@ struct scaling {
 
 // `runs` is an stb_ds array in order of size; the blocks are those of `runs[pattern]`.
 struct scaling scaling_of(const struct sized_run *runs, size_t pattern);
+// Of three runs or more, the one that does other things than all the rest do; or -1.
+ptrdiff_t scaling_odd_run(const struct sized_run *runs);
 void scaling_deinit(struct scaling *scaling);
 
 uint64_t scaling_bytes(const struct scaling *scaling, uint32_t block, double size,

@@ -78,7 +78,8 @@ static void answer_everything(struct fit_question question, FILE *out) {
     render_diff_json(&diff, out);
     diff_deinit(&diff);
     struct check check;
-    if (check_answer(question.runs->summary, (struct limits){1, 1, 1, 1, false}, &check, &error))
+    if (check_answer(question.runs->summary, (struct limits){1, 1, 1, NAN, 1, 1, NULL, 0, false},
+                     &check, &error))
         render_check_text(&check, out);
     check_deinit(&check);
     struct fit fit;
