@@ -231,8 +231,9 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
 
     run->has_tensors |= block->phase > PHASE_BEFORE_RECORDING;
     run->has_optimizer |= stack->in_optimizer;
-    engine->has_called_layer |= stack->module_entry && !stack->in_loading;
-    run->sites[block->site].only_loads = stack->in_loading && !engine->has_called_layer;
+    if (UNLIKELY(!run->first_layer_tick) && stack->module_entry && !stack->in_loading)
+        run->first_layer_tick = engine->now.tick;
+    run->sites[block->site].only_loads = stack->in_loading && !run->first_layer_tick;
     run->counts.allocations += event->kind == EVENT_ALLOC && counts_as_allocated(account);
     if (account == ACCOUNT_DIRECT) {
         live->born_ns = engine->now.time_ns;

@@ -142,7 +142,6 @@ struct engine {
     bool has_driver_calls;
     bool has_teardown;
     bool keeps_samples;
-    bool has_called_layer;
     uint64_t failures_seen;
     uint64_t scans;
     uint64_t scan_tick;

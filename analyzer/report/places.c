@@ -3,6 +3,8 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/base/symbol_names.h"
 
+#define LINES_WITH_CALLERS 3
+
 static const char *shortened(const struct trace *trace, const char *path, struct texts *texts) {
     const char *folder = trace_run_value(trace, RUN_DIRECTORY);
     if (folder && *folder && starts_with(path, folder) && path[strlen(folder)] == '/')
@@ -124,7 +126,7 @@ struct share *shares_of(const struct summary *run, const struct contribution *co
                         bool by_caller, struct texts *texts) {
     struct line_total *totals = add_up(run, contributions, false);
     // With many lines, their callers would only be noise.
-    by_caller &= hmlen(totals) <= 2;
+    by_caller &= hmlen(totals) <= LINES_WITH_CALLERS;
     if (by_caller) {
         totals_destroy(totals);
         totals = add_up(run, contributions, true);

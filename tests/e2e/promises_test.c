@@ -35,7 +35,7 @@ Test(promises, the_commands_in_the_manual_run) {
     cr_assert_geq(strtol(output_of(SCRIPT("run_docs.py")), NULL, 10), 15);
 }
 
-// answers.json has what the release that wrote each trace made of it.
+// answers.json has what the release that wrote each trace made of it, but for corrections.
 Test(promises, each_frozen_trace_gives_the_figures_that_it_gave) {
     json_t *answers = parse(read_file(SOURCE_FOLDER "/tests/traces/answers.json", NULL));
     assert_equal(json_object_size(answers),

@@ -30,6 +30,7 @@ class Row(NamedTuple):
     kind: str
     mark: str
     holder: str
+    change: str = ""
 
 
 class Score(NamedTuple):
@@ -106,9 +107,13 @@ def fault_in(row: Row, report: Any) -> str:
     first: Any = report["findings"][0] if report["findings"] else {"kind": "", "sites": []}
     if first["kind"] != row.kind or row.verdict not in ("", report["verdict"]):
         return f"{report['verdict']}, {first['kind'] or 'no finding'}"
-    sources = [site["source"] or "" for site in first["sites"]]
-    if row.mark and not any(source.endswith(f"mark: {row.mark}") for source in sources[:2]):
+    shown = [line for site in first["sites"][:2] for line in (site, site["caller"]) if line]
+    sources = [line["source"] or "" for line in shown]
+    if row.mark and not any(source.endswith(f"mark: {row.mark}") for source in sources):
         return f"at {sources[0]}"
+    change = report["changes"][0]["change"] if report["changes"] else "none"
+    if row.change not in ("", change):
+        return f"advises {change}"
     return ""
 
 

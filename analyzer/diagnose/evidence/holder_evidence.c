@@ -8,7 +8,7 @@
 #define LEAST_PATH_SHARE 0.1
 // Any variable of a loop holds the last step's blocks. A leak's holder has more: this many of its
 // rises, or half of a buffer that swells.
-#define LEAST_RISES_HELD 2.5
+#define LEAST_RISES_HELD 1.5
 // A graph has a node or more for every few tensors that it saves.
 #define MOST_BLOCKS_PER_NODE 4
 #define FAR_MORE 3
@@ -75,8 +75,8 @@ struct held_by holder_in_words(const struct summary *run, struct holder_key key,
     return held;
 }
 
-static const char *fix_for(const struct held_by *held, uint32_t hold, const char *otherwise,
-                           struct texts *texts) {
+static const char *fix_for(const struct held_by *held, uint32_t hold, bool is_model,
+                           const char *otherwise, struct texts *texts) {
     const char *graph = strstr(held->path, GRAPH_WORDS);
     if (hold & HOLD_GRADIENT_GRAPH)
         return "backward(create_graph=True) gives .grad a graph that leads back to its own tensor, "
@@ -94,6 +94,11 @@ static const char *fix_for(const struct held_by *held, uint32_t hold, const char
     if (hold & HOLD_HOOK)
         return "a hook stays until it is removed, and so does all that it refers to. Register it "
                "once, or call remove() on its handle; and detach what it keeps";
+    if (is_model)
+        return text_format(texts,
+                           "%.*s keeps whole models, or their optimizers. Move each to the host or "
+                           "save it, and let it go before the next is made",
+                           (int)variable_size(held->path), held->path);
     if (graph)
         return text_format(texts,
                            "%.*s carries the autograd graph of every value that went into it. "
@@ -124,12 +129,35 @@ static const struct autograd_graph *grown_graph(const struct summary *run, uint6
                : NULL;
 }
 
+// A model's weights have a path each, and only the container is common to them. Returns its bytes.
+static double name_container(const struct summary *run, const struct holder *candidates,
+                             const struct holder *first, struct finding *finding,
+                             struct texts *texts) {
+    struct held_by held = holder_in_words(run, first->key, "", texts);
+    int size = (int)container_size(held.path);
+    held.bytes = held.blocks = 0;
+    FOR_EACH (each, candidates) {
+        if (size && each->most.scan == first->most.scan &&
+            strncmp(run->trace->strings[each->key.path], held.path, (size_t)size) == 0) {
+            held.bytes += (int64_t)each->most.bytes;
+            held.blocks += (int64_t)each->most.blocks;
+        }
+    }
+    held.step = known_step_at(run, first->most.tick);
+    held.path = text_format(texts, "%.*s", size, held.path);
+    held.text = text_format(texts, "%s%s%s", held.path, *held.scope ? " in " : "", held.scope);
+    arrfree(finding->holders);
+    arrput(finding->holders, held);
+    return (double)held.bytes;
+}
+
 void holder_evidence_add(const struct summary *run, const struct group *group,
                          struct finding *finding, struct texts *texts) {
     double sought = 0;
     double least = 0;
     uint64_t blocks = 0;
     bool all_swell = true;
+    bool is_model = false;
     FOR_EACH (rise, group->rises) {
         bool swells = rise_swells(rise);
         uint64_t count = rise->last.count;
@@ -138,6 +166,8 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
                  (swells ? 0.5 : LEAST_RISES_HELD / (double)MAX(count, rise->trend.rises));
         blocks += count;
         all_swell &= swells;
+        const struct stack_info *info = &run->stacks[run->sites[rise->site].key.stack];
+        is_model |= info->in_loading || info->in_optimizer;
     }
     struct holder *candidates = find_candidates(run, group);
     const struct holder *first = choose(candidates, sought);
@@ -161,6 +191,8 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
         arrput(finding->holders, held);
         found += (double)held.bytes;
     }
+    if (first && found < LEAST_FOUND_SHARE * sought)
+        found = name_container(run, candidates, first, finding, texts);
     struct holding most = first ? first->most : (struct holding){0};
     uint32_t hold = first ? first->key.hold : 0;
     arrfree(candidates);
@@ -175,7 +207,8 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
                                text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
                                texts));
     }
-    finding->fix = fix_for(finding->holders, hold, all_swell ? finding->fix : NULL, texts);
+    finding->fix =
+        fix_for(finding->holders, hold, is_model, all_swell ? finding->fix : NULL, texts);
     if (most.seen_bytes && most.seen_bytes * FAR_MORE < most.bytes &&
         finding->holders->blocks != UNKNOWN) {
         finding->evidence = text_format(

@@ -49,13 +49,20 @@ static bool keep_time(const struct grouping *grouping, size_t a, size_t b) {
            second->rises <= 2 * first->rises;
 }
 
-// The path that held most of a site's blocks, or 0.
-static uint32_t main_holder(const struct grouping *grouping, size_t index) {
-    const struct rise *rise = &grouping->rises[index];
-    FOR_EACH (holder, rising_site(grouping->loop, rise)->holders)
-        if (holder->most.bytes * 2 > rise->amount)
-            return holder->key.hold & (HOLD_GARBAGE | HOLD_NATIVE) ? 0 : holder->key.path;
-    return 0;
+// The path that held most of a site's blocks, or NULL.
+static const char *main_holder(const struct grouping *grouping, size_t index) {
+    const struct holder *most = NULL;
+    FOR_EACH (holder, rising_site(grouping->loop, &grouping->rises[index])->holders)
+        most = !most || holder->most.old_bytes > most->most.old_bytes ? holder : most;
+    return most && most->most.old_bytes && !(most->key.hold & (HOLD_GARBAGE | HOLD_NATIVE))
+               ? grouping->loop->run->trace->strings[most->key.path]
+               : NULL;
+}
+
+static bool share_a_holder(const struct grouping *grouping, size_t a, size_t b) {
+    const char *first = main_holder(grouping, a);
+    const char *second = main_holder(grouping, b);
+    return first && second && strncmp(first, second, container_size(first) ?: SIZE_MAX) == 0;
 }
 
 static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
@@ -65,10 +72,10 @@ static bool share_a_call(const struct grouping *grouping, size_t a, size_t b) {
     uint32_t second = key_of(grouping, b).shown_stack;
     if (trace->stacks[stacks[first].own].frame == trace->stacks[stacks[second].own].frame)
         return true;
+    if (share_a_holder(grouping, a, b))
+        return true;
     if (!keep_time(grouping, a, b))
         return false;
-    if (main_holder(grouping, a) && main_holder(grouping, a) == main_holder(grouping, b))
-        return true;
     uint32_t entry = stacks[key_of(grouping, a).stack].library_entry;
     uint32_t other_entry = stacks[key_of(grouping, b).stack].library_entry;
     if (entry && other_entry)

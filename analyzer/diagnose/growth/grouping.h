@@ -1,5 +1,5 @@
-// Puts together the growing sites that have one cause: those on one line, and those that began
-// together and have one holder or are part of one computation.
+// Puts together the growing sites that have one cause: those on one line or with one holder, and
+// those that began together and are part of one computation.
 #pragma once
 
 #include "analyzer/diagnose/growth/growth.h"

@@ -114,12 +114,6 @@ static bool is_torchs_stream(const struct loop *loop, const struct site *site) {
            makes_torch_streams(&loop->run->stacks[site->key.stack]);
 }
 
-static bool only_loads(const struct loop *loop, const struct site *site) {
-    if (site->was_abandoned || loop->source == STEPS_OPTIMIZER)
-        return false;
-    return site->only_loads;
-}
-
 // Weights that are being loaded add up. So do the activations, gradients and optimizer state of a
 // first pass, and a few results at the very end.
 static bool is_first_time(const struct loop *loop, const struct site *site,
@@ -127,7 +121,14 @@ static bool is_first_time(const struct loop *loop, const struct site *site,
     const struct summary *run = loop->run;
     const struct stack_info *info = &run->stacks[site->key.shown_stack];
     bool is_one_pass = site->passes && site->passes < LEAST_RISES;
-    if (only_loads(loop, site) || (loop->has_only_layers && site->key.makes == MAKES_BLOCKS))
+    if (site->was_abandoned)
+        return false;
+    // It was over before the job's model first ran.
+    if (rise->trend.last.tick < run->first_layer_tick &&
+        series_at(&site->held, run->first_layer_tick).amount >= series_last(&site->held))
+        return true;
+    if ((site->only_loads && loop->source != STEPS_OPTIMIZER) ||
+        (loop->has_only_layers && site->key.makes == MAKES_BLOCKS))
         return true;
     if (rise->steps > 1)
         return false;
@@ -148,8 +149,11 @@ static void keep_larger(struct remark *remark, const struct loop *loop, struct r
 static void note_total(struct rate *rate, const struct loop *loop, const struct series *series,
                        bool is_too_high) {
     struct rise total = growth_measure(loop, series);
+    // Batches of random lengths, and each evaluation, set a record now and then.
+    bool is_steady = total.trend.rises >= LEAST_SWELLINGS &&
+                     4 * total.trend.pause <= total.trend.last.at - total.trend.first.at;
     if (total.trend.shape == TREND_GROWING && (total.steps > 1 || !loop_has_steps(loop)) &&
-        (is_too_high || total.trend.rises * 2 >= MIN(loop->steps, MAX_WINDOWS)) &&
+        (is_too_high ? is_steady : total.trend.rises * 2 >= MIN(loop->steps, MAX_WINDOWS)) &&
         !loop->first_work && !loop->has_only_layers)
         *rate = total.rate;
 }
@@ -210,9 +214,9 @@ void growth_find(const struct loop *loop, struct growth *growth) {
     arrfree(groups);
     arrfree(rises);
     note_total(&growth->allocated_rate, loop, &loop->run->allocated, false);
-    note_total(&growth->reserved_rate, loop, &loop->run->reserved,
-               !has_pool_samples(loop->run) &&
-                   is_wasteful(loop->run->peak.reserved, loop->run->peak.allocated));
+    if (!has_pool_samples(loop->run) &&
+        is_wasteful(loop->run->peak.reserved, loop->run->peak.allocated))
+        note_total(&growth->reserved_rate, loop, &loop->run->reserved, true);
     note_samples(loop, growth);
     if (loop_has_steps(loop))
         growth->steps_judged += loop->steps;

@@ -163,7 +163,8 @@ static enum trend_shape shape_of(const struct climb *climb, struct bursts bursts
     bool is_even = bursts.count >= LEAST_RISES &&
                    (double)bursts.shortest_pause >= EVEN_SHARE * (double)bursts.longest_pause;
     if (falls.deepest > climb->rises[climb->count - 1].amount - climb->rises->amount &&
-        climb->count <= 3 * LEAST_RISES && !(is_even && bursts.count > LEAST_RISES))
+        climb->count <= 3 * LEAST_RISES &&
+        !(is_even && bursts.count > LEAST_RISES && bursts.count == climb->count))
         return TREND_FLAT;
     return has_died || (!is_slowing && (climb->count > LEAST_RISES || is_even)) ? TREND_GROWING
                                                                                 : TREND_UNCLEAR;

@@ -1,4 +1,6 @@
 // Nothing leaks, but one step needs too much.
+#include <ctype.h>
+
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/diagnose/kinds/settings_advice.h"
@@ -82,7 +84,7 @@ static const char *parts_text(const struct forecast *forecast, struct texts *tex
                  {"other tensors", parts[ROLE_OTHER]}};
     const char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(NAMED); i++)
-        if (NAMED[i].bytes > forecast->likely / 50)
+        if (NAMED[i].bytes > forecast->likely / 100)
             text = text_format(texts, "%s%s%s of %s", text ?: "", text ? ", " : "",
                                as_bytes((double)NAMED[i].bytes).text, NAMED[i].name);
     return text ?: "little";
@@ -167,7 +169,8 @@ static void name_cause(const struct forecast *forecast, struct finding *finding,
     } else if (model->is_first_update && request->phase == PHASE_FORWARD) {
         finding->summary = "The activations of the first forward pass do not fit";
     }
-    finding->evidence = text_format(texts, "%s; %s", finding->evidence, evidence);
+    finding->evidence =
+        text_format(texts, "%s. %c%s", finding->evidence, toupper(*evidence), evidence + 1);
 }
 
 static void explain_failure(const struct evidence *evidence, struct report *report) {
@@ -202,12 +205,12 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
     finding.bytes = MAX(finding.bytes, report->need.peak_allocated);
     FOR_EACH (other, report->findings)
         finding.is_cause &= !other->is_cause;
+    add_fix(report_ledger(report, oom->device, "failure"), &finding, texts);
     if (evidence->forecast.outcomes) {
         name_cause(&evidence->forecast, &finding, report);
         arrput(report->findings, finding);
         return;
     }
-    add_fix(report_ledger(report, oom->device, "failure"), &finding, texts);
     if (is_outsize)
         finding.fix = "the request is larger than all that was alive. Check its shape, or work "
                       "through the data in pieces";

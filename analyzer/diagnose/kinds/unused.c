@@ -11,9 +11,8 @@
 
 struct idle_memory {
     uint64_t bytes;
-    uint32_t holder; // of most of it, or 0
-    uint64_t held_bytes;
-    uint64_t held_blocks;
+    uint32_t holder;         // of most of it, or 0
+    struct held_by *holders; // an stb_ds array
     const struct block *largest;
     struct contribution *parts; // an stb_ds array
 };
@@ -26,45 +25,49 @@ static bool grows(const struct evidence *evidence, uint32_t site) {
     return false;
 }
 
-// The paths to a model's weights differ, but begin alike.
-static size_t variable_size(const char *path) {
-    return strcspn(path, ".[ ");
+static const char *path_of(const struct summary *run, uint32_t holder) {
+    return holder ? run->trace->strings[run->holders[holder - 1].path] : "";
 }
 
-static bool is_same_variable(const struct summary *run, uint32_t a, uint32_t b) {
-    if (!a || !b)
-        return false;
-    const char *first = run->trace->strings[run->holders[a - 1].path];
-    const char *second = run->trace->strings[run->holders[b - 1].path];
-    return variable_size(first) == variable_size(second) &&
-           strncmp(first, second, variable_size(first)) == 0;
-}
-
-static struct idle_memory find_idle(const struct evidence *evidence) {
+static struct idle_memory find_idle(const struct evidence *evidence, struct texts *texts) {
     const struct step_model *model = &evidence->forecast.model;
     const struct summary *run = evidence->run;
     struct idle_memory idle = {0};
-    AUTO_FREE uint64_t *by_holder = zeroed_array(arrlenu(run->holders) + 1, sizeof *by_holder);
-    const struct block **found = NULL;
+    struct use_horizon horizon = use_horizon_of(model);
+    struct variable {
+        uint32_t holder;
+        uint64_t bytes;
+        uint64_t blocks;
+    } *variables = NULL;
     for (const struct block *block = model->blocks;
          block && block < model->blocks + model->recorded; block++) {
-        if (!is_unused(model, block) || grows(evidence, block->site))
+        if (!is_unused(&horizon, block) || grows(evidence, block->site))
             continue;
-        arrput(found, block);
         idle.bytes += block->bytes;
         idle.largest = !idle.largest || block->bytes > idle.largest->bytes ? block : idle.largest;
-        if (block->holder && (by_holder[block->holder] += block->bytes) > by_holder[idle.holder])
-            idle.holder = block->holder;
         arrput(idle.parts, ((struct contribution){
                                &run->sites[block->site], (int64_t)block->bytes, {NAN, NAN}}));
+        ptrdiff_t at = 0;
+        while (at < arrlen(variables) &&
+               !is_same_variable(path_of(run, variables[at].holder), path_of(run, block->holder)))
+            at++;
+        if (at == arrlen(variables))
+            arrput(variables, (struct variable){.holder = block->holder});
+        variables[at].bytes += block->bytes;
+        variables[at].blocks++;
     }
-    FOR_EACH (block, found) {
-        bool is_held = is_same_variable(run, (*block)->holder, idle.holder);
-        idle.held_bytes += is_held ? (*block)->bytes : 0;
-        idle.held_blocks += is_held;
+    FOR_EACH (variable, variables) {
+        if (!variable->holder || (double)variable->bytes < LEAST_SHARE * (double)idle.bytes)
+            continue;
+        struct held_by held = holder_in_words(run, run->holders[variable->holder - 1], "", texts);
+        held.bytes = (int64_t)variable->bytes;
+        held.blocks = (int64_t)variable->blocks;
+        bool is_first = !idle.holders || held.bytes > idle.holders->bytes;
+        idle.holder = is_first ? variable->holder : idle.holder;
+        ptrdiff_t at = is_first ? 0 : arrlen(idle.holders);
+        arrins(idle.holders, at, held);
     }
-    idle.holder = 2 * idle.held_bytes >= idle.bytes ? idle.holder : 0;
-    arrfree(found);
+    arrfree(variables);
     return idle;
 }
 
@@ -72,7 +75,7 @@ static const char *fix_for(const struct summary *run, const struct idle_memory *
                            struct texts *texts) {
     const struct stack_info *info = &run->stacks[run->sites[idle->largest->site].key.stack];
     const struct holder_key *key = idle->holder ? &run->holders[idle->holder - 1] : NULL;
-    const char *path = key ? run->trace->strings[key->path] : "";
+    const char *path = path_of(run, idle->holder);
     const char *name = key && !(key->hold & (HOLD_GARBAGE | HOLD_NATIVE))
                            ? text_format(texts, "%.*s", (int)variable_size(path), path)
                            : NULL;
@@ -91,6 +94,11 @@ static const char *fix_for(const struct summary *run, const struct idle_memory *
             texts,
             "load it on the host, with map_location=\"cpu\", or delete %s once it has been read",
             name ?: "it");
+    if (is_weight(idle->largest))
+        return text_format(texts,
+                           "keep %s on the host while it is not running, with .to(\"cpu\"), or "
+                           "delete it once it is done with",
+                           name ?: "that model");
     if (idle->largest->role == ROLE_ACTIVATION)
         return text_format(
             texts,
@@ -101,8 +109,9 @@ static const char *fix_for(const struct summary *run, const struct idle_memory *
 }
 
 const char *unused_fix(const struct evidence *evidence, struct texts *texts) {
-    struct idle_memory idle = find_idle(evidence);
+    struct idle_memory idle = find_idle(evidence, texts);
     arrfree(idle.parts);
+    arrfree(idle.holders);
     return idle.largest ? fix_for(evidence->run, &idle, texts) : NULL;
 }
 
@@ -111,10 +120,9 @@ static const char *since_when(const struct step_model *model, const struct block
     int64_t step = known_step_at(model->run, last_touch(block) / TICK_SCALE);
     if (block->role == ROLE_ACTIVATION)
         return "the step before";
-    if (step > 0)
+    if (step > 1)
         return text_format(texts, "step %s", as_count((uint64_t)step).text);
-    return block->phase == PHASE_FORWARD || is_weight(block) ? "before this model began to run"
-                                                             : "the job's setting up";
+    return is_weight(block) ? "before the model that is running began" : "the job's setting up";
 }
 
 void diagnose_unused(const struct evidence *evidence, struct report *report) {
@@ -128,7 +136,7 @@ void diagnose_unused(const struct evidence *evidence, struct report *report) {
     if ((!report->has_oom && !is_high) || !forecast->model.blocks ||
         forecast_outcome(forecast, EDIT_NO_GRAD))
         return;
-    struct idle_memory idle = find_idle(evidence);
+    struct idle_memory idle = find_idle(evidence, &report->texts);
     struct finding finding = steady_finding(forecast->model.device, (double)idle.bytes);
     finding.is_cause = (culprit == CULPRIT_PEAK || is_high) && best &&
                        best->edits->kind == EDIT_RELEASE && best->fits;
@@ -147,14 +155,10 @@ void diagnose_unused(const struct evidence *evidence, struct report *report) {
             since_when(&forecast->model, idle.largest, texts));
         finding.fix = fix_for(evidence->run, &idle, texts);
         finding.confidence = idle.holder ? "high" : "medium";
-        if (idle.holder) {
-            arrput(
-                finding.holders,
-                holder_in_words(evidence->run, evidence->run->holders[idle.holder - 1], "", texts));
-            finding.holders->bytes = (int64_t)idle.held_bytes;
-            finding.holders->blocks = (int64_t)idle.held_blocks;
-        }
+        finding.holders = idle.holders;
         arrput(report->findings, finding);
+    } else {
+        arrfree(idle.holders);
     }
     arrfree(idle.parts);
 }

@@ -142,7 +142,7 @@ void step_finder_add(struct step_finder *finder, const struct event *event, stru
         return;
     if (is_work(event))
         candidate_add_step(&finder->pieces_of_work, now);
-    if (is_torch_stream)
+    if (is_torch_stream || info->in_loading || info->in_loader)
         return;
     repeats_add(&finder->repeats, event, now);
     passes_add(&finder->passes, event, info);

@@ -172,7 +172,7 @@ struct candidate *lines_choose(const struct lines *lines, const struct summary *
         const struct frame *frame = innermost_frame(run->trace, nodes[i].stack);
         const struct stack_info *info = &run->stacks[nodes[i].stack];
         if (frame->language != LANGUAGE_PYTHON || (info->module_entry && (chosen || is_shallow)) ||
-            info->optimizer_caller)
+            info->optimizer_caller || info->in_loading || info->in_loader)
             break;
         if (nodes[i].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits) &&
             (!chosen || frame_is_users(frame)))

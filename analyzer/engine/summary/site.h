@@ -99,3 +99,19 @@ struct autograd_graph {
     uint64_t first_nodes;
     uint64_t most_nodes;
 };
+
+// The paths to a model's weights differ, but begin with one variable.
+static inline size_t variable_size(const char *path) {
+    return strcspn(path, ".[ ");
+}
+
+static inline bool is_same_variable(const char *first, const char *second) {
+    return variable_size(first) == variable_size(second) &&
+           strncmp(first, second, variable_size(first)) == 0;
+}
+
+// Of a path up to its first list or dict, as in "trained[…]"; 0 if it has none.
+static inline size_t container_size(const char *path) {
+    const char *item = strstr(path, "[…]");
+    return item ? (size_t)(item - path) + strlen("[…]") : 0;
+}

@@ -203,7 +203,12 @@ void stacks_find_helpers(const struct trace *trace, struct stack_info *stacks) {
             *known = !*known || *known == caller ? caller : SEVERAL;
     }
     for (uint32_t stack = 1; stack < trace->stack_count; stack++)
-        stacks[stack].has_other_callers = callers[trace->stacks[stack].frame] == SEVERAL;
+        stacks[stack].has_other_callers =
+            callers[trace->stacks[stack].frame] == SEVERAL ||
+            (stacks[stack].caller && innermost_frame(trace, stack)->is_last_statement &&
+             innermost_frame(trace, stack)->language == LANGUAGE_PYTHON &&
+             strcmp(innermost_frame(trace, stack)->file,
+                    innermost_frame(trace, stacks[stack].caller)->file) != 0);
 }
 
 void stacks_extend(const struct trace *trace, struct stack_info **stacks) {

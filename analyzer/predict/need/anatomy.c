@@ -84,6 +84,13 @@ const struct block *widest_weight(const struct step_model *model) {
             (!widest || block->bytes >= widest->bytes))
             widest = block;
     }
+    // A hidden layer's output is the input of another.
+    FOR_EACH (block, model->blocks)
+        if (widest && is_weight(block) &&
+            block->requested_bytes > (uint64_t)block->columns * block->element_bytes &&
+            (uint64_t)block->columns * widest->columns * widest->element_bytes ==
+                widest->requested_bytes)
+            return NULL;
     return widest;
 }
 
@@ -121,7 +128,7 @@ static bool is_evaluating(const struct step_model *model, const struct pass *pas
     const struct stack_info *info = &run->stacks[run->sites[first->site].key.stack];
     const struct layer *root = layers_root(&run->layers, first->layer);
     bool is_whole = pass < &arrlast(model->passes) && pass[1].start <= model->moment;
-    if (pass->backward && pass->backward <= model->moment)
+    if ((pass->backward && pass->backward <= model->moment) || step_model_has_trained(model, pass))
         return false;
     return is_whole || info->in_evaluation || info->in_generation ||
            (pass > model->passes && pass[-1].key == pass->key && !pass[-1].backward) ||

@@ -350,12 +350,16 @@ uint64_t step_model_complete(struct step_model *model) {
         return least_need(model, optimizer, false);
     const struct pass *pass = &arrlast(model->passes);
     const struct pass *earlier = NULL;
-    for (const struct pass *each = model->passes; each < pass; each++)
-        earlier = each->key == pass->key ? each : earlier;
+    bool has_trained = step_model_has_trained(model, pass);
+    bool trains_elsewhere = false;
+    for (const struct pass *each = model->passes; each < pass; each++) {
+        earlier = each->key == pass->key && (each->backward || !has_trained) ? each : earlier;
+        trains_elsewhere |= each->backward && each->key != pass->key;
+    }
     const struct layer *root = layers_root(&model->run->layers, model->blocks[pass->first].layer);
-    bool trains =
-        pass->backward ||
-        (earlier ? earlier->backward : optimizer.is_known && !(root && root->is_evaluating));
+    bool trains = pass->backward || (earlier ? earlier->backward
+                                             : optimizer.is_known && !trains_elsewhere &&
+                                                   !(root && root->is_evaluating));
     uint64_t least = least_need(model, optimizer, trains);
     enum phase phase = arrlast(model->blocks).phase;
     struct completion completion = {model, model->moment, pass->first};

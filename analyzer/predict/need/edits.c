@@ -19,7 +19,7 @@ bool is_outlier(const struct step_model *model) {
     FOR_EACH (block, model->blocks)
         if (is_alive_at(block, model->moment))
             *(block->role == ROLE_ACTIVATION ? &passing : &lasting) += block->bytes;
-    return model->earlier_step && model->growth >= OUTLIER_FACTOR &&
+    return arrlen(model->passes) > 2 && model->growth >= OUTLIER_FACTOR &&
            (double)passing >= OUTLIER_FACTOR * ((double)model->earlier_peak - (double)lasting);
 }
 
@@ -40,8 +40,9 @@ static void release_unused(const struct step_model *model, struct block *blocks)
     struct {
         uint32_t key;
     } *sites = NULL;
+    struct use_horizon horizon = use_horizon_of(model);
     for (size_t i = 0; i < model->recorded; i++) {
-        if (!is_unused(model, &model->blocks[i]))
+        if (!is_unused(&horizon, &model->blocks[i]))
             continue;
         end_after_use(&blocks[i]);
         hmputs(sites, (typeof(*sites)){blocks[i].site});

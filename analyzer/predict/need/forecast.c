@@ -46,10 +46,11 @@ static struct outcome_of_edits try_edits(struct trying trying, struct outcome_of
     }
     is_changed |= arrlen(blocks) != arrlen(model->blocks) ||
                   memcmp(blocks, model->blocks, arrlenu(blocks) * sizeof *blocks) != 0;
-    uint64_t room = (uint64_t)((double)trying.forecast->room * (!model->has_died ? 1
-                                                                : model->earlier_step
-                                                                    ? 1 - HEADROOM
-                                                                    : 1 - FIRST_STEP_HEADROOM));
+    uint64_t room = (uint64_t)((double)trying.forecast->room *
+                               (!model->has_died ? 1
+                                : arrlen(model->passes) > 1 && !model->is_first_update
+                                    ? 1 - HEADROOM
+                                    : 1 - FIRST_STEP_HEADROOM));
     struct demand demand =
         is_changed ? play(blocks, settings, room) : (struct demand){.peak_allocated = UINT64_MAX};
     outcome.peak_allocated = MAX(demand.peak_allocated, floor);

@@ -91,6 +91,9 @@ static void find_passes(struct step_model *model, uint64_t from) {
     FOR_EACH (block, model->blocks)
         has_layers |= block->phase == PHASE_FORWARD && block->born_tick >= from;
     uint64_t last_key = 0;
+    struct {
+        uint64_t key;
+    } *roots = NULL;
     FOR_EACH (block, model->blocks) {
         struct pass *pass = arrlen(model->passes) ? &arrlast(model->passes) : NULL;
         if (block->born_tick < from || is_weight(block) || block->role == ROLE_WORKSPACE)
@@ -99,22 +102,43 @@ static void find_passes(struct step_model *model, uint64_t from) {
             pass->backward = block->born_tick;
         bool is_forward = has_layers ? block->phase == PHASE_FORWARD : block->phase == PHASE_SCRIPT;
         uint64_t key = block_key(block);
-        if (is_forward && (!pass || pass->backward || (key == pass->key && last_key != key)))
+        // Another model takes over from one that has run by itself again and again.
+        const struct layer *root =
+            is_forward ? layers_root(&model->run->layers, block->layer) : NULL;
+        bool is_new_model = root && hmgeti(roots, root->key) < 0;
+        if (is_new_model)
+            hmputs(roots, (typeof(*roots)){root->key});
+        is_new_model &= pass && pass > model->passes && pass[-1].key == pass->key;
+        if (is_forward &&
+            (!pass || pass->backward || is_new_model || (key == pass->key && last_key != key)))
             arrput(model->passes,
                    ((struct pass){block->born_tick, 0, (size_t)(block - model->blocks), key}));
         last_key = key;
     }
+    hmfree(roots);
 }
 
 const struct pass *step_model_pass_at(const struct step_model *model, uint64_t tick) {
-    const struct pass *found = NULL;
-    FOR_EACH (pass, model->passes)
-        found = pass->start <= tick ? pass : found;
-    return found;
+    size_t low = 0;
+    for (size_t high = arrlenu(model->passes); low < high;) {
+        size_t middle = (low + high) / 2;
+        if (model->passes[middle].start <= tick)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &model->passes[low - 1] : NULL;
 }
 
 uint64_t step_model_pass_end(const struct step_model *model, const struct pass *pass) {
     return pass < &arrlast(model->passes) ? pass[1].start : NEVER;
+}
+
+bool step_model_has_trained(const struct step_model *model, const struct pass *pass) {
+    for (const struct pass *each = model->passes; each < pass; each++)
+        if (each->key == pass->key && each->backward)
+            return true;
+    return false;
 }
 
 // A batch is made just before its pass, and may last into the next.
@@ -188,6 +212,11 @@ bool step_model_make(const struct summary *run, uint32_t device, struct step_mod
     FOR_EACH (block, model->blocks)
         block->role = purpose_of(model, block, window.from * TICK_SCALE);
     const struct pass *pass = step_model_pass_at(model, model->moment);
+    // Before the steps can be counted, an optimizer's first blocks show that one is over.
+    FOR_EACH (block, model->blocks)
+        if (!model->earlier_step && block->phase == PHASE_OPTIMIZER && pass &&
+            block->born_tick < pass->start && step_model_pass_at(model, block->born_tick))
+            model->earlier_step = model->passes->start;
     FOR_EACH (high, run->devices[device].highs)
         if (pass && high->tick * TICK_SCALE < pass->start)
             model->earlier_peak = high->allocated;

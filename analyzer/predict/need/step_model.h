@@ -44,6 +44,9 @@ void step_model_deinit(struct step_model *model);
 const struct pass *step_model_pass_at(const struct step_model *model, uint64_t tick);
 uint64_t step_model_pass_end(const struct step_model *model, const struct pass *pass);
 
+// Whether an earlier pass from the same line had a backward pass.
+bool step_model_has_trained(const struct step_model *model, const struct pass *pass);
+
 // Which block of one pass is which of another.
 static inline uint64_t block_key(const struct block *block) {
     return hash_with(block->site, block->layer);

@@ -3,4 +3,12 @@
 
 #include "analyzer/predict/need/step_model.h"
 
-bool is_unused(const struct step_model *model, const struct block *block);
+struct use_horizon {
+    const struct step_model *model;
+    const struct pass *pass; // at the moment; NULL if nothing can be called unused
+    const struct layer *running;
+    uint64_t loaded; // when that model's first weight was made
+};
+
+struct use_horizon use_horizon_of(const struct step_model *model);
+bool is_unused(const struct use_horizon *horizon, const struct block *block);
