@@ -76,5 +76,16 @@ Test(check, counts_compiles_after_warm_up) {
 Test(check, says_what_it_cannot_judge_and_fails_on_that_if_strict) {
     record_as("short.db", "", "workload leak 3");
     assert_check("short.db", 0, "unknown  growth");
+    cr_assert(json_is_false(at(parse(output_of(ANALYZER "check --json short.db")), "judged_all")));
     assert_check("--strict short.db", 1, "FAILED");
+}
+
+Test(check, holds_every_peak_to_a_baseline) {
+    record_as("before.db", "", "workload leak 100");
+    record_as("after.db", "", "workload leak 200");
+    assert_check("--max-growth 1GiB --baseline before.db after.db", 1, "fail     peak");
+    assert_check("--max-growth 1GiB --baseline after.db before.db", 0, "pass     total");
+    assert_check("--max-growth 1GiB --baseline before.db --tolerance 101 after.db", 0, "passed");
+    assert_check("--max-growth 1GiB --max-reserved 6399KiB before.db", 1, "fail     reserved");
+    assert_check("--max-growth 1GiB --max-total 128MiB before.db", 1, "fail     total");
 }

@@ -62,3 +62,21 @@ Test(recordings, two_lengths_foretell_a_third) {
                           "snapshots/context-256.pickle");
     assert_near(number_at(root, "peak_allocated"), 43810334720, 0.02);
 }
+
+// The peak moves into the attention, whose scores are small in the recorded runs. The run at 512
+// is under autocast, and so belongs to another series.
+Test(recordings, a_peak_that_moves_is_foretold_with_or_without_an_odd_run) {
+    if (access(FOLDER "snapshots/inference-1024.pickle", R_OK) != 0)
+        cr_skip_test("there is no " FOLDER "snapshots/inference-1024.pickle");
+    double truth = (double)number_at(answer("report --json snapshots/inference-1024.pickle"),
+                                     "memory.peak_allocated");
+    for (int runs = 2; runs <= 3; runs++) {
+        json_t *root = answer(
+            format("fit --json --predict 1024 --sizes 128,256%s "
+                   "snapshots/inference-128.pickle snapshots/inference-256.pickle %s",
+                   runs == 3 ? ",512" : "", runs == 3 ? "snapshots/inference-512.pickle" : ""));
+        assert_near(number_at(root, "peak_allocated"), truth, 0.001);
+        cr_assert_leq(number_at(root, "peak_allocated_range.0"), truth);
+        cr_assert_geq(number_at(root, "peak_allocated_range.1"), truth);
+    }
+}

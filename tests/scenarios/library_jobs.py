@@ -168,6 +168,18 @@ def trainer_resumed_with_a_copy():
     run_trainer(model, per_device_train_batch_size=2)
 
 
+def prediction_over_a_test_set():
+    """alexa/massive 16"""
+    from transformers import Trainer, TrainingArguments
+
+    def collate(rows):
+        return {"input_ids": tokens(len(rows), 128).cpu()}
+
+    arguments = TrainingArguments("out", per_device_eval_batch_size=1, disable_tqdm=True)
+    trainer = Trainer(language_model("Bert"), arguments, collate)
+    trainer.predict([{"input_ids": [1]}] * 2000)  # mark: test_set
+
+
 def trainer_with_evaluation():
     run_trainer(language_model(), eval_strategy="steps", eval_steps=10)
 

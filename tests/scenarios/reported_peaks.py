@@ -171,4 +171,226 @@ def kernel_matrix():
         distances.neg().exp().mean()
 
 
+def long_episode():
+    """pytorch/pytorch 5353"""
+    policy = convolutions(32, 1, 3)
+    optimizer = torch.optim.Adam(policy.parameters())
+    for moves in (60, 75, 50, 80, 65, 70, 55, 1500):
+        scores = [policy(images(1, 80)).log_softmax(-1) for _ in range(moves)]  # mark: episode
+        update(optimizer, torch.cat(scores).sum())
+
+
+def batch_skipped_before_its_backward_pass():
+    """zylo117/Yet-Another-EfficientDet-Pytorch 237"""
+    network = convolutions(64, 8)
+    optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
+    for step in range(30):
+        regression = network(images(8, 256))  # mark: skipped
+        if step == 20:
+            continue
+        update(optimizer, regression.mean())
+
+
+def checkpoint_not_deleted():
+    """prajdabre/yanmtt 39"""
+    network = mlp(2048, 20)
+    file = io.BytesIO()
+    torch.save({"model": network.state_dict(), "ctr": 300000}, file)
+    file.seek(0)
+    checkpoint_dict = torch.load(file, map_location={"cuda:0": "cuda:0"})  # mark: not_deleted
+    network.load_state_dict(checkpoint_dict["model"])
+    train(network, torch.optim.AdamW(network.parameters(), fused=True), 1024)
+
+
+def longer_validation_with_autograd():
+    """gentaiscool/end2end-asr-pytorch 41"""
+    network = mlp(1024, 12)
+    optimizer = torch.optim.Adam(network.parameters())
+    for _ in range(2):
+        train(network, optimizer, 8192, 12)
+        network.eval()
+        for _ in range(6):
+            predicted = network(torch.randn(12000, 1024, device="cuda"))  # mark: validation
+            predicted.mean().item()
+
+
+def views_summed_before_one_backward_pass():
+    """xiaobiaodu/MVGS 1"""
+    renderer = convolutions(32, 4)[:5]
+    optimizer = torch.optim.Adam(renderer.parameters())
+    for _ in range(10):
+        loss = 0
+        for _ in range(6):
+            loss = loss + renderer(images(1, 1024)).abs().mean()  # mark: views
+        update(optimizer, loss)
+
+
+def decoder_over_a_long_history():
+    """Seanny123/da-rnn 17"""
+    attention, cell = mlp(512, 1, 1), nn.LSTMCell(512, 512).cuda()
+    optimizer = torch.optim.Adam([*attention.parameters(), *cell.parameters()])
+    for _ in range(5):
+        encoded = torch.randn(128, 100, 512, device="cuda")
+        state = (encoded[:, 0], encoded[:, 0])
+        for _ in range(100):
+            weights = attention(encoded + state[0][:, None]).softmax(1)  # mark: history
+            state = cell((weights.transpose(1, 2) @ encoded)[:, 0], state)
+        update(optimizer, state[0].mean())
+
+
+def text_encoder_too_large_to_move():
+    """cocktailpeanut/fluxgym 40"""
+    encoders = [mlp(1024, 4), nn.Sequential(*[nn.Linear(4096, 4096) for _ in range(24)])]
+    encoders[1].to("cuda")  # mark: moved
+
+
+def best_weights_moved_back_twice():
+    """facebookresearch/pytext 1367"""
+    network = mlp(4096, 12)
+    with torch.no_grad():
+        network(torch.randn(8, 4096, device="cuda"))
+    best = {name: value.cpu() for name, value in network.state_dict().items()}
+    network.load_state_dict({name: value.cuda() for name, value in best.items()})  # mark: twice
+
+
+def best_weights_kept_on_the_card():
+    """facebookresearch/pytext 204"""
+    network = mlp(2048, 20)
+    optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
+    for _ in range(3):
+        train(network, optimizer, 3072, 6)
+        best_state = copy.deepcopy(network.state_dict())  # mark: best
+    return best_state
+
+
+def optimizer_of_the_first_model():
+    """huggingface/transformers 1742"""
+    for _ in range(2):
+        model = mlp(2048, 20)  # mark: first_model
+        optimizer = torch.optim.Adam(model.parameters(), fused=True)
+        scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1)
+        for _ in range(10):
+            update(optimizer, model(torch.randn(16, 2048, device="cuda")).mean())  # mark: first_model
+            scheduler.step()
+        del model
+
+
+def next_checkpoint_before_the_last_is_dropped():
+    """ThilinaRajapakse/pytorch-transformers-classification 1"""
+    for _ in range(3):
+        model = mlp(4096, 12).eval()  # mark: last
+        with torch.no_grad():
+            for _ in range(12):
+                model(torch.randn(64, 4096, device="cuda")).mean().item()
+
+
+def whole_attention_matrix():
+    """KD-TAO/OmniZip 8"""
+    encoder = mlp(1280, 4)
+    with torch.no_grad():
+        for seconds in (20, 30, 25, 40, 20, 300):
+            hidden = encoder(torch.randn(seconds * 25, 1280, device="cuda"))
+            heads = hidden.view(-1, 20, 64).transpose(0, 1)
+            (heads @ heads.mT).softmax(-1).mean((0, 1)).cpu()  # mark: whole
+
+
+def mask_for_a_long_prompt():
+    """huggingface/optimum-habana 1302"""
+    network = mlp(2048, 8).half()
+    padding = torch.ones(12, 8192, device="cuda", dtype=torch.half)
+    causal = torch.full((8192, 8192), -1e4, device="cuda", dtype=torch.half).triu(1)
+    mask = causal.masked_fill(padding[:, None, None].expand(-1, 1, 8192, -1) == 0, 0)  # mark: mask
+    network(mask[..., :2048])
+
+
+def source_and_mixed_images_in_one_backward_pass():
+    """lhoyer/DAFormer 48"""
+    network = convolutions(64, 8)
+    optimizer = torch.optim.AdamW(network.parameters())
+    for _ in range(10):
+        source = network(images(2, 512)).mean()  # mark: mixed
+        mixed = network(images(2, 512)).mean()  # mark: mixed
+        update(optimizer, source + mixed)
+
+
+def hooks_that_keep_the_last_steps_outputs():
+    """hpcaitech/ColossalAI 1183"""
+    network = mlp(1024, 16)
+    optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
+    seen = {"now": [], "before": []}
+    for layer in network:
+        layer.register_forward_hook(lambda *call: seen["now"].append(call[2].detach()))
+    for _ in range(10):
+        seen["before"], seen["now"] = seen["now"], []
+        update(optimizer, network(torch.randn(8192, 1024, device="cuda")).mean())  # mark: hooks
+
+
+def feature_bank_of_a_whole_training_set():
+    """kkirchheim/pytorch-ood 159"""
+    features = torch.empty(100000, 2048, device="cuda").normal_()
+    energies = nn.Linear(2048, 1000).cuda().requires_grad_(False)(features).logsumexp(1)
+    nn.functional.normalize(features) * energies[:, None]  # mark: bank
+
+
+def every_image_through_inception():
+    """IDEA-Research/HumanSD 20"""
+    inception = convolutions(32, 4).eval()
+    with torch.no_grad():
+        inception(torch.empty(150, 3, 299, 299, device="cuda"))  # mark: every_image
+
+
+def images_against_all_captions():
+    """ZihaoWang-CV/CAMP_iccv19 5"""
+    fusion = mlp(1024, 2, 1)
+    train(fusion, torch.optim.Adam(fusion.parameters()), 4096, 30)
+    captions = torch.randn(5000, 1024, device="cuda")
+    with torch.no_grad():
+        for block in torch.randn(1000, 1024, device="cuda").split(50):
+            fusion(block[:, None] * captions).cpu()  # mark: captions
+
+
+def all_crops_of_a_sliding_window():
+    """lhoyer/HRDA 27"""
+    network = convolutions(64, 3)
+    optimizer = torch.optim.AdamW(network.parameters())
+    for _ in range(25):
+        update(optimizer, network(images(2, 384)).mean())
+    with torch.no_grad():
+        for _ in range(10):
+            network.eval()(torch.cat([images(1, 384) for _ in range(21)]))  # mark: crops
+
+
+def validation_at_full_size():
+    """Pongpisit-Thanasutives/Variations-of-SFANet-for-Crowd-Counting 16"""
+    network = convolutions(64, 4)[:5]
+    optimizer = torch.optim.Adam(network.parameters())
+    for _ in range(40):
+        update(optimizer, network(images(4, 256)).mean())
+    network.eval()
+    with torch.no_grad():
+        for side in (700, 900, 650, 1000, 800, 2000):
+            network(images(1, side)).sum().item()  # mark: full_size
+
+
+def adam_where_sgd_fitted():
+    """pytorch/pytorch 9439"""
+    network = nn.Sequential(convolutions(64, 6, 4096), mlp(4096, 2))
+    optimizer = torch.optim.Adam(network.parameters())
+    for _ in range(20):
+        optimizer.zero_grad()
+        output = network(images(12, 224))  # mark: adam
+        output.mean().backward()  # mark: adam
+        optimizer.step()
+
+
+def long_text_part_way_through():
+    """meta-pytorch/torchtune 1965"""
+    encoder, decoder = convolutions(32, 2, 1024), mlp(1024, 10, 8000)
+    optimizer = torch.optim.AdamW([*encoder.parameters(), *decoder.parameters()], fused=True)
+    for step in range(200):
+        length = 14000 if step == 120 else 300 + step * 37 % 500
+        hidden = torch.randn(length, 1024, device="cuda") + encoder(images(1, 224))
+        update(optimizer, decoder(hidden).log_softmax(-1).mean())  # mark: long_text
+
+
 run(*[value for value in list(globals().values()) if getattr(value, "__module__", "") == "__main__"])

@@ -150,7 +150,31 @@ def loader_thread_with_no_device():
     train_on_the_second_device()
 
 
+def no_room_for_cublas():
+    x = torch.ones(64, 64, device="cuda")
+    filler = torch.empty(torch.cuda.mem_get_info()[0] - 6 * MIB, dtype=torch.uint8, device="cuda")
+    (x @ x).add_(filler[0])  # mark: cublas
+
+
+def stream_for_each_epoch(trainer):
+    for _ in range(16):
+        side = torch.cuda.Stream()  # mark: stream
+        for _ in range(5):
+            with torch.cuda.stream(side):
+                torch.ones(16 * MIB, device="cuda")
+            trainer.step()
+
+
+def slices_of_large_outputs():
+    firsts = []
+    for _ in range(60):
+        firsts.append(torch.ones(4096, 256, device="cuda").relu()[0])
+
+
 run(
+    no_room_for_cublas,
+    stream_for_each_epoch,
+    slices_of_large_outputs,
     pinned_segments,
     growing_buffer,
     growing_images,

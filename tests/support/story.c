@@ -8,6 +8,7 @@
 
 static struct trace_writer *writer;
 static uint64_t now_ns;
+static uint32_t thread;
 static uint64_t next_address = 1ULL << 40;
 static struct {
     const char *text;
@@ -18,7 +19,7 @@ void story_begin(uint64_t capacity) {
     struct error error;
     unlink("trace.db");
     memset(names, 0, sizeof names);
-    now_ns = 0;
+    now_ns = thread = 0;
     writer = trace_writer_create("trace.db", &error);
     cr_assert(writer, "%s", error.message);
     trace_writer_set_run(writer, RUN_DRIVER_CALLS, "1");
@@ -105,8 +106,17 @@ static uint32_t name(const char *text) {
     return names[i].id;
 }
 
+void story_thread(uint32_t index) {
+    thread = index;
+}
+
+void story_wait(uint64_t ns) {
+    now_ns += ns;
+}
+
 void emit(struct event event) {
     event.time_ns = now_ns += NS_PER_MS;
+    event.thread = event.thread ?: thread;
     trace_writer_add_event(writer, &event);
 }
 

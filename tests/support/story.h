@@ -23,6 +23,10 @@ uint32_t line_in(uint32_t parent, uint32_t line);
 uint32_t line(uint32_t line);
 uint32_t native(uint32_t parent, const char *module, const char *function);
 
+// Of the events that follow.
+void story_thread(uint32_t index);
+// A millisecond passes with each event, and this much more.
+void story_wait(uint64_t ns);
 void emit(struct event event);
 // Each returns the block's address.
 uint64_t allocate(enum origin origin, uint32_t stack, uint64_t bytes);

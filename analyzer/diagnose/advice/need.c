@@ -35,7 +35,7 @@ static void reconsider_failure(const struct forecast *forecast, struct report *r
     enum edit_kind kind = best && best->fits ? best->edits->kind : EDIT_LIMIT;
     int64_t lacking = (int64_t)forecast->likely - (int64_t)forecast->room;
     oom->is_from_growth = kind == EDIT_RELEASE_GROWTH;
-    oom->is_explained = kind <= EDIT_MAX_LENGTH;
+    oom->is_explained = kind != EDIT_LIMIT && kind != EDIT_ALLOCATOR;
     if (oom->lacking <= 0 && lacking > 0 && forecast->room) {
         oom->explanation = text_format(
             &report->texts,
@@ -43,8 +43,6 @@ static void reconsider_failure(const struct forecast *forecast, struct report *r
             oom->explanation);
         arrfree(oom->pins);
     }
-    if (oom->is_explained)
-        arrfree(oom->pins);
     oom->lacking = forecast->room ? MAX(oom->lacking, lacking) : oom->lacking;
 }
 
@@ -80,6 +78,10 @@ void need_add(struct evidence *evidence, struct report *report) {
     struct forecast *forecast = &evidence->forecast;
     if (growth)
         *forecast = forecast_make(evidence->run, device->id, (uint64_t)MAX(need->room, 0), growth);
+    if (forecast->open_graph.bytes) {
+        growth_deinit(&evidence->growth);
+        report->oom.is_explained = true;
+    }
     need->peak_allocated = device->peak_allocated;
     if (report->has_oom) {
         int64_t reached = oom->allocated + (int64_t)MIN(oom->requested, INT64_MAX / 2);

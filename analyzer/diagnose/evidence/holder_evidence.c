@@ -129,6 +129,17 @@ static const struct autograd_graph *grown_graph(const struct summary *run, uint6
                : NULL;
 }
 
+// Of the latest scan that saw one.
+static const struct holder *largest_in_container(const struct summary *run,
+                                                 const struct holder *candidates) {
+    const struct holder *largest = NULL;
+    FOR_EACH (each, candidates)
+        if (container_size(run->trace->strings[each->key.path]) &&
+            (!largest || each->most.scan > largest->most.scan))
+            largest = each;
+    return largest;
+}
+
 // A model's weights have a path each, and only the container is common to them. Returns its bytes.
 static double name_container(const struct summary *run, const struct holder *candidates,
                              const struct holder *first, struct finding *finding,
@@ -191,8 +202,10 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
         arrput(finding->holders, held);
         found += (double)held.bytes;
     }
-    if (first && found < LEAST_FOUND_SHARE * sought)
-        found = name_container(run, candidates, first, finding, texts);
+    const struct holder *in_container =
+        found < LEAST_FOUND_SHARE * sought ? largest_in_container(run, candidates) : NULL;
+    if (in_container)
+        found = name_container(run, candidates, first = in_container, finding, texts);
     struct holding most = first ? first->most : (struct holding){0};
     uint32_t hold = first ? first->key.hold : 0;
     arrfree(candidates);

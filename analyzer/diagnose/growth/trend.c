@@ -208,7 +208,12 @@ static struct trend judge(const struct trend_point *rises, struct falls falls,
     struct trend trend = {.rises = (uint32_t)climb.count,
                           .first = climb.rises[0],
                           .last = climb.rises[climb.count - 1]};
-    if (climb.count < LEAST_RISES || span_of(&climb) <= CALM_FACTOR * falls.longest_stay)
+    // One fall that left most in place may be a clean-up, or the first of many.
+    bool has_large_fall = span_of(&climb) <= CALM_FACTOR * falls.longest_stay;
+    uint64_t kept = trend.last.amount - trend.first.amount;
+    if (climb.count < LEAST_RISES ||
+        (has_large_fall && (falls.next_longest > input.brief || kept <= falls.deepest ||
+                            arrlast(rises).amount <= trend.last.amount + falls.deepest)))
         return (struct trend){0};
     for (size_t i = climb.count / 2; i < climb.count; i++)
         trend.pause = MAX(trend.pause, pause_before(&climb, i));
@@ -217,7 +222,9 @@ static struct trend judge(const struct trend_point *rises, struct falls falls,
     uint64_t calm = (has_young ? rises[old].at : input.end) - trend.last.at;
     bool has_stopped =
         calm > CALM_FACTOR * MAX(trend.pause, has_young ? stay : 0) || calm > span_of(&climb);
-    trend.shape = has_stopped ? TREND_STOPPED : shape_of(&climb, bursts, falls, input.has_died);
+    trend.shape = has_stopped      ? TREND_STOPPED
+                  : has_large_fall ? TREND_UNCLEAR
+                                   : shape_of(&climb, bursts, falls, input.has_died);
     if (falls.longest_stay > CALM_FACTOR * MAX(falls.next_longest, input.brief) &&
         falls.fall.at > trend.first.at)
         trend.cleanup = falls.fall;

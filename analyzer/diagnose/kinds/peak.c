@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/diagnose/evidence/holder_evidence.h"
 #include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/diagnose/kinds/settings_advice.h"
 #include "analyzer/predict/need/anatomy.h"
@@ -166,11 +167,32 @@ static void name_cause(const struct forecast *forecast, struct finding *finding,
     } else if (chunked && 3 * chunked->peak_allocated < 2 * forecast->likely &&
                !repeated_layer(run, request->layer)) {
         finding->summary = "The logits, and their copies in the loss, take most of the memory";
-    } else if (model->is_first_update && request->phase == PHASE_FORWARD) {
+    } else if (model->is_first_update && request->phase == PHASE_FORWARD &&
+               !step_model_has_trained(model, step_model_pass_at(model, model->moment))) {
         finding->summary = "The activations of the first forward pass do not fit";
     }
     finding->evidence =
         text_format(texts, "%s. %c%s", finding->evidence, toupper(*evidence), evidence + 1);
+}
+
+static void name_open_graph(const struct summary *run, struct open_graph graph,
+                            struct finding *finding, struct texts *texts) {
+    struct held_by held = holder_in_words(run, run->holders[graph.holder - 1], "", texts);
+    held.bytes = (int64_t)graph.bytes;
+    arrput(finding->holders, held);
+    finding->summary = "One step calls the model again and again before its backward pass, and "
+                       "the graph does not fit";
+    finding->evidence =
+        text_format(texts, "%s. %s", finding->evidence,
+                    graph.has_trained ? "Earlier steps made fewer or smaller calls, and their "
+                                        "backward passes freed the graph"
+                                      : "The job has an optimizer, but no backward pass has run");
+    finding->confidence = graph.has_trained ? "high" : "medium";
+    finding->fix = text_format(
+        texts,
+        "if the calls' losses are added up, call backward() on each as it comes. If each call "
+        "feeds the next, use fewer in a step, or wrap each in torch.utils.checkpoint.checkpoint%s",
+        graph.has_trained ? "" : ". If they are not for training, make them under torch.no_grad()");
 }
 
 static void explain_failure(const struct evidence *evidence, struct report *report) {
@@ -206,6 +228,11 @@ static void explain_failure(const struct evidence *evidence, struct report *repo
     FOR_EACH (other, report->findings)
         finding.is_cause &= !other->is_cause;
     add_fix(report_ledger(report, oom->device, "failure"), &finding, texts);
+    if (evidence->forecast.open_graph.bytes) {
+        name_open_graph(evidence->run, evidence->forecast.open_graph, &finding, texts);
+        arrput(report->findings, finding);
+        return;
+    }
     if (evidence->forecast.outcomes) {
         name_cause(&evidence->forecast, &finding, report);
         arrput(report->findings, finding);

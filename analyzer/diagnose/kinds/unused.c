@@ -14,6 +14,7 @@ struct idle_memory {
     uint32_t holder;         // of most of it, or 0
     struct held_by *holders; // an stb_ds array
     const struct block *largest;
+    bool is_reloading;
     struct contribution *parts; // an stb_ds array
 };
 
@@ -34,6 +35,7 @@ static struct idle_memory find_idle(const struct evidence *evidence, struct text
     const struct summary *run = evidence->run;
     struct idle_memory idle = {0};
     struct use_horizon horizon = use_horizon_of(model);
+    idle.is_reloading = horizon.reloading;
     struct variable {
         uint32_t holder;
         uint64_t bytes;
@@ -94,6 +96,11 @@ static const char *fix_for(const struct summary *run, const struct idle_memory *
             texts,
             "load it on the host, with map_location=\"cpu\", or delete %s once it has been read",
             name ?: "it");
+    if (idle->is_reloading)
+        return text_format(texts,
+                           "let go of the earlier model before the next is loaded, with its "
+                           "optimizer and scheduler, or move it to the host%s%s",
+                           name ? ": it is reached through " : "", name ?: "");
     if (is_weight(idle->largest))
         return text_format(texts,
                            "keep %s on the host while it is not running, with .to(\"cpu\"), or "
@@ -118,6 +125,8 @@ const char *unused_fix(const struct evidence *evidence, struct texts *texts) {
 static const char *since_when(const struct step_model *model, const struct block *block,
                               struct texts *texts) {
     int64_t step = known_step_at(model->run, last_touch(block) / TICK_SCALE);
+    if (use_horizon_of(model).reloading)
+        return "the next model began to load";
     if (block->role == ROLE_ACTIVATION)
         return "the step before";
     if (step > 1)

@@ -131,6 +131,11 @@ struct forecast forecast_make(const struct summary *run, uint32_t device, uint64
     struct step_model *model = &forecast.model;
     if (!step_model_make(run, device, model))
         return forecast;
+    forecast.open_graph = open_graph_of(model);
+    if (forecast.open_graph.bytes) {
+        step_model_deinit(model);
+        return forecast;
+    }
     forecast.least = model->has_died ? step_model_complete(model) : 0;
     struct demand demand = play(model->blocks, recorded_settings(run, device), 0);
     forecast.likely = MAX(demand.peak_allocated, forecast.least);

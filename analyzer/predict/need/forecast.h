@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/predict/need/edits.h"
+#include "analyzer/predict/need/open_graph.h"
 
 #define MAX_EDITS_TOGETHER 4
 
@@ -14,6 +15,7 @@ struct outcome_of_edits {
 
 struct forecast {
     struct step_model model;           // with no blocks if the run cannot be modelled
+    struct open_graph open_graph;      // if there is one, the rest of the step is not known
     uint64_t least;                    // that is sure to be allocated at once
     uint64_t likely;                   // with the rest of the step that died
     uint64_t parts[ROLE_LIMIT];        // of that

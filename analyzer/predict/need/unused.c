@@ -16,12 +16,15 @@ struct use_horizon use_horizon_of(const struct step_model *model) {
     if (!model->blocks)
         return (struct use_horizon){.model = model};
     struct use_horizon horizon = {model, step_model_pass_at(model, model->moment),
-                                  running_model(model), 0};
+                                  running_model(model), 0, 0};
     const struct summary *run = model->run;
     for (size_t i = 0; horizon.pass && i < horizon.pass->first; i++)
         if (is_weight(&model->blocks[i]) &&
             layers_root(&run->layers, model->blocks[i].layer) == horizon.running)
             horizon.loaded = horizon.loaded ?: model->blocks[i].born_tick;
+    for (size_t i = model->recorded + 1;
+         model->has_died && horizon.pass && i-- > 0 && model->blocks[i].phase == PHASE_LOADING;)
+        horizon.reloading = model->blocks[i].born_tick;
     // A graph's kernels are not all seen.
     if (!run->counts.of_kind[EVENT_LAUNCH] || run->counts.of_kind[EVENT_GRAPH_LAUNCH])
         horizon.pass = NULL;
@@ -50,6 +53,8 @@ bool is_unused(const struct use_horizon *horizon, const struct block *block) {
     if (!pass || !is_alive_at(block, model->moment) || block->role == ROLE_WORKSPACE ||
         block->role == ROLE_TEMPORARY || block->account != ACCOUNT_POOL)
         return false;
+    if (horizon->reloading)
+        return last < horizon->reloading && last > block->born_tick;
     if (last < MIN(model->earlier_step, pass->start) &&
         !(block->role == ROLE_OPTIMIZER_STATE && model->is_first_update))
         return true;

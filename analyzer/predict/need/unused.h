@@ -7,7 +7,8 @@ struct use_horizon {
     const struct step_model *model;
     const struct pass *pass; // at the moment; NULL if nothing can be called unused
     const struct layer *running;
-    uint64_t loaded; // when that model's first weight was made
+    uint64_t loaded;    // when that model's first weight was made
+    uint64_t reloading; // if the job died loading more, after a model had run: when that began
 };
 
 struct use_horizon use_horizon_of(const struct step_model *model);

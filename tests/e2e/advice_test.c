@@ -1,0 +1,85 @@
+// Advice is tested by taking it.
+#include "tests/support/job.h"
+
+SCRATCH_SUITE(advice);
+SCRATCH_SUITE(reported);
+
+static json_t *run_with(const char *capacity, const char *arguments) {
+    shell(format("rm -f trace.db; \"$BUILD/simgpu\" --capacity %s -- \"$BUILD/analyzer\" run -- %s",
+                 capacity, with_torch(format("advice.py %s", arguments))));
+    return report();
+}
+
+// `taken` is the first change, as advice.py knows it.
+static json_t *take_advice(const char *capacity, const char *settings, const char *taken) {
+    json_t *root = run_with(capacity, settings);
+    cr_assert_str_eq(text_at(root, "verdict"), "oom");
+    cr_assert(starts_with(taken, text_at(root, "changes.0.change")), "%s",
+              dump(at(root, "changes")));
+    cr_assert(json_is_true(at(root, "changes.0.fits")) && json_is_true(at(root, "need.at_least")));
+    json_t *after = run_with(capacity, format("%s %s", settings, taken));
+    cr_assert_str_neq(text_at(after, "verdict"), "oom");
+    assert_near(number_at(root, "changes.0.peak_allocated"),
+                (double)number_at(after, "memory.peak_allocated"), 0.05);
+    cr_assert_leq(number_at(root, "need.peak_allocated"),
+                  number_at(run_with("80GiB", settings), "memory.peak_allocated"));
+    return root;
+}
+
+Test(advice, checkpointing_saves_a_first_pass_that_died) {
+    json_t *root = take_advice("2GiB", "batch=64", "checkpointing");
+    cr_assert_str_eq(text_at(root, "oom.phase"), "forward");
+    assert_contains(text_at(root, "oom.layer"), "network.blocks.");
+}
+
+Test(advice, a_fused_optimizer_saves_the_first_update) {
+    json_t *root = take_advice("1500MiB", "width=1024 batch=1 length=64", "optimizer");
+    assert_contains(text_at(root, "findings.0.summary"), "first update");
+}
+
+Test(advice, a_checkpoint_is_let_go) {
+    json_t *root = take_advice("1700MiB", "width=1024 batch=1 length=64 resumes=1", "release");
+    assert_site(root, "unused", "advice.py", "checkpoint");
+    assert_contains(text_at(root, "findings.0.holder"), "saved");
+}
+
+Test(advice, an_evaluation_needs_no_graph) {
+    json_t *root = take_advice("1800MiB", "evaluates=1 batch=32 length=160", "no-grad");
+    assert_site(root, "peak", "advice.py", "evaluation");
+}
+
+Test(advice, one_long_batch_is_capped) {
+    json_t *root = take_advice("2GiB", "long_step=5", "max-length");
+    assert_contains(text_at(root, "findings.0.summary"), "Step 5 is far larger");
+}
+
+Test(advice, large_logits_are_made_in_chunks) {
+    take_advice("2GiB", "words=50000 width=128", "chunked-loss");
+}
+
+Test(advice, a_death_outside_the_pool_is_a_failure_with_a_ledger) {
+    record("--capacity 2GiB", with_torch("squeezed.py no_room_for_cublas"));
+    json_t *root = report();
+    cr_assert_str_eq(text_at(root, "verdict"), "oom");
+    assert_equal(number_at(root, "oom.site.line"), marked_line("squeezed.py", "cublas"));
+    cr_assert_lt(number_at(root, "oom.free"), 12 * MIB);
+}
+
+Test(advice, a_cache_split_among_streams_is_put_down_to_the_line_that_makes_them) {
+    json_t *root = report_of("", with_torch("squeezed.py stream_for_each_epoch"));
+    assert_site(root, "fragmentation", "squeezed.py", "stream");
+    assert_contains(text_at(root, "findings.0.summary"), "streams");
+}
+
+Test(advice, a_small_view_keeps_its_base) {
+    json_t *root = report_of_run("", with_torch("squeezed.py slices_of_large_outputs"), NULL);
+    assert_contains(text_at(root, "findings.0.evidence"), "a view of 1.0 KiB");
+    assert_contains(text_at(root, "findings.0.fix"), ".clone()");
+}
+
+Test(reported, programs_after_public_reports_get_their_answers) {
+    with_torch("");
+    assert_contains(output_of("\"$SOURCE/tools/bench\" diagnosis --only '^torch' "
+                              "--board \"$SCENARIOS/reported.txt\""),
+                    "false alarms: 0 of 1 ");
+}
