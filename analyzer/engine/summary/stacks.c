@@ -135,6 +135,8 @@ static void follow_phase(struct stack_info *info, const struct frame *frame) {
     info->in_loader |= ANY_OF(ends_with, file, "torch/serialization.py", "safetensors/torch.py") ||
                        (is_installed(file) && ANY_OF(is_equal, frame->function, "from_pretrained",
                                                      "from_config", "load_state_dict"));
+    info->in_deepcopy |=
+        ends_with(file, "torch/_tensor.py") && is_equal(frame->function, "__deepcopy__");
     info->in_evaluation |=
         ANY_OF(ends_with, file, "/loops/evaluation_loop.py", "/loops/prediction_loop.py") ||
         (ends_with(file, "transformers/trainer.py") &&

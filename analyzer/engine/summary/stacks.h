@@ -21,12 +21,13 @@ struct stack_info {
     uint32_t module_entry;
     uint16_t depth;
     bool has_python;
-    bool in_autograd;          // inside backward() or grad()
-    bool in_loading;           // inside Module.to(), or the constructor of one of PyTorch's layers
-    bool in_optimizer;         // inside an optimizer's own code, not a closure that it calls
-    bool in_recomputation;     // Python that the backward pass calls, as checkpointing does
-    bool in_loss;              // inside one of PyTorch's losses over classes
-    bool in_loader;            // inside a library's function that reads or builds a model
+    bool in_autograd;      // inside backward() or grad()
+    bool in_loading;       // inside Module.to(), or the constructor of one of PyTorch's layers
+    bool in_optimizer;     // inside an optimizer's own code, not a closure that it calls
+    bool in_recomputation; // Python that the backward pass calls, as checkpointing does
+    bool in_loss;          // inside one of PyTorch's losses over classes
+    bool in_loader;        // inside a library's function that reads or builds a model
+    bool in_deepcopy;
     bool in_evaluation;        // inside a trainer library's evaluation loop
     bool in_generation;        // inside a library's loop that generates tokens or images
     bool in_compiled_function; // whose graph is an nn.Module too, but no layer

@@ -155,7 +155,7 @@ static enum role purpose_of(const struct step_model *model, const struct block *
     bool is_in_step = block->phase == PHASE_FORWARD || block->phase == PHASE_SCRIPT ||
                       block->phase == PHASE_BACKWARD;
     return is_in_step && (is_recent || (block->born_tick >= from && block->died_tick != NEVER)) &&
-                   !model->run->stacks[model->run->sites[block->site].key.stack].in_loader
+                   !is_spare_copy(model, block)
                ? ROLE_ACTIVATION
                : ROLE_OTHER;
 }

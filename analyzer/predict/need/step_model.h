@@ -60,6 +60,12 @@ static inline bool is_weight(const struct block *block) {
     return block->role == ROLE_PARAMETER || block->role == ROLE_FROZEN;
 }
 
+// Read from a file or copied whole, and so no part of a batch.
+static inline bool is_spare_copy(const struct step_model *model, const struct block *block) {
+    const struct stack_info *info = &model->run->stacks[model->run->sites[block->site].key.stack];
+    return info->in_loader || info->in_deepcopy;
+}
+
 static inline uint64_t last_touch(const struct block *block) {
     return MAX(block->born_tick, block->last_use_tick);
 }

@@ -65,6 +65,6 @@ bool is_unused(const struct use_horizon *horizon, const struct block *block) {
     bool is_earlier_passes =
         pass > model->passes && (last < pass[-1].backward || block->phase == PHASE_FORWARD);
     return !model->has_died || is_earlier_passes || last > block->born_tick + FILLING_TICKS ||
-           last < horizon->loaded || run->stacks[run->sites[block->site].key.stack].in_loader ||
+           last < horizon->loaded || is_spare_copy(model, block) ||
            (block->holder && run->holders[block->holder - 1].hold & HOLD_TRACEBACK);
 }
