@@ -29,3 +29,11 @@ int stat(const char *path, void *status) {
 }
 
 char __libc_single_threaded; // never, as far as libstdc++ knows
+
+// The unwinder that libstdc++ brings finds no frames, so an exception ends the program. It would
+// anyway, since nothing in C catches one.
+int _dl_find_object(void *address, void *result) {
+    (void)address;
+    (void)result;
+    return -1;
+}
