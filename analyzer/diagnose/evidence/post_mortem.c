@@ -160,7 +160,9 @@ struct blame post_mortem_blame(const struct summary *run, const struct report *r
 
     const struct ledger *ledger = report_ledger(report, oom->device, "failure");
     double others = ledger->lines[LINE_OTHER_PROCESSES];
-    double overhead = isnan(others) || oom->is_explained ? 0 : ledger_overhead(ledger);
+    double overhead = isnan(others) ? 0 : ledger_overhead(ledger);
+    // An ordinary context is not to blame for a failure that a change to the job would cure.
+    overhead = oom->is_explained && overhead <= LARGEST_CONTEXT_BYTES ? 0 : overhead;
     double idle = idle_foreign_bytes(run, oom);
     others = isnan(others) ? (double)oom->outside - LARGEST_CONTEXT_BYTES : others;
     const struct {

@@ -1,7 +1,7 @@
 #include "tracer/python/scan/heap_walk.h"
 
-#include "schema/clock.h"
 #include "tracer/python/scan/collector.h"
+#include "tracer/python/scan/scan_clock.h"
 
 #define FIRST_REFERENCES 1024
 #define REFERENCES_PER_CLOCK_READING 2048
@@ -49,7 +49,7 @@ static bool require(struct heap_walk *walk, bool has_room) {
 
 static bool goes_on(struct heap_walk *walk) {
     if (++walk->references % REFERENCES_PER_CLOCK_READING == 0)
-        walk->is_cut_short |= clock_now() > walk->deadline_ns;
+        walk->is_cut_short |= scan_clock() > walk->deadline_ns;
     return !walk->is_cut_short;
 }
 

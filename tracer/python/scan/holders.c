@@ -1,8 +1,8 @@
 #include "tracer/python/scan/holders.h"
 
-#include "schema/clock.h"
 #include "tracer/python/scan/frameworks.h"
 #include "tracer/python/scan/layers.h"
+#include "tracer/python/scan/scan_clock.h"
 #include "tracer/python/scan/torch_objects.h"
 
 #define GRAPH_WORDS " → autograd graph"
@@ -21,7 +21,7 @@ void holder_search_deinit(struct holder_search *holders) {
 
 static bool goes_on(struct holder_search *holders, size_t item) {
     if (item % ITEMS_PER_CLOCK_READING == 0)
-        holders->is_cut_short |= clock_now() > holders->deadline_ns;
+        holders->is_cut_short |= scan_clock() > holders->deadline_ns;
     return !holders->is_cut_short;
 }
 

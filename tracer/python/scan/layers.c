@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "schema/clock.h"
 #include "tracer/core/recorder.h"
 #include "tracer/python/scan/frameworks.h"
+#include "tracer/python/scan/scan_clock.h"
 #include "tracer/python/scan/torch_objects.h"
 
 #define NAME_BYTES 512
@@ -103,7 +103,7 @@ static void add_layer(struct layer_tree *tree, python_object *layer, python_obje
 static void add_model(struct layer_tree *tree, python_object *model, const char *path) {
     bool is_telling = strcmp(path, "self") != 0 && is_dotted_name(path);
     add_layer(tree, model, NULL, is_telling ? path : object_type_name(model));
-    while (tree->waiting.count && clock_now() < tree->deadline_ns) {
+    while (tree->waiting.count && scan_clock() < tree->deadline_ns) {
         struct waiting_layer next = tree->waiting.items[--tree->waiting.count];
         char name[NAME_BYTES];
         string_read(next.name, name, sizeof name);
@@ -149,7 +149,7 @@ static void add_optimizer(struct layer_tree *tree, python_object *optimizer) {
 static python_object *found_instance(const struct layer_tree *tree, const struct heap_walk *walk,
                                      size_t index, enum scanned_class kind) {
     python_object *object = walk->links.items[walk->found.items[index]].object;
-    return is_instance(object, kind) && clock_now() < tree->deadline_ns ? object : NULL;
+    return is_instance(object, kind) && scan_clock() < tree->deadline_ns ? object : NULL;
 }
 
 void layers_record_with_blocks(struct paths *paths, struct found_blocks *blocks,

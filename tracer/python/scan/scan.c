@@ -1,11 +1,11 @@
 #include "tracer/python/scan/scan.h"
 
-#include "schema/clock.h"
 #include "tracer/core/recorder.h"
 #include "tracer/python/scan/frameworks.h"
 #include "tracer/python/scan/holders.h"
 #include "tracer/python/scan/layers.h"
 #include "tracer/python/scan/peek.h"
+#include "tracer/python/scan/scan_clock.h"
 #include "tracer/python/scan/torch_objects.h"
 
 // From the scan's start. Each stage gives what it has by then, and the job waits under 0.5 s.
@@ -64,7 +64,7 @@ static void give_up(void) {
 }
 
 int64_t scan_run(struct scan_request request) {
-    uint64_t start_ns = clock_now();
+    uint64_t start_ns = scan_clock();
     struct heap_walk walk = {.is_wanted = request.wants_holders ? may_hold_device_memory
                                                                 : is_layer_or_optimizer,
                              .deadline_ns = start_ns + WALK_DEADLINE_NS};

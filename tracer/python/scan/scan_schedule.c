@@ -9,6 +9,7 @@
 #include "tracer/core/worker.h"
 #include "tracer/python/helper.h"
 #include "tracer/python/scan/scan.h"
+#include "tracer/python/scan/scan_clock.h"
 #include "tracer/stacks/python.h"
 
 // Each interval is this part of the run so far, so the last scan sees most of a steady leak.
@@ -44,11 +45,11 @@ static _Atomic uint64_t interval_end;
 static void scan(bool is_last) {
     static uint64_t spent_ns;
     static int64_t unreached = FIRST_UNREACHED;
-    uint64_t start_ns = clock_now();
+    uint64_t start_ns = scan_clock();
     bool is_forced = tracer_settings.scan_every_ms;
     if (!is_enabled || !recorder_is_on() || !recorder_devices() || !python_is_present() ||
         python_is_finalizing() ||
-        (!is_last && !is_forced && spent_ns > FREE_NS + recorder_time(start_ns) / RUN_SHARE))
+        (!is_last && !is_forced && spent_ns > FREE_NS + recorder_time(clock_now()) / RUN_SHARE))
         return;
     int error = errno;
     int64_t live = GET(blocks);
@@ -56,7 +57,7 @@ static void scan(bool is_last) {
     int64_t held = scan_run((struct scan_request){tracer_settings.has_holders, expected});
     if (held < expected)
         unreached = MAX(unreached, (live - held) * 3 / 2);
-    spent_ns += clock_now() - start_ns;
+    spent_ns += scan_clock() - start_ns;
     errno = error;
 }
 
