@@ -67,12 +67,21 @@ simulated_library(sim_cudnn libcudnn.sim.so
     math/library.c math/cudnn.c math/cudnn_backend.c math/cudnn_rnn.c)
 simulated_library(sim_cufft libcufft.sim.so math/library.c math/cufft.c)
 simulated_library(sim_curand libcurand.sim.so math/library.c math/curand.c)
+simulated_library(sim_nccl libnccl.sim.so math/library.c math/nccl.c)
 
 set(preloaded sim_cuda sim_cudart13 sim_cudart12 sim_cudart11 sim_cupti sim_nvml
-    sim_cublas sim_cudnn sim_cufft sim_curand)
+    sim_cublas sim_cudnn sim_cufft sim_curand sim_nccl)
 list(TRANSFORM preloaded REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE files)
 list(JOIN files ":" files)
 
-add_executable(simgpu launcher.c calibration.c ${PROJECT_SOURCE_DIR}/schema/quantities.c)
+set(SIMULATED_LIBRARIES ${preloaded} PARENT_SCOPE)
+
+file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cards/*.txt python/*.py)
+foreach(file ${data})
+    configure_file(${file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${file} COPYONLY)
+endforeach()
+
+add_executable(simgpu launcher.c calibration.c cards.c ${PROJECT_SOURCE_DIR}/schema/quantities.c)
+target_link_libraries(simgpu PRIVATE cuda_headers)
 target_compile_definitions(simgpu PRIVATE PRELOADED_LIBRARIES="${files}")
 add_dependencies(simgpu ${preloaded})

@@ -1,5 +1,6 @@
 #include "simulator/calibration.h"
 
+#include <cuda.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -29,6 +30,22 @@ static bool take_attribute(struct calibration *calibration, char **rest) {
     calibration->has_attribute[index] = true;
     calibration->attributes[index] = (int)value;
     return true;
+}
+
+static bool take_value(struct calibration *calibration, int attribute, char **rest) {
+    long long value;
+    calibration->has_attribute[attribute] = take_number(rest, 0, &value) && value <= INT32_MAX;
+    calibration->attributes[attribute] = (int)value;
+    return calibration->has_attribute[attribute];
+}
+
+static bool take_words(char *text, size_t size, char **rest) {
+    *text = '\0';
+    for (const char *word; (word = strtok_r(NULL, SPACES, rest));) {
+        size_t used = strlen(text);
+        snprintf(text + used, size - used, "%s%s", used ? " " : "", word);
+    }
+    return *text;
 }
 
 static bool take_convolution(struct calibration *calibration, char **rest) {
@@ -65,20 +82,24 @@ static bool take_line(struct calibration *calibration, char *line) {
     for (size_t i = 0; i < COUNT_OF(UNUSED_KEYS); i++)
         if (strcmp(key, UNUSED_KEYS[i]) == 0)
             return true;
-    if (strcmp(key, "name") == 0) {
-        *calibration->name = '\0';
-        for (const char *word; (word = strtok_r(NULL, SPACES, &rest));) {
-            size_t used = strlen(calibration->name);
-            snprintf(calibration->name + used, sizeof calibration->name - used, "%s%s",
-                     used ? " " : "", word);
-        }
-        return *calibration->name;
-    }
+    if (strcmp(key, "name") == 0)
+        return take_words(calibration->name, sizeof calibration->name, &rest);
+    if (strcmp(key, "alias") == 0)
+        return take_words(calibration->alias, sizeof calibration->alias, &rest);
     uint64_t *size = size_named(calibration, key);
     long long number = 0;
-    bool is_taken = strcmp(key, "attribute") == 0     ? take_attribute(calibration, &rest)
-                    : strcmp(key, "convolution") == 0 ? take_convolution(calibration, &rest)
-                                                      : size && take_number(&rest, 0, &number);
+    bool is_taken;
+    if (strcmp(key, "attribute") == 0)
+        is_taken = take_attribute(calibration, &rest);
+    else if (strcmp(key, "convolution") == 0)
+        is_taken = take_convolution(calibration, &rest);
+    else if (strcmp(key, "multiprocessors") == 0)
+        is_taken = take_value(calibration, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &rest);
+    else if (strcmp(key, "compute_capability") == 0)
+        is_taken = take_value(calibration, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &rest) &&
+                   take_value(calibration, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &rest);
+    else
+        is_taken = size && take_number(&rest, 0, &number);
     if (size)
         *size = (uint64_t)number;
     return is_taken && !strtok_r(NULL, SPACES, &rest);

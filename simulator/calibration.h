@@ -9,7 +9,8 @@
 #define CALIBRATION_ATTRIBUTES 256
 #define CALIBRATION_CONVOLUTIONS 256
 
-// X(key, the size with no file). Those are made up.
+// X(key, the size with no file). Those are made up, but for NCCL's, which were measured on A100s
+// and H100s with NVLink: github.com/NVIDIA/nccl/issues/964 and 1685.
 #define CALIBRATED_SIZES(X) \
     X(total_bytes, 16ULL << 30) \
     X(driver_bytes, 64 << 20) /* that it keeps of every device, outside any process */ \
@@ -18,7 +19,9 @@
     X(module_bytes, 64 << 10) /* the least, and the unit */ \
     X(graph_node_bytes, 8 << 10) \
     X(cublas_handle_bytes, (10 << 20) + (129 << 10)) /* with its blocks */ \
-    X(cudnn_handle_bytes, 8 << 20)
+    X(cudnn_handle_bytes, 8 << 20) \
+    X(nccl_communicator_bytes, 688 << 20) \
+    X(nccl_peer_bytes, 480 << 20) /* for each rank that is sent to directly */
 
 enum convolution_pass {
     PASS_FORWARD,
@@ -35,6 +38,7 @@ struct convolution {
 
 struct calibration {
     char name[128];
+    char alias[128];
 #define X(key, otherwise) uint64_t key;
     CALIBRATED_SIZES(X)
 #undef X

@@ -9,6 +9,7 @@
 
 #include "schema/basics.h"
 #include "schema/quantities.h"
+#include "simulator/cards.h"
 #include "simulator/settings.h"
 
 enum {
@@ -27,8 +28,11 @@ static const struct {
 
 static void print_usage(FILE *out) {
     fputs("usage: simgpu [OPTION]... -- COMMAND...\n"
-          "Runs COMMAND on a simulated GPU, which tracks memory and computes nothing.\n\n"
+          "Runs COMMAND on a simulated GPU, which tracks memory and runs no kernel.\n\n"
+          "  --card NAME           be that card; other options win\n"
+          "  --list-cards          each card's name, memory and context, or the chosen one's\n"
           "  --capacity SIZE       memory of each device (16GiB)\n"
+          "  --overcommit          give more memory than the device says that it has\n"
           "  --devices N           how many devices (1)\n"
           "  --other-process SIZE  memory that someone else holds on each device\n"
           "  --other-growth SIZE   how much more they take with each of the job's launches\n"
@@ -36,6 +40,12 @@ static void print_usage(FILE *out) {
           "  --context SIZE        what a context takes unseen (128MiB)\n"
           "  --cupti-version N     what cuptiGetVersion gives: 18 is CUDA 11.8, 130300 is 13.3\n"
           "  --truth FILE          write the device's own counts there at exit, as JSON\n"
+          "  --no-values           do not follow the values of PyTorch's small tensors\n"
+          "  --rank R              run only this rank of a distributed job\n"
+          "  --ranks N             as one of so many, whatever its launcher asks for\n"
+          "  --no-uploads          keep Python from sending anything by HTTP\n"
+          "  --notes FILE          add a line there for each thing assumed or not simulated\n"
+          "  --steps N             with --notes, wait for ever after so many optimizer steps\n"
           "  --quirk NAME          misbehave in one more way:\n",
           out);
     for (size_t i = 0; i < COUNT_OF(QUIRK_TABLE); i++)
@@ -54,10 +64,11 @@ static uint64_t parse_size(const char *text) {
     return bytes;
 }
 
-static uint64_t parse_number(const char *text, uint64_t most, const char *expected) {
+static uint64_t parse_number(const char *text, uint64_t least, uint64_t most,
+                             const char *expected) {
     char *end;
     uint64_t number = strtoull(text, &end, 10);
-    if (*end || number < 1 || number > most)
+    if (*end || !*text || number < least || number > most)
         refuse(text, expected);
     return number;
 }
@@ -75,6 +86,18 @@ static void set_number(const char *variable, uint64_t number) {
     setenv(variable, text, 1);
 }
 
+// The libraries, the cards and the Python part are in sim/, beside this program.
+static const char *own_folder(const char *part) {
+    static char folder[PATH_MAX];
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    snprintf(folder, sizeof folder, "%s/sim%s", self ? dirname(self) : ".", part);
+    if (access(folder, X_OK) != 0) {
+        fprintf(stderr, "simgpu: %s is missing. Build or install again.\n", folder);
+        exit(EXIT_NOT_RUN);
+    }
+    return folder;
+}
+
 // By its whole path, since the job may change its folder.
 static void set_calibration(const char *path) {
     char cause[PATH_MAX + 128];
@@ -84,6 +107,20 @@ static void set_calibration(const char *path) {
     }
     AUTO_FREE char *whole = realpath(path, NULL);
     setenv(ENV_CALIBRATION, whole ?: path, 1);
+}
+
+static void set_card(const char *name) {
+    char path[PATH_MAX];
+    if (!cards_find(own_folder("/cards"), name, path))
+        refuse(name, "among the cards of --list-cards");
+    set_calibration(path);
+}
+
+static void list_cards(void) {
+    if (getenv(ENV_CALIBRATION))
+        cards_describe(getenv(ENV_CALIBRATION), stdout);
+    else
+        cards_list(own_folder("/cards"), stdout);
 }
 
 static void prepend(const char *variable, const char *value) {
@@ -96,15 +133,9 @@ static void prepend(const char *variable, const char *value) {
 
 // PyTorch's RPATH outranks LD_LIBRARY_PATH, so what it links must be preloaded.
 static void put_libraries_first(void) {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s/sim", self ? dirname(self) : ".");
-    if (access(folder, X_OK) != 0) {
-        fprintf(stderr, "simgpu: its libraries are missing from %s. Build again.\n", folder);
-        exit(EXIT_NOT_RUN);
-    }
-    prepend("LD_LIBRARY_PATH", folder);
+    prepend("LD_LIBRARY_PATH", own_folder(""));
     prepend("LD_PRELOAD", PRELOADED_LIBRARIES);
+    prepend("PYTHONPATH", own_folder("/python"));
 }
 
 int main(int argc, char **argv) {
@@ -118,6 +149,15 @@ int main(int argc, char **argv) {
         {"cupti-version", required_argument, NULL, 'v'},
         {"truth", required_argument, NULL, 't'},
         {"quirk", required_argument, NULL, 'q'},
+        {"card", required_argument, NULL, 'k'},
+        {"list-cards", no_argument, NULL, 'L'},
+        {"overcommit", no_argument, NULL, 'O'},
+        {"no-values", no_argument, NULL, 'V'},
+        {"no-uploads", no_argument, NULL, 'U'},
+        {"rank", required_argument, NULL, 'r'},
+        {"ranks", required_argument, NULL, 'R'},
+        {"notes", required_argument, NULL, 'n'},
+        {"steps", required_argument, NULL, 's'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -131,7 +171,7 @@ int main(int argc, char **argv) {
             set_calibration(optarg);
             break;
         case 'd':
-            set_number(ENV_DEVICES, parse_number(optarg, SIM_MAX_DEVICES, "from 1 to 16"));
+            set_number(ENV_DEVICES, parse_number(optarg, 1, SIM_MAX_DEVICES, "from 1 to 16"));
             break;
         case 'o':
             set_number(ENV_OTHER_PROCESS, parse_size(optarg));
@@ -143,13 +183,40 @@ int main(int argc, char **argv) {
             set_number(ENV_CONTEXT, parse_size(optarg));
             break;
         case 'v':
-            set_number(ENV_CUPTI_VERSION, parse_number(optarg, UINT32_MAX, "a CUPTI version"));
+            set_number(ENV_CUPTI_VERSION, parse_number(optarg, 1, UINT32_MAX, "a CUPTI version"));
             break;
         case 't':
             setenv(ENV_TRUTH, optarg, 1);
             break;
         case 'q':
             set_number(ENV_QUIRKS, quirks |= parse_quirk(optarg));
+            break;
+        case 'k':
+            set_card(optarg);
+            break;
+        case 'L':
+            list_cards();
+            return 0;
+        case 'O':
+            set_number(ENV_OVERCOMMIT, 1);
+            break;
+        case 'V':
+            set_number(ENV_NO_VALUES, 1);
+            break;
+        case 'U':
+            set_number(ENV_NO_UPLOADS, 1);
+            break;
+        case 'r':
+            set_number(ENV_RANK, parse_number(optarg, 0, INT32_MAX, "a rank"));
+            break;
+        case 'R':
+            set_number(ENV_RANKS, parse_number(optarg, 1, INT32_MAX, "a number of ranks"));
+            break;
+        case 'n':
+            setenv(ENV_NOTES, optarg, 1);
+            break;
+        case 's':
+            set_number(ENV_STEPS, parse_number(optarg, 1, INT64_MAX, "a number of steps"));
             break;
         default:
             print_usage(option == 'h' ? stdout : stderr);

@@ -41,7 +41,9 @@ static void read_settings(void) {
         .cupti_version = (uint32_t)number_from(ENV_CUPTI_VERSION, CUPTI_API_VERSION),
         .quirks = (uint32_t)number_from(ENV_QUIRKS, 0),
         .truth_path = getenv(ENV_TRUTH),
+        .notes_path = getenv(ENV_NOTES),
     };
+    settings.limit = getenv(ENV_OVERCOMMIT) ? OVERCOMMITTED_BYTES : settings.capacity;
     choose_visible(getenv("CUDA_VISIBLE_DEVICES"));
 }
 
@@ -72,11 +74,22 @@ void *sim_zeroed(uint64_t size) {
     return memory;
 }
 
+void sim_note(const char *kind, const char *text) {
+    FILE *file = sim_settings()->notes_path ? fopen(sim_settings()->notes_path, "ae") : NULL;
+    if (file) {
+        fprintf(file, "%s %s\n", kind, text);
+        fclose(file);
+    }
+}
+
 int sim_refuse(const char *function) {
     enum {
         NOT_SUPPORTED = 801
     };
     if (sim_has_quirk(QUIRK_NAME_UNSUPPORTED))
         fprintf(stderr, "simgpu: %s is not simulated\n", function);
+    static _Thread_local const char *last;
+    if (function != last)
+        sim_note("unsupported", last = function);
     return NOT_SUPPORTED;
 }

@@ -53,10 +53,22 @@ enum quirk {
 #define ENV_CUPTI_VERSION "SIMGPU_CUPTI_VERSION"
 #define ENV_QUIRKS "SIMGPU_QUIRKS"
 #define ENV_TRUTH "SIMGPU_TRUTH"
+#define ENV_OVERCOMMIT "SIMGPU_OVERCOMMIT"
+#define ENV_NOTES "SIMGPU_NOTES"
+// These are for the Python part.
+#define ENV_NO_VALUES "SIMGPU_NO_VALUES"
+#define ENV_NO_UPLOADS "SIMGPU_NO_UPLOADS"
+#define ENV_RANK "SIMGPU_RANK"
+#define ENV_RANKS "SIMGPU_RANKS"
+#define ENV_STEPS "SIMGPU_STEPS"
+
+// With --overcommit, a device gives this much whatever it says that it has.
+#define OVERCOMMITTED_BYTES (4ULL << 40)
 
 struct settings {
     struct calibration card;
     uint64_t capacity;
+    uint64_t limit; // at which allocations fail
     uint64_t other_process_bytes;
     uint64_t other_bytes_per_launch;
     uint64_t context_bytes;
@@ -66,6 +78,7 @@ struct settings {
     uint32_t cupti_version;
     uint32_t quirks;
     const char *truth_path;
+    const char *notes_path;
 };
 
 const struct settings *sim_settings(void);
@@ -73,6 +86,9 @@ bool sim_has_quirk(enum quirk quirk);
 
 // Ends the process: a tool did what would hang, crash or corrupt a job on real hardware.
 _Noreturn void sim_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Adds a line to the file of --notes.
+void sim_note(const char *kind, const char *text);
 
 // The answer to a call that is not simulated.
 int sim_refuse(const char *function);

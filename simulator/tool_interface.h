@@ -66,6 +66,8 @@ void sim_count_flush(void);
 uint64_t sim_process_bytes(int device);
 uint64_t sim_other_process_bytes(void);
 CUuuid sim_slot_uuid(int slot);
+// 86 for 8.6.
+int sim_compute_capability(void);
 
 // What a device's memory is taken for.
 enum sim_use {

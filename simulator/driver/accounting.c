@@ -34,9 +34,13 @@ uint64_t sim_other_process_bytes(void) {
            truth.launches * sim_settings()->other_bytes_per_launch;
 }
 
-uint64_t device_free_bytes(int device) {
+static uint64_t left_of(uint64_t bytes, int device) {
     uint64_t used = sim_settings()->card.driver_bytes + sim_other_process_bytes() + charged[device];
-    return sim_settings()->capacity - MIN(used, sim_settings()->capacity);
+    return bytes - MIN(used, bytes);
+}
+
+uint64_t device_free_bytes(int device) {
+    return left_of(sim_settings()->capacity, device);
 }
 
 static struct ledger ledger_of(int device) {
@@ -45,7 +49,7 @@ static struct ledger ledger_of(int device) {
 }
 
 CUresult device_charge(int device, enum sim_use use, uint64_t bytes) {
-    if (bytes > device_free_bytes(device)) {
+    if (bytes > left_of(sim_settings()->limit, device)) {
         truth.failures++;
         at_failure = ledger_of(device);
         return CUDA_ERROR_OUT_OF_MEMORY;

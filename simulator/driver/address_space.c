@@ -38,7 +38,7 @@ void addresses_release(uint64_t address, uint64_t bytes) {
 
 static uint64_t take_whole_pages(int device, uint64_t bytes) {
     // Rounding an absurd request could wrap it to a small one.
-    uint64_t rounded = bytes > sim_settings()->capacity ? bytes : round_up(bytes, PAGE_BYTES);
+    uint64_t rounded = bytes > sim_settings()->limit ? bytes : round_up(bytes, PAGE_BYTES);
     if (device_charge(device, SIM_BLOCKS, rounded) != CUDA_SUCCESS)
         return 0;
     uint64_t address = addresses_reserve(bytes);

@@ -9,8 +9,6 @@ static const int ATTRIBUTES[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MULTIPROCESSOR_COUNT) = 108,
     ATTRIBUTE(WARP_SIZE) = 32,
     ATTRIBUTE(MAX_THREADS_PER_BLOCK) = 1024,
-    ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR) = 2048,
-    ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR) = 32,
     ATTRIBUTE(MAX_BLOCK_DIM_X) = 1024,
     ATTRIBUTE(MAX_BLOCK_DIM_Y) = 1024,
     ATTRIBUTE(MAX_BLOCK_DIM_Z) = 64,
@@ -18,8 +16,6 @@ static const int ATTRIBUTES[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MAX_GRID_DIM_Y) = 65535,
     ATTRIBUTE(MAX_GRID_DIM_Z) = 65535,
     ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK) = 49152,
-    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) = 166912,
-    ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) = 167936,
     ATTRIBUTE(MAX_REGISTERS_PER_BLOCK) = 65536,
     ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR) = 65536,
     ATTRIBUTE(TOTAL_CONSTANT_MEMORY) = 65536,
@@ -38,6 +34,48 @@ static const int ATTRIBUTES[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) = 1,
 };
 
+// From the table of compute capabilities in NVIDIA's CUDA C++ Programming Guide.
+static const struct architecture {
+    int capability;
+    int threads; // these three of a multiprocessor
+    int blocks;
+    int shared_kib;
+    int block_shared_kib;
+} ARCHITECTURES[] = {{70, 2048, 32, 96, 96},    {75, 1024, 16, 64, 64},  {80, 2048, 32, 164, 163},
+                     {86, 1536, 16, 100, 99},   {89, 1536, 24, 100, 99}, {90, 2048, 32, 228, 227},
+                     {100, 2048, 32, 228, 227}, {120, 1536, 24, 100, 99}};
+
+static int given_attribute(CUdevice_attribute attribute) {
+    const struct calibration *card = &sim_settings()->card;
+    return attribute < CALIBRATION_ATTRIBUTES && card->has_attribute[attribute]
+               ? card->attributes[attribute]
+               : ATTRIBUTES[attribute];
+}
+
+int sim_compute_capability(void) {
+    return 10 * given_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+           given_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+static int attribute_of_architecture(CUdevice_attribute attribute) {
+    const struct architecture *row = ARCHITECTURES;
+    while (row + 1 < ARCHITECTURES + COUNT_OF(ARCHITECTURES) &&
+           row[1].capability <= sim_compute_capability())
+        row++;
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
+        return row->threads;
+    case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR:
+        return row->blocks;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+        return row->shared_kib << 10;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        return row->block_shared_kib << 10;
+    default:
+        return ATTRIBUTES[attribute];
+    }
+}
+
 #define ON_DEVICE(device, body) UNTRACED(is_device(device) ? (body) : CUDA_ERROR_INVALID_DEVICE)
 
 CUresult cuDeviceGetCount(int *count) {
@@ -55,7 +93,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     if (attribute < CALIBRATION_ATTRIBUTES && card->has_attribute[attribute])
         return ON_DEVICE(device, ANSWER(value, card->attributes[attribute]));
     return ON_DEVICE(device, attribute < CU_DEVICE_ATTRIBUTE_MAX
-                                 ? ANSWER(value, ATTRIBUTES[attribute])
+                                 ? ANSWER(value, attribute_of_architecture(attribute))
                                  : CUDA_ERROR_INVALID_VALUE);
 }
 

@@ -81,6 +81,22 @@ int cudnnActivationBackward(struct handle *handle, void *activation, void *alpha
     return RUN("cudnn_activation_backward", handle, y, dy, x, dx);
 }
 
+OPAQUE_DESCRIPTOR(cudnnCreateSpatialTransformerDescriptor, cudnnDestroySpatialTransformerDescriptor)
+INERT(cudnnSetSpatialTransformerNdDescriptor)
+INERT(cudnnSpatialTfGridGeneratorForward)
+INERT(cudnnSpatialTfGridGeneratorBackward)
+
+int cudnnSpatialTfSamplerForward(struct handle *handle, void *transformer, void *alpha, TENSOR(x),
+                                 void *grid, void *beta, TENSOR(y)) {
+    return RUN("cudnn_sampler", handle, x, grid, y);
+}
+
+int cudnnSpatialTfSamplerBackward(struct handle *handle, void *transformer, void *alpha, TENSOR(x),
+                                  void *beta, TENSOR(dx), void *grid_alpha, TENSOR(dy), void *grid,
+                                  void *grid_beta, void *d_grid) {
+    return RUN("cudnn_sampler_backward", handle, x, dx, dy, grid, d_grid);
+}
+
 #define NEEDS_NO_BYTES(name, ...) \
     int name(void *handle, int mode, int operations, __VA_ARGS__, size_t *bytes) { \
         *bytes = 0; \

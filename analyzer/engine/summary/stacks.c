@@ -128,7 +128,7 @@ static bool is_equal(const char *text, const char *other) {
 static void follow_phase(struct stack_info *info, const struct frame *frame) {
     const char *file = frame->file;
     info->in_recomputation |=
-        info->depth == 1 &&
+        !info->has_python &&
         ANY_OF(ends_with, file, "torch/utils/checkpoint.py", "torch/autograd/function.py");
     info->in_loss |= ends_with(file, "torch/nn/functional.py") &&
                      ANY_OF(is_equal, frame->function, "cross_entropy", "log_softmax", "kl_div");
@@ -150,6 +150,9 @@ static struct stack_info extend(const struct trace *trace, struct stack_info inf
     const struct frame *frame = innermost_frame(trace, stack);
     bool is_python = frame->language == LANGUAGE_PYTHON;
     info.depth++;
+    // The simulated device's own, between an operator and its kernel.
+    if (is_python && starts_with(frame->file, HELPER_FILE_PREFIX "_simgpu."))
+        return info;
     if (takes_over(&info, frame)) {
         info.generated_entry = info.library_line = 0;
         info.caller = info.is_users ? info.own : 0;

@@ -1,0 +1,35 @@
+"""The part of the simulated device that lives in the job's Python.
+
+The variables that it reads are those of simulator/settings.h.
+"""
+
+import os
+from importlib.machinery import FileFinder, SourceFileLoader
+from sys import path_importer_cache
+from types import CodeType
+
+
+class _Loader(SourceFileLoader):
+    """Names our files so that no report takes them for the user's."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), f"<vramtrace>/{fullname}.py", "exec")
+
+
+def start() -> None:
+    path_importer_cache[__path__[0]] = FileFinder(__path__[0], (_Loader, [".py"]))
+    from _simgpu.imports import patch_after_import
+
+    if not os.environ.get("SIMGPU_NO_VALUES"):
+        patch_after_import("torch", "operators.install_with_cuda")
+    if os.environ.get("SIMGPU_NOTES"):
+        patch_after_import("torch", "progress.install")
+    if os.environ.get("SIMGPU_RANK"):
+        patch_after_import("torch.distributed.distributed_c10d", "one_rank.patch_groups")
+        patch_after_import("torch.distributed.launcher.api", "one_rank.patch_torchrun")
+        patch_after_import("torch.multiprocessing.spawn", "one_rank.patch_spawn")
+    if os.environ.get("SIMGPU_NO_UPLOADS"):
+        patch_after_import("huggingface_hub.hf_api", "uploads.patch_hub")
+        patch_after_import("http.client", "uploads.patch_http_client")
+        patch_after_import("httpcore", "uploads.patch_httpcore")
+        patch_after_import("httpcore2", "uploads.patch_httpcore")

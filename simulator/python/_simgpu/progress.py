@@ -1,0 +1,44 @@
+"""Notes what build of PyTorch the job has and how far its training has come, and stops it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import weakref
+from typing import Any
+
+from _simgpu.notes import note
+
+# By the second, an optimizer's state has been in memory beside a whole step's activations.
+UPDATES_NOTED = 2
+
+
+def _watch_optimizers(torch: Any) -> None:
+    module = sys.modules["torch.optim.optimizer"]
+    last_step = int(os.environ.get("SIMGPU_STEPS", 0))
+    updates: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+    make = module.Optimizer.__init__
+
+    def made(self: Any, *args: Any, **kwargs: Any) -> None:
+        note("optimizer")
+        make(self, *args, **kwargs)
+
+    def updated(optimizer: Any, *_: Any) -> None:
+        updates[optimizer] = count = updates.get(optimizer, 0) + 1
+        if count <= UPDATES_NOTED:
+            note("update", count)
+        if count == last_step:
+            note("stopped", count)
+            for stream in sys.stdout, sys.stderr:
+                stream.flush()
+            threading.Event().wait()
+
+    module.Optimizer.__init__ = made
+    module.register_optimizer_step_post_hook(updated)
+
+
+def install(torch: Any) -> None:
+    if not torch.version.cuda:
+        note("cpu-build", torch.__version__)
+    _watch_optimizers(torch)
