@@ -2,7 +2,7 @@
 
 enum exit_status {
     EXIT_DONE = 0,
-    EXIT_FAULT = 1,    // that `check` found
+    EXIT_FAULT = 1,    // that `check` found; or the job does not fit
     EXIT_UNUSABLE = 2, // wrong usage, or input that cannot be read
     EXIT_NOT_EXECUTABLE = 126,
     EXIT_NOT_FOUND = 127,

@@ -148,7 +148,8 @@ static void add_notices(const struct summary *run, struct report *report) {
     const char *stop = trace_run_value(run->trace, RUN_STOPPED) ?: "";
     if (strcmp(stop, STOPPED_BY_EXEC) == 0)
         NOTICE(report, "The job called exec, so this trace ends there.");
-    else if (!report->is_finished && !*stop && !losses->missing_bytes)
+    else if (!report->is_finished && !run->contents.is_simulation && !*stop &&
+             !losses->missing_bytes)
         NOTICE(report, "The trace was not closed, so its last second may be missing. The job is "
                        "still running, died of a signal, or could no longer write it.");
     if (run->counts.dropped)

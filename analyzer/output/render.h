@@ -8,6 +8,7 @@
 #include "analyzer/output/paragraphs.h"
 #include "analyzer/predict/fit.h"
 #include "analyzer/predict/split.h"
+#include "analyzer/report/simulation.h"
 #include "analyzer/report/timeline/timeline.h"
 
 void render_text(const struct report *report, FILE *out);
@@ -46,6 +47,11 @@ enum job_state {
 
 void render_status_text(const struct report *report, enum job_state state, FILE *out);
 void render_status_json(const struct report *report, enum job_state state, FILE *out);
+
+void render_simulation_text(const struct report *report, const struct simulation *simulation,
+                            FILE *out);
+void render_simulation_json(const struct report *report, const struct simulation *simulation,
+                            FILE *out);
 
 void render_fit_text(const struct fit *fit, FILE *out);
 void render_fit_json(const struct fit *fit, FILE *out);

@@ -143,9 +143,12 @@ struct oom {
 
 // Of the fullest device. Figures that are not known are UNKNOWN.
 struct need {
+    uint32_t device;
     int64_t peak_allocated;
     int64_t peak_reserved;
-    int64_t total; // with the context and all else that the job takes of the card
+    int64_t total;    // with the context and all else that the job takes of the card
+    int64_t overhead; // that part of it
+    int64_t least;    // with which it would run, by emptying its cache
     int64_t low;
     int64_t high;
     int64_t likely_allocated; // had the step that died gone on

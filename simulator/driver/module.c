@@ -13,7 +13,8 @@ struct CUmod_st {
 };
 
 static int64_t hidden_bytes(CUmodule module) {
-    return (int64_t)round_up(module->cubin.size, MAX(sim_settings()->card.module_bytes, 1));
+    uint64_t unit = sim_settings()->card.module_bytes;
+    return unit ? (int64_t)round_up(module->cubin.size, unit) : 0;
 }
 
 static void announce(CUpti_CallbackId what, CUmodule module, uint32_t id) {

@@ -62,7 +62,9 @@ def train(network, optimizer):
     for step in range(1, SETTINGS["steps"] + 1):
         is_long = step == SETTINGS["long_step"] and "max-length" not in CHANGES
         for _ in range(parts):
-            tokens = batch_of(SETTINGS["batch"] // parts, SETTINGS["length"] * (6 if is_long else 1))
+            tokens = batch_of(
+                SETTINGS["batch"] // parts, SETTINGS["length"] * (6 if is_long else 1)
+            )
             with torch.autocast("cuda", torch.bfloat16, enabled="16-bit" in CHANGES):
                 loss = network(tokens)
             loss.backward()

@@ -14,7 +14,9 @@ def convolutions(channels, depth, out=10):
     layers += [
         nn.Sequential(nn.Conv2d(channels, channels, 3, padding=1), nn.ReLU()) for _ in range(depth)
     ]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, out)).cuda()
+    return nn.Sequential(
+        *layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, out)
+    ).cuda()
 
 
 def update(optimizer, loss):

@@ -18,7 +18,9 @@ def language_model(kind="GPT2", **settings):
 
     sizes = {"hidden_size": 256, "num_hidden_layers": 3, "num_attention_heads": 4}
     config = getattr(transformers, f"{kind}Config")(**{**sizes, "vocab_size": 8000, **settings})
-    make = transformers.AutoModelForMaskedLM if kind == "Bert" else transformers.AutoModelForCausalLM
+    make = (
+        transformers.AutoModelForMaskedLM if kind == "Bert" else transformers.AutoModelForCausalLM
+    )
     return make.from_config(config).cuda()
 
 

@@ -188,7 +188,9 @@ def errors_of_too_large_batches():
     optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
     for rows in [4096] * 10 + [40000, 16000]:
         try:
-            update(optimizer, network(torch.randn(rows, 1024, device="cuda")).mean())  # mark: errors
+            update(
+                optimizer, network(torch.randn(rows, 1024, device="cuda")).mean()
+            )  # mark: errors
         except torch.OutOfMemoryError as error:
             if errors:
                 raise
@@ -367,7 +369,9 @@ def average_copied_for_each_checkpoint():
     optimizer = torch.optim.Adam(network.parameters())
     for step in range(60):
         update(optimizer, network(torch.randn(64, 1024, device="cuda")).mean())
-        torch._foreach_lerp_(list(average.parameters()), [p.data for p in network.parameters()], 0.1)
+        torch._foreach_lerp_(
+            list(average.parameters()), [p.data for p in network.parameters()], 0.1
+        )
         if step % 10 == 9:
             copy.deepcopy(average).state_dict()  # mark: copied
 
@@ -553,4 +557,6 @@ def history_of_a_quasi_newton_optimizer():
 
 
 random.seed(1)
-run(*[value for value in list(globals().values()) if getattr(value, "__module__", "") == "__main__"])
+run(
+    *[value for value in list(globals().values()) if getattr(value, "__module__", "") == "__main__"]
+)

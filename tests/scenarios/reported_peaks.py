@@ -140,7 +140,9 @@ def optimizer_state_loaded_twice():
     optimizer = torch.optim.AdamW(network.parameters(), fused=True)
     for parameter, (mean, square) in zip(network.parameters(), state, strict=True):
         step = torch.ones((), device="cuda")
-        optimizer.state[parameter].update(step=step, exp_avg=mean.float(), exp_avg_sq=square.float())
+        optimizer.state[parameter].update(
+            step=step, exp_avg=mean.float(), exp_avg_sq=square.float()
+        )
     train(network, optimizer, 4400)
 
 
@@ -270,7 +272,9 @@ def optimizer_of_the_first_model():
         optimizer = torch.optim.Adam(model.parameters(), fused=True)
         scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1)
         for _ in range(10):
-            update(optimizer, model(torch.randn(16, 2048, device="cuda")).mean())  # mark: first_model
+            update(
+                optimizer, model(torch.randn(16, 2048, device="cuda")).mean()
+            )  # mark: first_model
             scheduler.step()
         del model
 
@@ -393,4 +397,6 @@ def long_text_part_way_through():
         update(optimizer, decoder(hidden).log_softmax(-1).mean())  # mark: long_text
 
 
-run(*[value for value in list(globals().values()) if getattr(value, "__module__", "") == "__main__"])
+run(
+    *[value for value in list(globals().values()) if getattr(value, "__module__", "") == "__main__"]
+)

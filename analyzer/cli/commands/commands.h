@@ -5,6 +5,7 @@
 
 #define EACH_COMMAND(X) \
     X(RUN) \
+    X(SIMULATE) \
     X(REPORT) \
     X(TIMELINE) \
     X(WATCH) \

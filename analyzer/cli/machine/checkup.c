@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/containers.h"
-#include "analyzer/cli/machine/tracer_path.h"
+#include "analyzer/cli/machine/own_files.h"
 #include "analyzer/input/files/scratch_file.h"
 #include "schema/trace_cursor.h"
 #include "schema/trace_reader.h"
@@ -100,7 +100,7 @@ void checkup_take(struct checkup *checkup, const char *python) {
         ask_python(checkup, "python3");
     char tracer[PATH_MAX];
     struct error error;
-    if (!tracer_find(tracer, &error)) {
+    if (!own_file_find("libtracer.so", tracer, &error)) {
         arrput(checkup->troubles, FORMAT("%s", error.message));
         checkup->trial = trial_run(NULL);
         return;

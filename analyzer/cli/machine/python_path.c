@@ -1,7 +1,6 @@
 #include "analyzer/cli/machine/python_path.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
 
 #include "schema/basics.h"
@@ -22,15 +21,4 @@ bool python_path_add(const char *folder, struct error *error) {
     if (asprintf(&list, "%s%s%s", folder, *others ? ":" : "", others) < 0)
         return fail(error, "out of memory");
     return setenv("PYTHONPATH", list, true) == 0 || fail(error, "out of memory");
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
-// Python leaves its __pycache__ there.
-void python_path_remove(const char *folder) {
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }

@@ -5,5 +5,3 @@
 #include "schema/error.h"
 
 bool python_path_add(const char *folder, struct error *error);
-// Removes the folder, with all that is in it.
-void python_path_remove(const char *folder);

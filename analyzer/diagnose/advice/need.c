@@ -16,9 +16,9 @@ static const struct device_summary *fullest_device(const struct report *report) 
     return fullest;
 }
 
-// NULL if the job lived and something grows: then that is the answer, and the peak only its end.
-static uint8_t *growth_by_site(const struct evidence *evidence, bool has_died) {
-    if (!has_died &&
+// NULL if the job fits and something grows: then that is the answer, and the peak only its end.
+static uint8_t *growth_by_site(const struct evidence *evidence, bool is_too_large) {
+    if (!is_too_large &&
         (evidence->growth.groups || evidence->growth.recompilations || evidence->hidden))
         return NULL;
     uint8_t *growth = zeroed_array(arrlenu(evidence->run->sites) + 1, 1);
@@ -57,12 +57,47 @@ static const char *need_text(const struct need *need, struct texts *texts) {
                                                text, BYTES(need->room));
 }
 
+// A simulated card can give more than it has. The ledger then has nothing free, and the room is
+// found from the card's size.
+static bool is_overcommitted(const struct device_summary *device, const struct ledger *peak,
+                             struct need *need) {
+    double others = fmax(peak->lines[LINE_DRIVER], 0) + fmax(peak->lines[LINE_OTHER_PROCESSES], 0);
+    int64_t room = device->capacity - llround(others) - need->overhead;
+    bool is_over =
+        need->overhead != UNKNOWN && device->capacity != UNKNOWN && device->peak_reserved > room;
+    need->room = is_over ? MAX(room, 0) : need->room;
+    return is_over;
+}
+
+// On a card that is too small for its cache, a pool gives some of that back.
+static void add_totals(struct need *need, int64_t least_room, bool is_over) {
+    int64_t reserved = MAX(need->peak_reserved, need->peak_allocated);
+    least_room = least_room ?: reserved;
+    need->fits &= !is_over || least_room <= need->room;
+    need->low = need->peak_allocated + need->overhead;
+    need->least = least_room + need->overhead;
+    if (is_over && need->fits)
+        need->peak_reserved = need->room;
+    need->total = MAX(need->peak_reserved, need->peak_allocated) + need->overhead;
+    need->high = need->is_at_least ? UNKNOWN : reserved + need->overhead;
+}
+
 void need_add(struct evidence *evidence, struct report *report) {
     struct need *need = &report->need;
     const struct oom *oom = &report->oom;
     const struct device_summary *device = fullest_device(report);
-    *need = (struct need){UNKNOWN, UNKNOWN, UNKNOWN,         UNKNOWN,          UNKNOWN,
-                          UNKNOWN, UNKNOWN, report->has_oom, !report->has_oom, NULL};
+    *need = (struct need){.device = device ? device->id : 0,
+                          .peak_allocated = UNKNOWN,
+                          .peak_reserved = UNKNOWN,
+                          .total = UNKNOWN,
+                          .overhead = UNKNOWN,
+                          .least = UNKNOWN,
+                          .low = UNKNOWN,
+                          .high = UNKNOWN,
+                          .likely_allocated = UNKNOWN,
+                          .room = UNKNOWN,
+                          .is_at_least = report->has_oom,
+                          .fits = !report->has_oom};
     const struct ledger *ledger =
         device ? report_ledger(report, device->id, report->has_oom ? "failure" : "peak") : NULL;
     if (!ledger || trace_lacks(evidence->run->trace, LACK_ALLOCATED) ||
@@ -72,12 +107,18 @@ void need_add(struct evidence *evidence, struct report *report) {
         snapshot_at(evidence->run, device->id, report->has_oom ? MOMENT_FAILURE : MOMENT_PEAK);
     if (!isnan(ledger->lines[LINE_FREE]))
         need->room = (int64_t)usage_reserved(&snapshot->usage) + llround(ledger->lines[LINE_FREE]);
+    const struct ledger *end = report_ledger(report, device->id, "end");
+    if (!isnan(ledger->lines[LINE_USED]))
+        need->overhead = llround(fmax(ledger_overhead(ledger), end ? ledger_overhead(end) : 0));
+    bool is_over =
+        report->is_simulated && !report->has_oom && is_overcommitted(device, ledger, need);
     if (report->has_oom && failure_is_capped(evidence->run, oom))
         need->room = oom->allocated + oom->cached;
-    AUTO_FREE uint8_t *growth = growth_by_site(evidence, report->has_oom);
+    AUTO_FREE uint8_t *growth = growth_by_site(evidence, report->has_oom || is_over);
     struct forecast *forecast = &evidence->forecast;
     if (growth)
-        *forecast = forecast_make(evidence->run, device->id, (uint64_t)MAX(need->room, 0), growth);
+        *forecast =
+            forecast_make(evidence->run, device->id, (uint64_t)MAX(need->room, is_over), growth);
     if (forecast->open_graph.bytes) {
         growth_deinit(&evidence->growth);
         report->oom.is_explained = true;
@@ -95,13 +136,8 @@ void need_add(struct evidence *evidence, struct report *report) {
     need->peak_reserved = trace_lacks(evidence->run->trace, LACK_RESERVED)
                               ? UNKNOWN
                               : MAX(device->peak_reserved, need->peak_allocated);
-    if (isnan(ledger->lines[LINE_USED]))
-        return;
-    const struct ledger *end = report_ledger(report, device->id, "end");
-    int64_t overhead = llround(fmax(ledger_overhead(ledger), end ? ledger_overhead(end) : 0));
-    need->low = need->peak_allocated + overhead;
-    need->total = MAX(need->peak_reserved, need->peak_allocated) + overhead;
-    need->high = report->has_oom ? UNKNOWN : need->total;
+    if (need->overhead != UNKNOWN)
+        add_totals(need, (int64_t)forecast->least_room, is_over);
 }
 
 static const struct finding *first_of(const struct report *report, const char *kind) {

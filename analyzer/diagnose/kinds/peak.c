@@ -278,7 +278,8 @@ static void warn_if_nearly_full(const struct evidence *evidence,
         return;
     struct finding finding =
         live_at(run, MOMENT_PEAK, device->id, (struct contribution){0}, &report->texts);
-    finding.summary = "The peak comes close to filling the card";
+    finding.summary = report->need.fits ? "The peak comes close to filling the card"
+                                        : "The peak is more than the card has";
     finding.evidence =
         text_format(&report->texts, "%s alive at the peak, of %s that the job can have",
                     as_bytes((double)device->peak_allocated).text, as_bytes(fmax(room, 0)).text);

@@ -79,7 +79,8 @@ static yajl_val need(const struct need *value) {
                   {"at_least", json_boolean(value->is_at_least)},
                   {"fits", json_boolean(value->fits)},
                   {"likely_allocated", number_value(value->likely_allocated)},
-                  {"room", number_value(value->room)}, {"text", text_value(value->text)});
+                  {"room", number_value(value->room)}, {"least", number_value(value->least)},
+                  {"text", text_value(value->text)});
 }
 
 static yajl_val change(const struct change_advice *value) {

@@ -103,16 +103,18 @@ static struct whereabouts whereabouts(struct node value) {
 }
 
 static struct need need(struct node value) {
-    return (struct need){number(value, "peak_allocated"),
-                         number(value, "peak_reserved"),
-                         number(value, "total"),
-                         number(value, "low"),
-                         number(value, "high"),
-                         number(value, "likely_allocated"),
-                         number(value, "room"),
-                         flag(value, "at_least"),
-                         flag(value, "fits"),
-                         optional_text(get(value, "text"))};
+    return (struct need){.peak_allocated = number(value, "peak_allocated"),
+                         .peak_reserved = number(value, "peak_reserved"),
+                         .total = number(value, "total"),
+                         .overhead = UNKNOWN,
+                         .least = number(value, "least"),
+                         .low = number(value, "low"),
+                         .high = number(value, "high"),
+                         .likely_allocated = number(value, "likely_allocated"),
+                         .room = number(value, "room"),
+                         .is_at_least = flag(value, "at_least"),
+                         .fits = flag(value, "fits"),
+                         .text = optional_text(get(value, "text"))};
 }
 
 static struct recompile_facts recompile(struct node facts) {

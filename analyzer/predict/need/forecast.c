@@ -10,6 +10,7 @@
 // With no whole step to go by, the rest of one is known no better than this.
 #define FIRST_STEP_HEADROOM 0.05
 #define MOST_PARTS 16
+#define ROOM_PRECISION 500
 
 struct trying {
     const struct forecast *forecast;
@@ -30,6 +31,15 @@ static struct demand play(const struct block *blocks, struct pool_settings setti
     return demand;
 }
 
+static double headroom(const struct forecast *forecast) {
+    const struct step_model *model = &forecast->model;
+    if (forecast->fits)
+        return 0;
+    return !model->has_died || (arrlen(model->passes) > 1 && !model->is_first_update)
+               ? HEADROOM
+               : FIRST_STEP_HEADROOM;
+}
+
 static struct outcome_of_edits try_edits(struct trying trying, struct outcome_of_edits outcome) {
     const struct step_model *model = &trying.forecast->model;
     struct pool_settings settings = recorded_settings(model->run, model->device);
@@ -46,11 +56,7 @@ static struct outcome_of_edits try_edits(struct trying trying, struct outcome_of
     }
     is_changed |= arrlen(blocks) != arrlen(model->blocks) ||
                   memcmp(blocks, model->blocks, arrlenu(blocks) * sizeof *blocks) != 0;
-    uint64_t room = (uint64_t)((double)trying.forecast->room *
-                               (!model->has_died ? 1
-                                : arrlen(model->passes) > 1 && !model->is_first_update
-                                    ? 1 - HEADROOM
-                                    : 1 - FIRST_STEP_HEADROOM));
+    uint64_t room = (uint64_t)((double)trying.forecast->room * (1 - headroom(trying.forecast)));
     struct demand demand =
         is_changed ? play(blocks, settings, room) : (struct demand){.peak_allocated = UINT64_MAX};
     outcome.peak_allocated = MAX(demand.peak_allocated, floor);
@@ -105,7 +111,7 @@ static int best_first(const void *left, const void *right) {
 static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
     struct trying trying = {forecast, growth};
     struct outcome_of_edits unchanged = {.peak_allocated = forecast->likely,
-                                         .fits = !forecast->model.has_died};
+                                         .fits = forecast->fits};
     bool has_easy_fit = unchanged.fits;
     for (enum edit_kind kind = 0; kind < EDIT_LIMIT; kind++) {
         struct outcome_of_edits outcome = try_one_more(trying, unchanged, kind);
@@ -125,6 +131,20 @@ static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
     SORT(forecast->outcomes, best_first);
 }
 
+static uint64_t least_room(const struct step_model *model) {
+    const struct device_history *history = &model->run->devices[model->device];
+    uint64_t enough = history->peak_reserved;
+    for (uint64_t too_little = history->peak_allocated;
+         enough > too_little + MAX(too_little / ROOM_PRECISION, PAGE_BYTES);) {
+        uint64_t room = (enough + too_little) / 2;
+        if (play(model->blocks, recorded_settings(model->run, model->device), room).fits)
+            enough = room;
+        else
+            too_little = room;
+    }
+    return enough;
+}
+
 struct forecast forecast_make(const struct summary *run, uint32_t device, uint64_t room,
                               const uint8_t *growth) {
     struct forecast forecast = {.room = room};
@@ -141,6 +161,12 @@ struct forecast forecast_make(const struct summary *run, uint32_t device, uint64
     forecast.likely = MAX(demand.peak_allocated, forecast.least);
     FOR_EACH (block, model->blocks)
         forecast.parts[block->role] += is_alive_at(block, demand.peak_tick) ? block->bytes : 0;
+    // Only a simulated card gives a job more than it has.
+    bool is_simulated = trace_run_value(run->trace, RUN_SIMULATED);
+    bool is_over = is_simulated && room && run->devices[device].peak_reserved > room;
+    if (is_over || run->contents.is_simulation)
+        forecast.least_room = least_room(model);
+    forecast.fits = !model->has_died && (!is_over || forecast.least_room <= room);
     find_outcomes(&forecast, growth);
     return forecast;
 }

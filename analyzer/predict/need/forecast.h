@@ -20,6 +20,8 @@ struct forecast {
     uint64_t likely;                   // with the rest of the step that died
     uint64_t parts[ROLE_LIMIT];        // of that
     uint64_t room;                     // for the job's blocks
+    bool fits;                         // as it is
+    uint64_t least_room;               // in which it does; 0 if that was not asked
     struct outcome_of_edits *outcomes; // an stb_ds array, best first
 };
 

@@ -43,6 +43,8 @@ def _wrapped(number: complex, args: tuple[Any, ...]) -> Tensor:
 class Operator:
     def __init__(self, overload: Any) -> None:
         self.overload = overload
+        # OpOverload.redispatch would put a line of PyTorch's own in every stack.
+        self.redispatch = overload._handle.redispatch_boxed
         arguments = overload._schema.arguments
         self.name: str = overload._schema.name.split("::")[1]
         self.names = [each.name for each in arguments]
@@ -77,7 +79,7 @@ class Call:
         self.named = {**dict(zip(operator.names, args)), **kwargs}
 
     def on_device(self) -> Any:
-        return self.operator.overload.redispatch(self.keys, *self.args, **self.kwargs)
+        return self.operator.redispatch(self.keys, *self.args, **self.kwargs)
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> tuple[Any, list[Tensor]]:
         """Calls the operator on other tensors. Gives its result, and all that it wrote."""

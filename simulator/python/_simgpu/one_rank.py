@@ -113,7 +113,12 @@ def patch_spawn(module: Any) -> None:
 
     @functools.wraps(start)
     def start_one(
-        fn: Callable[..., Any], args: Any = (), nprocs: int = 1, join: bool = True, *a: Any, **k: Any
+        fn: Callable[..., Any],
+        args: Any = (),
+        nprocs: int = 1,
+        join: bool = True,
+        *a: Any,
+        **k: Any,
     ) -> Any:
         if nprocs == 1 or not join:
             return start(fn, args, nprocs, join, *a, **k)

@@ -44,7 +44,7 @@ def _kernel(space: str, name: str, rule: rules.Rule) -> Callable[..., Any]:
         with torch._C.DisableTorchFunction():
             args = operator.with_numbers_wrapped(args)
             if not is_ours[bits]:
-                return operator.overload.redispatch(keys, *args, **kwargs)
+                return operator.redispatch(keys, *args, **kwargs)
             return rule(calls.Call(operator, keys, args, kwargs))
 
     return kernel
@@ -101,7 +101,9 @@ def _install() -> None:
         ):
             chosen[name] = rules.rule_for(packet)
     _register("aten", chosen)
-    _register("c10d", {k: rule for k, rule in collectives.RULES.items() if f"c10d::{k}" in on_device})
+    _register(
+        "c10d", {k: rule for k, rule in collectives.RULES.items() if f"c10d::{k}" in on_device}
+    )
     _hide_from_dynamo(_kernel("aten", "copy_", calls.follow))
     _hide_our_frames()
 

@@ -1,0 +1,214 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/base/containers.h"
+#include "analyzer/base/meter.h"
+#include "analyzer/cli/commands/commands.h"
+#include "analyzer/cli/common/analysis.h"
+#include "analyzer/cli/common/new_file.h"
+#include "analyzer/cli/simulate/environment.h"
+#include "analyzer/cli/simulate/simulator.h"
+#include "analyzer/cli/simulate/supervisor.h"
+#include "analyzer/diagnose/simulation/fit_answer.h"
+#include "analyzer/output/render.h"
+
+#define DEFAULT_CARD "H100"
+// It has the most usual compute capability, and a context of the usual size.
+#define CARD_OF_ANY_SIZE "A100-80GB"
+#define LEAST_MEMORY MIB
+#define MOST_MEMORY (1024 * GIB)
+#define MOST_RANKS (1 << 20)
+
+struct options {
+    struct simulator_request request;
+    const char *output;
+    const char **kept;
+    bool as_json;
+    bool has_no_sandbox;
+};
+
+static bool take_positive(const char *option, uint64_t *count, struct error *error) {
+    return take_count(option, count, error) &&
+           (*count || fail(error, "%s must be 1 or more", option));
+}
+
+static bool take_memory(uint64_t *bytes, struct error *error) {
+    return take_bytes("--memory", bytes, error) &&
+           ((*bytes >= LEAST_MEMORY && *bytes <= MOST_MEMORY) ||
+            fail(error, "--memory must be from 1MiB to 1024GiB, with its unit"));
+}
+
+static bool take_folder(const char ***folders, struct error *error) {
+    struct stat status;
+    arrput(*folders, optarg);
+    return (stat(optarg, &status) == 0 && S_ISDIR(status.st_mode)) ||
+           fail(error, "--keep %s: there is no such folder. Create it first", optarg);
+}
+
+static bool take_option(int option, struct options *options, struct error *error) {
+    struct simulator_request *request = &options->request;
+    options->as_json |= option == 'j';
+    options->has_no_sandbox |= option == 'n';
+    request->card = option == 'c' ? optarg : request->card;
+    options->output = option == 'o' ? optarg : options->output;
+    return option == 'm'   ? take_memory(&request->memory, error)
+           : option == 's' ? take_positive("--steps", &request->steps, error)
+           : option == 'R' ? take_positive("--ranks", &request->ranks, error)
+           : option == 'r' ? take_count("--rank", &request->rank, error)
+           : option == 'k' ? take_folder(&options->kept, error)
+                           : option != OPTION_REFUSED;
+}
+
+static bool read_options(int argc, char **argv, struct options *options, struct error *error) {
+    struct simulator_request *request = &options->request;
+    for (int option; (option = option_next(&COMMAND_SIMULATE, argc, argv, error)) != OPTIONS_END;)
+        if (!take_option(option, options, error))
+            return false;
+    request->command = argv + optind;
+    if (optind == argc)
+        return fail(error, "name a command: analyzer simulate --card A100-40GB -- python train.py");
+    if (request->card && request->memory)
+        return fail(error, "give --card or --memory, not both");
+    if (request->ranks > MOST_RANKS || request->rank >= (request->ranks ?: MOST_RANKS))
+        return fail(error, "--rank counts from 0 and must be below --ranks, which is at most %s",
+                    as_count(MOST_RANKS).text);
+    request->card = request->card ?: request->memory ? CARD_OF_ANY_SIZE : DEFAULT_CARD;
+    return true;
+}
+
+static bool run_job(const struct options *options, struct traced_job *job,
+                    struct simulation *simulation, struct error *error) {
+    struct texts *texts = &simulation->texts;
+    const struct simulator_request *request = &options->request;
+    traced_job_set_output(job->folder, "trace-%p.db");
+    environment_silence_trackers();
+    // It would name the machine's real cards.
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    if (request->ranks)
+        environment_set_rank(request->rank, request->ranks);
+    struct sandbox sandbox = {job->folder, environment_download_folders(texts), options->kept};
+    struct supervision supervision = {.sandbox = options->has_no_sandbox ? NULL : &sandbox,
+                                      .notes_path = text_format(texts, "%s/notes", job->folder),
+                                      .steps = request->steps,
+                                      .keeps_stdout = options->as_json};
+    supervision.command =
+        simulator_command(request, simulation, supervision.notes_path, texts, error);
+    bool has_run = supervision.command && supervise(&supervision, job, simulation, error);
+    arrfree(supervision.command);
+    arrfree(sandbox.caches);
+    return has_run;
+}
+
+// A process that was killed as it began may have left a trace that cannot be read.
+static bool analyze_fullest(char **traces, struct analysis *fullest, size_t *processes,
+                            struct error *error) {
+    FOR_EACH (path, traces) {
+        struct analysis each;
+        bool has_blocks = analysis_make(&each, (struct input){.trace = *path},
+                                        (struct summary_contents){.is_simulation = true}, error) &&
+                          each.report.need.peak_allocated > 0;
+        if (has_blocks &&
+            (!(*processes)++ || each.report.need.total > fullest->report.need.total)) {
+            struct analysis smaller = *fullest;
+            *fullest = each;
+            each = smaller;
+        }
+        analysis_deinit(&each);
+    }
+    if (*processes)
+        *error = (struct error){""};
+    return *processes;
+}
+
+static bool copy_trace(const char *path, FILE *copy, struct error *error) {
+    int trace = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t sent = trace;
+    while (sent > 0)
+        sent = sendfile(fileno(copy), trace, NULL, GIB);
+    bool is_copied = sent == 0 || fail(error, "cannot keep the trace: %s", strerror(errno));
+    close(trace);
+    return is_copied;
+}
+
+// Says through `is_copied` whether `copy` got the trace.
+static int answer(const struct options *options, char **traces, struct simulation *simulation,
+                  FILE *copy, bool *is_copied, struct error *error) {
+    struct analysis analysis = {0};
+    meter_start();
+    if (!analyze_fullest(traces, &analysis, &simulation->processes, error)) {
+        if (!*error->message)
+            fail(error, "%s", why_no_answer(simulation));
+        return EXIT_UNUSABLE;
+    }
+    *is_copied = copy && copy_trace(analysis.report.path, copy, error);
+    analysis.report.path = options->output ?: "";
+    answer_fit(analysis.recording.summary, &analysis.report, simulation);
+    meter_clear();
+    (options->as_json ? render_simulation_json : render_simulation_text)(&analysis.report,
+                                                                         simulation, stdout);
+    analysis_deinit(&analysis);
+    return simulation->answer == ANSWER_CANNOT_TELL ? EXIT_UNUSABLE
+           : simulation->answer == ANSWER_FITS      ? EXIT_DONE
+                                                    : EXIT_FAULT;
+}
+
+static int run_simulate(int argc, char **argv, struct error *error) {
+    struct options options = {0};
+    struct simulation simulation = {0};
+    struct traced_job job = {0};
+    FILE *copy = NULL;
+    bool is_copied = false;
+    int status = EXIT_UNUSABLE;
+    if (read_options(argc, argv, &options, error) &&
+        simulator_find_cards(&options.request, &simulation, error) &&
+        (!options.output || (copy = new_file_create_database(options.output, error))) &&
+        traced_job_init(&job, error) && run_job(&options, &job, &simulation, error))
+        status = answer(&options, job.traces, &simulation, copy, &is_copied, error);
+    if (copy && !new_file_close(copy, options.output, is_copied, error))
+        status = EXIT_UNUSABLE;
+    traced_job_deinit(&job);
+    simulation_deinit(&simulation);
+    arrfree(options.kept);
+    return status;
+}
+
+const struct command COMMAND_SIMULATE = {
+    .name = "simulate",
+    .purpose = "say whether a job will fit on a card, with no GPU",
+    .usages = LINES("[--card NAME | --memory SIZE] [OPTION]... -- COMMAND..."),
+    .about = LINES("The job runs unchanged on a simulated card, which computes nothing, until it "
+                   "ends or its peak has settled. The files that it writes are thrown away, and "
+                   "nothing is uploaded. Ctrl-C gives the answer so far.",
+                   "The exit status is 0 if it fits, 1 if it does not, and 2 if that cannot be "
+                   "told."),
+    .options = OPTIONS(
+        {.name = "card",
+         .key = 'c',
+         .value = "NAME",
+         .help = "such as A100-40GB or RTX-4090 (" DEFAULT_CARD "); or ./FILE, a calibration"},
+        {.name = "memory", .key = 'm', .value = "SIZE", .help = "any card that offers so much"},
+        {.name = "steps",
+         .key = 's',
+         .value = "N",
+         .help = "stop after so many steps, and not when the peak has settled"},
+        {.name = "ranks", .key = 'R', .value = "N", .help = "run as one rank of so many"},
+        {.name = "rank", .key = 'r', .value = "R", .help = "which one (0)"},
+        {.name = "keep",
+         .key = 'k',
+         .value = "FOLDER",
+         .help = "let the job really write there, as for a dataset that it downloads"},
+        {.name = "no-sandbox",
+         .key = 'n',
+         .help = "let the job really write everywhere, made-up checkpoints too"},
+        OUTPUT_OPTION("keep the trace there"),
+        {.name = "json",
+         .key = 'j',
+         .help = "print the answer as JSON, and the job's output on stderr"}),
+    .examples = LINES("simulate --card A100-40GB -- python train.py",
+                      "simulate --card H100 --ranks 64 -- torchrun --nproc-per-node 8 train.py"),
+    .run = run_simulate,
+    .takes_job = true,
+};

@@ -1,0 +1,25 @@
+// What we ask of simgpu: its cards, and a job on one of them.
+#pragma once
+
+#include "analyzer/report/simulation.h"
+#include "schema/error.h"
+
+#define CARDS_IN_A_NODE 8
+
+struct simulator_request {
+    const char *card; // a name, or a calibration's file
+    uint64_t memory;  // in place of the card's own; or 0
+    uint64_t steps;   // 0 for no limit
+    uint64_t rank;
+    uint64_t ranks; // 0 for as many as the command starts
+    char **command;
+};
+
+// Fills in the simulation's card, and the others that there are.
+bool simulator_find_cards(const struct simulator_request *request, struct simulation *simulation,
+                          struct error *error);
+
+// An stb_ds array that ends with NULL; or NULL.
+const char **simulator_command(const struct simulator_request *request,
+                               const struct simulation *simulation, const char *notes_path,
+                               struct texts *texts, struct error *error);

@@ -1,0 +1,19 @@
+// Runs a simulated job, follows its traces, and ends it once it has shown its peak.
+#pragma once
+
+#include "analyzer/cli/machine/traced_job.h"
+#include "analyzer/cli/simulate/sandbox.h"
+#include "analyzer/report/simulation.h"
+
+struct supervision {
+    const char **command;
+    const struct sandbox *sandbox; // NULL for none
+    const char *notes_path;
+    uint64_t steps;    // after which to stop, whatever the peak does; or 0
+    bool keeps_stdout; // for ourselves: the job's goes to stderr
+};
+
+// Sets the simulation's ending, status and notes. False if the job could not be started. No process
+// of the job's group is left.
+bool supervise(const struct supervision *supervision, struct traced_job *job,
+               struct simulation *simulation, struct error *error);

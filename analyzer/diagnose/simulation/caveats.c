@@ -1,0 +1,95 @@
+#include "analyzer/diagnose/simulation/caveats.h"
+
+#include "analyzer/base/containers.h"
+
+#define NAMES_SHOWN 8
+#define ASSUME(...) arrput(simulation->assumptions, text_format(&simulation->texts, __VA_ARGS__))
+
+static const char *joined(struct simulation *simulation, enum note_kind kind) {
+    const char **names = simulation->notes.of_kind[kind];
+    const char *text = names ? *names : NULL;
+    for (ptrdiff_t i = 1; i < MIN(arrlen(names), NAMES_SHOWN); i++)
+        text = text_format(&simulation->texts, "%s, %s", text, names[i]);
+    return arrlen(names) > NAMES_SHOWN ? text_format(&simulation->texts, "%s and %td more", text,
+                                                     arrlen(names) - NAMES_SHOWN)
+                                       : text;
+}
+
+const char *unsupported_text(struct simulation *simulation) {
+    const char *names = joined(simulation, NOTE_UNSUPPORTED);
+    if (!names)
+        return NULL;
+    return text_format(&simulation->texts, "The simulated card refused %s%s", names,
+                       strstr(names, "cuGetExportTable")
+                           ? ". That is the driver's undocumented table, which a statically linked "
+                             "CUDA runtime needs: build with nvcc -cudart shared, or leave that "
+                             "library out"
+                           : "");
+}
+
+static void add_assumptions(struct simulation *simulation) {
+    const struct simulator_notes *notes = &simulation->notes;
+    if (notes->of_kind[NOTE_UNSUPPORTED])
+        ASSUME("%s. Any memory that such a call takes is not counted.",
+               unsupported_text(simulation));
+    if (notes->of_kind[NOTE_NO_WORKSPACE])
+        ASSUME("The workspace of %s is not counted.", joined(simulation, NOTE_NO_WORKSPACE));
+    if (notes->of_kind[NOTE_UNKNOWN_SHAPE])
+        ASSUME("The size of the result of %s depends on values that were not computed, and may be "
+               "larger.",
+               joined(simulation, NOTE_UNKNOWN_SHAPE));
+    if (notes->of_kind[NOTE_WORST_CASE])
+        ASSUME(
+            "Where a shape depends on values that were not computed, the worst case was taken: %s.",
+            joined(simulation, NOTE_WORST_CASE));
+    if (notes->of_kind[NOTE_EVEN])
+        ASSUME("topk chose evenly, so every expert of a mixture got the same number of tokens.");
+    if (notes->of_kind[NOTE_CONVOLUTION])
+        ASSUME("cuDNN's workspaces are estimates, of up to %s.",
+               as_bytes((double)notes_largest(notes, NOTE_CONVOLUTION)).text);
+    if (notes->of_kind[NOTE_RANK]) {
+        char *rest;
+        long long rank = strtoll(*notes->of_kind[NOTE_RANK], &rest, 10);
+        long long ranks = strtoll(rest, NULL, 10);
+        if (ranks > 1)
+            ASSUME("This is rank %lld of %lld. A pipeline's stages differ: choose one with --rank.",
+                   rank, ranks);
+    }
+    if (notes->of_kind[NOTE_NCCL])
+        ASSUME("NCCL's buffers are counted as %s, as on cards with NVLink; without it they are "
+               "smaller.",
+               as_bytes((double)notes_sum(notes, NOTE_NCCL)).text);
+    if (simulation->processes > 1)
+        ASSUME("%zu processes used a card, and this is the largest. If they share one at the same "
+               "time, their needs add up.",
+               simulation->processes);
+    if (notes->of_kind[NOTE_UPLOAD])
+        ASSUME("Held back: %s.", joined(simulation, NOTE_UPLOAD));
+}
+
+static bool has_evaluated(const struct summary *run) {
+    FOR_EACH (site, run->sites)
+        if (run->stacks[site->key.stack].in_evaluation)
+            return true;
+    return false;
+}
+
+static void add_not_reached(const struct summary *run, struct simulation *simulation) {
+    const struct simulator_notes *notes = &simulation->notes;
+    if (simulation->ending == ENDING_FINISHED)
+        return;
+    if (!notes->of_kind[NOTE_UPDATE])
+        arrput(simulation->not_reached, "training, since no optimizer took a step");
+    if (notes->of_kind[NOTE_OPTIMIZER] && !has_evaluated(run))
+        arrput(simulation->not_reached, "an evaluation");
+    arrput(simulation->not_reached, "a batch that is larger or longer than those so far");
+}
+
+void caveats_add(const struct summary *run, const struct report *report,
+                 struct simulation *simulation) {
+    add_not_reached(run, simulation);
+    add_assumptions(simulation);
+    if (report->need.fits && report->memory.peak_reserved > report->need.room &&
+        arrlen(report->devices) == 1)
+        ASSUME("To fit, PyTorch must empty its cache at times, which costs speed.");
+}

@@ -1,0 +1,45 @@
+// What the simulated device says of a job in the file of `simgpu --notes`.
+#pragma once
+
+#include "analyzer/base/text.h"
+
+// X(NAME, the first word of a line). docs/simgpu.md says what follows each.
+#define NOTE_KINDS(X) \
+    X(UNSUPPORTED, "unsupported") \
+    X(NO_WORKSPACE, "no-workspace") \
+    X(WORST_CASE, "worst-case") \
+    X(UNKNOWN_SHAPE, "unknown-shape") \
+    X(EVEN, "even") \
+    X(NCCL, "nccl") \
+    X(CONVOLUTION, "convolution") \
+    X(UPLOAD, "upload") \
+    X(CPU_BUILD, "cpu-build") \
+    X(RANK, "rank") \
+    X(OPTIMIZER, "optimizer") \
+    X(UPDATE, "update") \
+    X(STOPPED, "stopped")
+
+enum note_kind {
+#define X(NAME, word) NOTE_##NAME,
+    NOTE_KINDS(X)
+#undef X
+    NOTE_LIMIT
+};
+
+struct simulator_notes {
+    const char **of_kind[NOTE_LIMIT]; // stb_ds arrays of the rest of each line, with none twice
+    struct texts texts;
+};
+
+// In place of those that it had. A file that is not there yet has none.
+void simulator_notes_read(struct simulator_notes *notes, const char *path);
+void simulator_notes_deinit(struct simulator_notes *notes);
+
+// Of the numbers that a kind's notes begin with.
+int64_t notes_largest(const struct simulator_notes *notes, enum note_kind kind);
+int64_t notes_sum(const struct simulator_notes *notes, enum note_kind kind);
+
+// Whether the job has an optimizer whose state has not yet been in memory for a whole step.
+static inline bool notes_await_update(const struct simulator_notes *notes) {
+    return notes->of_kind[NOTE_OPTIMIZER] && notes_largest(notes, NOTE_UPDATE) < 2;
+}

@@ -1,0 +1,148 @@
+#include "analyzer/base/containers.h"
+#include "analyzer/output/json/json_values.h"
+#include "analyzer/output/render.h"
+#include "analyzer/output/text/findings_text.h"
+
+// Smaller parts of the need are added up.
+#define LEAST_SHARE 0.005
+
+struct part {
+    const char *label;
+    double bytes;
+};
+
+static int largest_first(const void *a, const void *b) {
+    return ORDER(((const struct part *)b)->bytes, ((const struct part *)a)->bytes);
+}
+
+static struct part *parts_of(const struct need *need, const struct ledger *peak) {
+    struct part *parts = NULL;
+    for (enum ledger_part part = 0; peak->has_parts && part < PART_LIMIT; part++)
+        arrput(parts, ((struct part){PART_NAMES[part].label, peak->parts[part]}));
+    if (!peak->has_parts)
+        arrput(parts, ((struct part){"blocks in a pool", peak->lines[LINE_POOL_IN_USE]}));
+    arrput(parts, ((struct part){"blocks from cudaMalloc", fmax(peak->lines[LINE_DIRECT], 0)}));
+    double overhead = (double)need->overhead;
+    double context = fmin(peak->lines[LINE_CONTEXT], overhead);
+    arrput(parts, ((struct part){"the CUDA context", context}));
+    arrput(parts, ((struct part){"NCCL and other libraries", overhead - context}));
+    arrput(parts, ((struct part){"cached by the allocator",
+                                 (double)(need->total - need->peak_allocated) - overhead}));
+    SORT(parts, largest_first);
+    return parts;
+}
+
+static void print_need(struct page *page, const struct report *report) {
+    const struct need *need = &report->need;
+    const struct ledger *peak = report_ledger(report, need->device, "peak");
+    struct part *parts = peak ? parts_of(need, peak) : NULL;
+    double rest = (double)need->total;
+    FOR_EACH (part, parts) {
+        if (part->bytes < LEAST_SHARE * (double)need->total)
+            break;
+        page_row(page, part == parts ? "made of" : "",
+                 FORMAT("%9s  %s", BYTES(part->bytes), part->label), false);
+        rest -= part->bytes;
+    }
+    if (parts && rest >= LEAST_SHARE * (double)need->total)
+        page_row(page, "", FORMAT("%9s  the rest", BYTES(rest)), false);
+    arrfree(parts);
+    page_row(page, "peak",
+             FORMAT("%s allocated, %s reserved", BYTES(need->peak_allocated),
+                    BYTES(need->peak_reserved)),
+             true);
+    if (!need->fits && need->least < need->total - need->total / 50)
+        page_row(page, "least",
+                 FORMAT("%s, if the allocator empties its cache at times", BYTES(need->least)),
+                 true);
+    if (need->high != UNKNOWN)
+        page_row(
+            page, "range",
+            FORMAT("a real card should need from %s to %s", BYTES(need->low), BYTES(need->high)),
+            true);
+}
+
+// Of a peak, the rest of the finding is on the page already.
+static void print_causes(struct page *page, const struct report *report) {
+    const struct finding *first = report->findings;
+    if (arrlen(report->findings) != 1 || strcmp(first->kind, "peak") != 0) {
+        print_findings(page, report);
+        return;
+    }
+    page_row(page, "because", first->summary, true);
+    page_row(page, "during", whereabouts_text(first->where, &page->texts), true);
+    print_shares(page, "made at", first->shares);
+}
+
+static const char *joined(struct page *page, const char *const *words, const char *between) {
+    const char *text = NULL;
+    FOR_EACH (word, words)
+        text = text ? FORMAT("%s%s%s", text, between, *word) : *word;
+    return text;
+}
+
+static void print_run(struct page *page, const struct report *report,
+                      const struct simulation *simulation) {
+    static const char *const ENDING_WORDS[] = {
+        [ENDING_FINISHED] = "the job ended by itself",
+        [ENDING_FAILED] = "the job failed; its own error is above",
+        [ENDING_STEPS] = "stopped by --steps",
+        [ENDING_SETTLED] = "stopped once the peak had settled (--steps N goes further)",
+        [ENDING_GROWING] = "stopped while memory was growing (--steps N goes further)",
+        [ENDING_STALLED] = "stopped after five minutes with no new peak",
+        [ENDING_INTERRUPTED] = "interrupted"};
+    const char *steps = report->steps == UNKNOWN
+                            ? ""
+                            : FORMAT("%s step%s in ", as_count((uint64_t)report->steps).text,
+                                     plural((uint64_t)report->steps));
+    page_print(page, "Run      ",
+               FORMAT("%s%.0f s; %s.", steps, report->seconds, ENDING_WORDS[simulation->ending]),
+               true);
+    if (simulation->not_reached)
+        page_print(page, "Unseen   ",
+                   FORMAT("Not counted, if the job comes to it later: %s.",
+                          joined(page, simulation->not_reached, "; ")),
+                   true);
+}
+
+void render_simulation_text(const struct report *report, const struct simulation *simulation,
+                            FILE *out) {
+    struct page *page = &(struct page){.out = out};
+    fputc('\n', out);
+    page_title(page, "", report->headline);
+    print_need(page, report);
+    print_causes(page, report);
+    if (report->changes && simulation->answer == ANSWER_DOES_NOT_FIT)
+        print_changes(page, report);
+    fputc('\n', out);
+    if (!report->need.is_at_least)
+        page_print(page, "Fits on  ",
+                   joined(page, simulation->cards_that_fit, ", ") ?: "no one card that we know of",
+                   true);
+    print_run(page, report, simulation);
+    page_notes(page, "Note     ", simulation->assumptions, false);
+    page_notes(page, "Note     ", report->notices, true);
+    texts_deinit(&page->texts);
+}
+
+void render_simulation_json(const struct report *report, const struct simulation *simulation,
+                            FILE *out) {
+#define X(NAME, word) word,
+    static const char *const ENDING_NAMES[] = { ENDINGS(X) };
+#undef X
+    bool is_known = simulation->answer != ANSWER_CANNOT_TELL;
+    bool has_status = simulation->ending == ENDING_FINISHED || simulation->ending == ENDING_FAILED;
+    yajl_val root = report_value(report);
+    if (!is_known)
+        json_set(json_get(root, "need"), "fits", json_null());
+    json_set(root, "simulation",
+             OBJECT({"card", text_value(simulation->card.name)},
+                    {"offered", number_value(simulation->card.offered)},
+                    {"ending", text_value(ENDING_NAMES[simulation->ending])},
+                    {"status", number_value(has_status ? simulation->status : UNKNOWN)},
+                    {"cards_that_fit", text_values(simulation->cards_that_fit)},
+                    {"not_reached", text_values(simulation->not_reached)},
+                    {"assumptions", text_values(simulation->assumptions)},
+                    {"unsupported", text_values(simulation->notes.of_kind[NOTE_UNSUPPORTED])}));
+    write_json(root, out);
+}

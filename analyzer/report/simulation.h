@@ -1,0 +1,52 @@
+// What is known of a job on a simulated card besides its trace, and the answer to "will it fit?".
+#pragma once
+
+#include "analyzer/base/text.h"
+#include "analyzer/input/simulator_notes.h"
+
+struct card {
+    const char *name; // NULL for one that is known only by its size
+    int64_t offered;  // to a process
+    int64_t context;
+};
+
+// X(NAME, JSON word)
+#define ENDINGS(X) \
+    X(NONE, "running") \
+    X(FINISHED, "finished") \
+    X(FAILED, "failed") \
+    X(STEPS, "steps") \
+    X(SETTLED, "settled") \
+    X(GROWING, "growing") \
+    X(STALLED, "stalled") \
+    X(INTERRUPTED, "interrupted")
+
+enum ending {
+#define X(NAME, word) ENDING_##NAME,
+    ENDINGS(X)
+#undef X
+};
+
+enum answer {
+    ANSWER_CANNOT_TELL,
+    ANSWER_FITS,
+    ANSWER_DOES_NOT_FIT
+};
+
+// Arrays are stb_ds's.
+struct simulation {
+    struct card card;
+    struct card *cards; // all that are known, smallest first
+    struct simulator_notes notes;
+    enum ending ending;
+    int status;       // of a job that ended by itself, as a shell would give it
+    size_t processes; // that used a card
+
+    enum answer answer;
+    const char **cards_that_fit;
+    const char **not_reached; // parts of a job that this run may not have come to
+    const char **assumptions;
+    struct texts texts;
+};
+
+void simulation_deinit(struct simulation *simulation);
