@@ -48,7 +48,8 @@ void attribute_to_parameters(struct block *blocks) {
     for (struct block *block = blocks; classes && block < blocks + arrlen(blocks); block++) {
         struct size_class *class = hmgetp_null(classes, block->requested_bytes);
         size_t count = class ? arrlenu(class->parameters) : 0;
-        if (block->role == ROLE_GRADIENT && !match_gradient(class, block))
+        if (block->role == ROLE_GRADIENT && !match_gradient(class, block) &&
+            block->phase == PHASE_BACKWARD)
             block->role = block->lifetime == LIFETIME_STEPS ? ROLE_OTHER : ROLE_TEMPORARY;
         else if (count && block->phase == PHASE_OPTIMIZER && !block->layer)
             block->layer = class->parameters[class->others++ % count].layer;

@@ -50,3 +50,8 @@ struct simulation {
 };
 
 void simulation_deinit(struct simulation *simulation);
+
+// Of one process.
+static inline int64_t nccl_bytes(const struct simulation *simulation) {
+    return notes_sum(&simulation->notes, NOTE_NCCL) / (int64_t)(simulation->processes ?: 1);
+}

@@ -57,6 +57,7 @@ static bool take_option(int option, struct options *options, struct error *error
     return option == 'm'   ? take_memory(&request->memory, error)
            : option == 's' ? take_positive("--steps", &request->steps, error)
            : option == 'R' ? take_positive("--ranks", &request->ranks, error)
+           : option == 'd' ? take_positive("--devices", &request->devices, error)
            : option == 'r' ? take_count("--rank", &request->rank, error)
            : option == 'k' ? take_folder(&options->kept, error)
                            : option != OPTION_REFUSED;
@@ -75,6 +76,8 @@ static bool read_options(int argc, char **argv, struct options *options, struct 
     if (request->ranks > MOST_RANKS || request->rank >= (request->ranks ?: MOST_RANKS))
         return fail(error, "--rank counts from 0 and must be below --ranks, which is at most %s",
                     as_count(MOST_RANKS).text);
+    if (request->devices > MOST_DEVICES)
+        return fail(error, "--devices can be at most %d", MOST_DEVICES);
     request->card = request->card ?: request->memory ? CARD_OF_ANY_SIZE : DEFAULT_CARD;
     return true;
 }
@@ -196,6 +199,10 @@ const struct command COMMAND_SIMULATE = {
          .help = "stop after so many steps, and not when the peak has settled"},
         {.name = "ranks", .key = 'R', .value = "N", .help = "run as one rank of so many"},
         {.name = "rank", .key = 'r', .value = "R", .help = "which one (0)"},
+        {.name = "devices",
+         .key = 'd',
+         .value = "N",
+         .help = "how many cards the job sees, where that is not the number of ranks"},
         {.name = "keep",
          .key = 'k',
          .value = "FOLDER",

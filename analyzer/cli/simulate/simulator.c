@@ -10,8 +10,6 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/cli/machine/own_files.h"
 
-#define MOST_DEVICES 16
-
 static const char *card_option(const char *card) {
     return strchr(card, '/') ? "--calibration" : "--card";
 }
@@ -113,7 +111,7 @@ const char **simulator_command(const struct simulator_request *request,
     if (request->ranks)
         add_number(&words, "ranks", request->ranks, texts);
     add_number(&words, "rank", request->rank, texts);
-    add_number(&words, "devices", devices_for(request), texts);
+    add_number(&words, "devices", request->devices ?: devices_for(request), texts);
     arrput(words, "--");
     for (char **word = request->command; *word; word++)
         arrput(words, *word);

@@ -5,13 +5,15 @@
 #include "schema/error.h"
 
 #define CARDS_IN_A_NODE 8
+#define MOST_DEVICES 16
 
 struct simulator_request {
     const char *card; // a name, or a calibration's file
     uint64_t memory;  // in place of the card's own; or 0
     uint64_t steps;   // 0 for no limit
     uint64_t rank;
-    uint64_t ranks; // 0 for as many as the command starts
+    uint64_t ranks;   // 0 for as many as the command starts
+    uint64_t devices; // 0 for one to each rank
     char **command;
 };
 

@@ -58,7 +58,7 @@ static void add_assumptions(struct simulation *simulation) {
     if (notes->of_kind[NOTE_NCCL])
         ASSUME("NCCL's buffers are counted as %s, as on cards with NVLink; without it they are "
                "smaller.",
-               as_bytes((double)notes_sum(notes, NOTE_NCCL)).text);
+               as_bytes((double)nccl_bytes(simulation)).text);
     if (simulation->processes > 1)
         ASSUME("%zu processes used a card, and this is the largest. If they share one at the same "
                "time, their needs add up.",

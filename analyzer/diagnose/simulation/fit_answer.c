@@ -29,7 +29,7 @@ static void widen_range(struct need *need, const struct simulation *simulation) 
     const struct simulator_notes *notes = &simulation->notes;
     double blocks = (double)need->peak_allocated;
     double context = (double)simulation->card.context;
-    double nccl = (double)notes_sum(notes, NOTE_NCCL);
+    double nccl = (double)nccl_bytes(simulation);
     double workspace = (double)notes_largest(notes, NOTE_CONVOLUTION);
     bool has_unknown = notes->of_kind[NOTE_UNSUPPORTED] || notes->of_kind[NOTE_NO_WORKSPACE] ||
                        notes->of_kind[NOTE_UNKNOWN_SHAPE];
@@ -132,7 +132,9 @@ const char *why_no_answer(struct simulation *simulation) {
     if (simulation->status == EXIT_NOT_FOUND)
         return "the command could not be run";
     if (simulation->ending == ENDING_FAILED)
-        return text_format(texts, "the job failed, with status %d, before it used the card",
+        return text_format(texts,
+                           "the job failed, with status %d, before it used the card. If it asks "
+                           "for several cards, give --ranks or --devices",
                            simulation->status);
     return simulation->ending == ENDING_FINISHED
                ? "the job ended without using the card. Does it move its model there?"

@@ -54,6 +54,10 @@ void roles_note_birth(const struct roles *roles, const struct event *event,
     live->provenance =
         (struct provenance){roles->stay, roles->backward_passes, roles->states_named};
     live->block.phase = phase_of(roles, event, stack);
+    if (is_tensor(event) && stack->makes_buckets)
+        live->block.role = ROLE_GRADIENT;
+    else if (live->block.phase == PHASE_FORWARD && stack->gathers_shards)
+        live->block.role = ROLE_PARAMETER;
 }
 
 enum role roles_judge(const struct roles *roles, const struct live_block *live) {

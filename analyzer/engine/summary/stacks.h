@@ -28,6 +28,8 @@ struct stack_info {
     bool in_loss;          // inside one of PyTorch's losses over classes
     bool in_loader;        // inside a library's function that reads or builds a model
     bool in_deepcopy;
+    bool makes_buckets;        // its last Python frame is where DDP makes a copy of the gradients
+    bool gathers_shards;       // its last Python frame is FSDP's
     bool in_evaluation;        // inside a trainer library's evaluation loop
     bool in_generation;        // inside a library's loop that generates tokens or images
     bool in_compiled_function; // whose graph is an nn.Module too, but no layer

@@ -144,6 +144,12 @@ bool step_model_has_trained(const struct step_model *model, const struct pass *p
 // A batch is made just before its pass, and may last into the next.
 static enum role purpose_of(const struct step_model *model, const struct block *block,
                             uint64_t from) {
+    // A whole layer's weights or gradients, whatever the batch and the number of shards.
+    const struct summary *run = model->run;
+    if (run->stacks[run->sites[block->site].key.stack].gathers_shards &&
+        (block->phase == PHASE_FORWARD ||
+         (block->phase == PHASE_BACKWARD && block->role != ROLE_GRADIENT)))
+        return ROLE_OTHER;
     if (block->role != ROLE_OTHER && block->role != ROLE_ACTIVATION &&
         block->role != ROLE_TEMPORARY)
         return block->role;

@@ -26,6 +26,7 @@ def start() -> None:
         patch_after_import("torch", "progress.install")
     if os.environ.get("SIMGPU_RANK"):
         patch_after_import("torch.distributed.distributed_c10d", "one_rank.patch_groups")
+        patch_after_import("torch.distributed.distributed_c10d", "peers.patch_objects")
         patch_after_import("torch.distributed.launcher.api", "one_rank.patch_torchrun")
         patch_after_import("torch.multiprocessing.spawn", "one_rank.patch_spawn")
     if os.environ.get("SIMGPU_NO_UPLOADS"):
