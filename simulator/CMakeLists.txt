@@ -64,7 +64,7 @@ simulated_library(sim_nvml libnvidia-ml.so.1 nvml.c)
 # These stand in front of the real libraries, which still load and supply all other symbols.
 simulated_library(sim_cublas libcublas.sim.so math/library.c math/cublas.c math/idle_handles.c)
 simulated_library(sim_cudnn libcudnn.sim.so
-    math/library.c math/cudnn.c math/cudnn_backend.c math/cudnn_rnn.c)
+    math/library.c math/convolution.c math/cudnn.c math/cudnn_backend.c math/cudnn_rnn.c)
 simulated_library(sim_cufft libcufft.sim.so math/library.c math/cufft.c)
 simulated_library(sim_curand libcurand.sim.so math/library.c math/curand.c)
 simulated_library(sim_nccl libnccl.sim.so math/library.c math/nccl.c)

@@ -1,6 +1,7 @@
 // cuDNN's graph API, which runs convolutions. Its heuristics offer one engine for everything.
 #include <string.h>
 
+#include "simulator/math/convolution.h"
 #include "simulator/math/cudnn.h"
 
 // From cudnn_graph.h.
@@ -20,27 +21,32 @@ enum {
     CONFIG_WORKSPACE_SIZE = 303,
     PLAN_ENGINE_CONFIG = 401,
     PLAN_WORKSPACE_SIZE = 402,
+    FORWARD_W = 703,
+    FORWARD_X = 704,
+    FORWARD_Y = 705,
+    BACKWARD_DATA_W = 709,
+    BACKWARD_DATA_DX = 710,
+    BACKWARD_DATA_DY = 711,
+    BACKWARD_FILTER_DW = 715,
+    BACKWARD_FILTER_X = 716,
+    BACKWARD_FILTER_DY = 717,
     GRAPH_ENGINE_COUNT = 802,
     TENSOR_DATA_TYPE = 901,
     TENSOR_DIMENSIONS = 902,
+    TENSOR_STRIDES = 903,
     PACK_POINTERS = 1001,
     PACK_WORKSPACE = 1003,
     ENGINE_GRAPH = 1300,
     ENGINE_INDEX = 1301,
 };
 
-// For a layer that the calibration does not have.
-#define WORKSPACE_BYTES (256 * KIB)
-
 struct descriptor {
     // Passed on from an operation to its graph, engine and plan.
     struct operation {
         const char *kernel;
-        enum convolution_pass pass;
-        uint64_t tensor_bytes;
+        struct convolution_call call;
     } operation;
-    uint64_t elements; // of a tensor
-    int data_type;
+    struct operand tensor;
     const void *pointers[LIBRARY_MAX_POINTERS];
 };
 
@@ -52,7 +58,8 @@ int cudnnBackendCreateDescriptor(int type, struct descriptor **descriptor) {
     };
     *descriptor = sim_zeroed(sizeof **descriptor);
     if ((size_t)type < COUNT_OF(KERNELS) && KERNELS[type])
-        (*descriptor)->operation = (struct operation){KERNELS[type], type - CONVOLUTION_FORWARD, 0};
+        (*descriptor)->operation =
+            (struct operation){KERNELS[type], {.pass = type - CONVOLUTION_FORWARD}};
     return STATUS_SUCCESS;
 }
 
@@ -63,34 +70,47 @@ int cudnnBackendDestroyDescriptor(struct descriptor *descriptor) {
 
 INERT(cudnnBackendFinalize)
 
-static void take_in(struct descriptor *descriptor, const struct descriptor *part) {
-    int type = part->data_type;
-    descriptor->operation.tensor_bytes +=
-        part->elements * (type == DATA_HALF || type == DATA_BFLOAT16 ? 2
-                          : type == DATA_DOUBLE                      ? 8
-                                                                     : 4);
-    if (!descriptor->operation.kernel && part->operation.kernel)
+static void take_in(struct descriptor *descriptor, int name, const struct descriptor *part) {
+    struct convolution_call *call = &descriptor->operation.call;
+    if (name == FORWARD_X || name == BACKWARD_DATA_DX || name == BACKWARD_FILTER_X)
+        call->input = part->tensor;
+    else if (name == FORWARD_W || name == BACKWARD_DATA_W || name == BACKWARD_FILTER_DW)
+        call->weight = part->tensor;
+    else if (name == FORWARD_Y || name == BACKWARD_DATA_DY || name == BACKWARD_FILTER_DY)
+        call->output = part->tensor;
+    else if (!descriptor->operation.kernel && part->operation.kernel)
         descriptor->operation = part->operation;
 }
 
-static int64_t workspace_bytes(struct operation operation) {
-    const struct calibration *card = &sim_settings()->card;
-    for (size_t i = 0; i < card->convolution_count; i++)
-        if (card->convolutions[i].pass == operation.pass &&
-            card->convolutions[i].tensor_bytes == operation.tensor_bytes)
-            return (int64_t)card->convolutions[i].workspace_bytes;
-    return WORKSPACE_BYTES;
+static void describe_tensor(struct operand *tensor, int name, int64_t count, const void *values) {
+    const uint64_t *numbers = values;
+    if (name == TENSOR_DATA_TYPE) {
+        int type = *(const int *)values;
+        tensor->element_bytes = type == DATA_HALF || type == DATA_BFLOAT16 ? 2
+                                : type == DATA_DOUBLE                      ? 8
+                                                                           : 4;
+    } else if (name == TENSOR_DIMENSIONS && count >= 3) {
+        tensor->rows = numbers[0];
+        tensor->channels = numbers[1];
+        tensor->height = numbers[2];
+        tensor->elements = 1;
+        for (int64_t i = 0; i < count; i++)
+            tensor->elements *= numbers[i];
+    } else if (name == TENSOR_STRIDES && count >= 3) {
+        tensor->is_channels_last = numbers[1] == 1;
+    }
+}
+
+static int64_t workspace_bytes(const struct operation *operation) {
+    return operation->kernel ? (int64_t)convolution_workspace(&operation->call) : 0;
 }
 
 int cudnnBackendSetAttribute(struct descriptor *descriptor, int name, int type, int64_t count,
                              void *const *values) {
     for (int64_t i = 0; type == TYPE_DESCRIPTOR && i < count; i++)
         if (values[i])
-            take_in(descriptor, values[i]);
-    if (name == TENSOR_DATA_TYPE)
-        memcpy(&descriptor->data_type, values, sizeof descriptor->data_type);
-    for (int64_t i = 0; name == TENSOR_DIMENSIONS && i < count; i++)
-        descriptor->elements = (i ? descriptor->elements : 1) * ((const uint64_t *)values)[i];
+            take_in(descriptor, name, values[i]);
+    describe_tensor(&descriptor->tensor, name, count, values);
     if (name == PACK_POINTERS)
         memcpy(descriptor->pointers + 1, values,
                (size_t)MIN(count, LIBRARY_MAX_POINTERS - 1) * sizeof *values);
@@ -112,7 +132,7 @@ int cudnnBackendGetAttribute(const struct descriptor *descriptor, int name, int 
         (*(struct descriptor **)values)->operation = descriptor->operation;
     if (room > 0 && values && is_number)
         *(int64_t *)values =
-            is_workspace ? workspace_bytes(descriptor->operation) : name == GRAPH_ENGINE_COUNT;
+            is_workspace ? workspace_bytes(&descriptor->operation) : name == GRAPH_ENGINE_COUNT;
     return STATUS_SUCCESS;
 }
 

@@ -69,7 +69,8 @@ static void add_python_frame(struct trace_writer *trace, uint64_t key, const cha
                           .function = function,
                           .file = file,
                           .line = line};
-    if (!find(&by_key, key))
+    // Our own Python is no part of the job. Its frames get no row, and are left out of stacks.
+    if (!find(&by_key, key) && !starts_with(file, HELPER_FILE_PREFIX))
         remember_row(&by_key, key, frame_row(trace, frame));
 }
 
@@ -101,8 +102,9 @@ static uint32_t python_rows(struct trace_writer *trace, const uint64_t *keys, ui
         depth++;
     for (last_count = count; depth < count; depth++) {
         uint64_t key = keys[count - 1 - depth];
-        last[depth] =
-            (struct entry){key, stack_row(trace, depth ? last[depth - 1].row : 0, row_of(key))};
+        uint32_t parent = depth ? last[depth - 1].row : 0;
+        uint32_t frame = row_of(key);
+        last[depth] = (struct entry){key, frame ? stack_row(trace, parent, frame) : parent};
     }
     return count ? last[count - 1].row : 0;
 }

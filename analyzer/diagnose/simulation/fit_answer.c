@@ -14,6 +14,8 @@
 #define CONTEXT_MORE 1.0
 #define NCCL_LESS 0.75
 #define NCCL_MORE 0.5
+// Winograd's method takes 2.25 times what transposing does.
+#define WORKSPACE_MORE 1.25
 #define UNKNOWN_CALL_MORE 0.1
 
 bool has_leak(const struct report *report) {
@@ -39,8 +41,9 @@ static void widen_range(struct need *need, const struct simulation *simulation) 
     need->high =
         need->is_at_least
             ? UNKNOWN
-            : need->high + llround((BLOCKS_ERROR + has_unknown * UNKNOWN_CALL_MORE) * blocks +
-                                   CONTEXT_MORE * context + NCCL_MORE * nccl + workspace);
+            : need->high +
+                  llround((BLOCKS_ERROR + has_unknown * UNKNOWN_CALL_MORE) * blocks +
+                          CONTEXT_MORE * context + NCCL_MORE * nccl + WORKSPACE_MORE * workspace);
 }
 
 static const char *card_words(struct card card, struct texts *texts) {

@@ -137,8 +137,7 @@ static void follow_phase(struct stack_info *info, const struct frame *frame) {
                                                      "from_config", "load_state_dict"));
     info->makes_buckets = ends_with(file, "torch/nn/parallel/distributed.py") &&
                           ANY_OF(is_equal, frame->function, "_ddp_init_helper", "_pre_forward");
-    info->gathers_shards = contains(file, "torch/distributed/fsdp/") ||
-                           (info->gathers_shards && ends_with(file, "torch/_ops.py"));
+    info->gathers_shards = contains(file, "torch/distributed/fsdp/");
     info->in_deepcopy |=
         ends_with(file, "torch/_tensor.py") && is_equal(frame->function, "__deepcopy__");
     info->in_evaluation |=
@@ -154,11 +153,6 @@ static struct stack_info extend(const struct trace *trace, struct stack_info inf
     const struct frame *frame = innermost_frame(trace, stack);
     bool is_python = frame->language == LANGUAGE_PYTHON;
     info.depth++;
-    // The simulated device's own, between an operator and its kernel.
-    if (is_python && starts_with(frame->file, HELPER_FILE_PREFIX "_simgpu.")) {
-        info.in_framework = true;
-        return info;
-    }
     if (takes_over(&info, frame)) {
         info.generated_entry = info.library_line = 0;
         info.caller = info.is_users ? info.own : 0;
