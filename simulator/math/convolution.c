@@ -33,18 +33,21 @@ static uint64_t winograd_bytes(const struct convolution_call *call) {
             call->weight.rows * call->weight.channels);
 }
 
-// Tensor cores work with the channels last, so the tensors are transposed for them. A forward
-// kernel in TF32 writes its output with the channels first by itself.
+// Tensor cores work with the channels last, so the tensors are transposed for them. The usual
+// forward kernel for TF32 writes its output with the channels first by itself.
 static uint64_t estimate(const struct convolution_call *call, uint64_t tensor_bytes) {
-    bool is_depthwise = call->weight.channels == 1 && call->input.channels > 1;
-    if (is_depthwise)
+    bool has_groups = call->weight.channels != call->input.channels;
+    bool keeps_size = plane_of(call->input) == plane_of(call->output);
+    bool is_depthwise = has_groups && call->weight.channels == 1;
+    bool is_matrix_product = keeps_size && plane_of(call->weight) == 1;
+    if (is_depthwise || is_matrix_product)
         return 0;
-    bool writes_in_place = call->pass == PASS_FORWARD && call->input.element_bytes == 4;
+    bool writes_in_place =
+        call->pass == PASS_FORWARD && call->input.element_bytes == 4 && !has_groups;
     if (has_tensor_cores(call->input.element_bytes))
         return call->input.is_channels_last
                    ? 0
                    : tensor_bytes - (writes_in_place ? bytes_of(call->output) : 0);
-    bool keeps_size = plane_of(call->input) == plane_of(call->output);
     return plane_of(call->weight) == 9 && keeps_size ? winograd_bytes(call) : 0;
 }
 

@@ -19,6 +19,7 @@ enum {
     HEURISTIC_RESULTS = 202,
     CONFIG_ENGINE = 300,
     CONFIG_WORKSPACE_SIZE = 303,
+    CONFIG_SHARED_MEMORY = 304,
     PLAN_ENGINE_CONFIG = 401,
     PLAN_WORKSPACE_SIZE = 402,
     FORWARD_W = 703,
@@ -128,6 +129,8 @@ int cudnnBackendGetAttribute(const struct descriptor *descriptor, int name, int 
     bool is_number = is_workspace || name == GRAPH_ENGINE_COUNT || name == ENGINE_INDEX;
     if (count)
         *count = is_descriptor || is_number;
+    if (room > 0 && values && name == CONFIG_SHARED_MEMORY)
+        *(int32_t *)values = 0;
     if (room > 0 && values && is_descriptor)
         (*(struct descriptor **)values)->operation = descriptor->operation;
     if (room > 0 && values && is_number)

@@ -43,7 +43,8 @@ static void add_assumptions(struct simulation *simulation) {
             "Where a shape depends on values that were not computed, the worst case was taken: %s.",
             joined(simulation, NOTE_WORST_CASE));
     if (notes->of_kind[NOTE_EVEN])
-        ASSUME("topk chose evenly, so every expert of a mixture got the same number of tokens.");
+        ASSUME("topk chose evenly among scores that were not computed. In a mixture of experts, "
+               "each got the same number of tokens.");
     if (notes->of_kind[NOTE_CONVOLUTION])
         ASSUME("cuDNN's workspaces are estimates, of up to %s.",
                as_bytes((double)notes_largest(notes, NOTE_CONVOLUTION)).text);

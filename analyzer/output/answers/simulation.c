@@ -25,7 +25,7 @@ static struct part *parts_of(const struct need *need, const struct ledger *peak)
     double overhead = (double)need->overhead;
     double context = fmin(peak->lines[LINE_CONTEXT], overhead);
     arrput(parts, ((struct part){"the CUDA context", context}));
-    arrput(parts, ((struct part){"NCCL and other libraries", overhead - context}));
+    arrput(parts, ((struct part){"libraries, such as cuBLAS and NCCL", overhead - context}));
     arrput(parts, ((struct part){"cached by the allocator",
                                  (double)(need->total - need->peak_allocated) - overhead}));
     SORT(parts, largest_first);

@@ -41,11 +41,16 @@ def _kernel(space: str, name: str, rule: rules.Rule) -> Callable[..., Any]:
         bits = keys.raw_repr()
         if bits not in is_ours:
             is_ours[bits] = keys.has(_CUDA) and not any(keys.has(key) for key in _OTHERS)
-        with torch._C.DisableTorchFunction():
-            args = operator.with_numbers_wrapped(args)
-            if not is_ours[bits]:
-                return operator.redispatch(keys, *args, **kwargs)
-            return rule(calls.Call(operator, keys, args, kwargs))
+        try:
+            with torch._C.DisableTorchFunction():
+                args = operator.with_numbers_wrapped(args)
+                if not is_ours[bits]:
+                    return operator.redispatch(keys, *args, **kwargs)
+                return rule(calls.Call(operator, keys, args, kwargs))
+        except RuntimeError as error:
+            # Our frames would keep the tensors alive while the job handles it.
+            del args, kwargs
+            raise error.with_traceback(None) from None
 
     return kernel
 

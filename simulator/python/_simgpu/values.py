@@ -1,4 +1,8 @@
-"""What the host knows of the contents of device tensors. It is kept on their storage."""
+"""What the host knows of the contents of device tensors. It is kept on their storage.
+
+Autograd adds in place only to a gradient whose storage Python has never seen, so no other storage
+is touched, and no gradient is followed.
+"""
 
 from __future__ import annotations
 
@@ -18,16 +22,26 @@ class Contents:
     """A storage's elements: all of them, or one that they all equal."""
 
     host_bytes = 0
+    # The id of the latest, for each storage that has one.
+    addresses: dict[int, int] = {}
 
-    def __init__(self, elements: Tensor, storage_bytes: int, is_guessed: bool) -> None:
+    def __init__(self, elements: Tensor, tensor: Tensor, is_guessed: bool) -> None:
         self.elements = elements
-        self.storage_bytes = storage_bytes
+        self.storage_bytes = tensor.untyped_storage().nbytes()
         self.is_guessed = is_guessed
         self.size = elements.nbytes
+        self.address = torch._C._storage_address(tensor)
         Contents.host_bytes += self.size
+        self.addresses[self.address] = id(self)
 
     def __del__(self) -> None:
         type(self).host_bytes -= self.size
+        if self.addresses.get(self.address) == id(self):
+            del self.addresses[self.address]
+
+
+def _has_contents(tensor: Tensor) -> bool:
+    return torch._C._storage_address(tensor) in Contents.addresses
 
 
 def is_small(tensor: Tensor, elements: int | None = None) -> bool:
@@ -46,6 +60,8 @@ def stand_in(tensor: Tensor) -> Tensor:
 
 
 def contents_of(tensor: Tensor) -> Contents | None:
+    if not _has_contents(tensor):
+        return None
     storage = tensor.untyped_storage()
     contents: Contents | None = storage.__dict__.get("_simgpu")
     if (
@@ -80,11 +96,19 @@ def read(tensor: Tensor, contents: Contents | None) -> Tensor:
 
 
 def forget(tensor: Tensor) -> None:
-    tensor.untyped_storage().__dict__.pop("_simgpu", None)
+    if _has_contents(tensor):
+        tensor.untyped_storage().__dict__.pop("_simgpu", None)
 
 
 def write(tensor: Tensor, value: Tensor, is_guessed: bool = False) -> None:
     """`value` is on the host, and is broadcast."""
+    if (
+        is_real_number(tensor)
+        and not torch.is_grad_enabled()
+        and torch._C._current_graph_task_id() >= 0
+    ):
+        forget(tensor)
+        return
     storage = tensor.untyped_storage()
     room = storage.nbytes() // tensor.element_size()
     is_whole = tensor.numel() == room
@@ -101,4 +125,4 @@ def write(tensor: Tensor, value: Tensor, is_guessed: bool = False) -> None:
         return
     if elements.dim() > 0:
         _view(elements, tensor).copy_(value)
-    storage.__dict__["_simgpu"] = Contents(elements, storage.nbytes(), is_guessed)
+    storage.__dict__["_simgpu"] = Contents(elements, tensor, is_guessed)

@@ -11,6 +11,12 @@ enum {
 
 typedef ARRAY_OF(const void *) frame_list;
 
+static bool is_our_file(const python_object *name) {
+    char file[PYTHON_NAME_BYTES];
+    string_read(name, file, sizeof file);
+    return starts_with(file, HELPER_FILE_PREFIX);
+}
+
 static bool is_users_file(const python_object *name) {
     static const char *const ELSEWHERE[] = {"/site-packages/", "/dist-packages/",
                                             "/lib/python3",    "/lib64/python3",
@@ -48,7 +54,8 @@ static void add_locals(root_list *roots, struct heap_walk *walk, const frame_lis
                        bool of_users) {
     for (size_t i = 0; i < frames->count; i++) {
         const void *code = cpython_frame_code(cpython.layout, frames->items[i]);
-        if (!code || is_users_file(cpython_code_file(code)) != of_users)
+        if (!code || is_our_file(cpython_code_file(code)) ||
+            is_users_file(cpython_code_file(code)) != of_users)
             continue;
         for (size_t index = 0; index < code_variable_count(code); index++) {
             // Python 3.11.0 frees a frame's variables while the frame is still on its stack.
