@@ -25,6 +25,12 @@ if(VRAMTRACE_TRACER)
     install(TARGETS tracer DESTINATION ${libraries})
     install(FILES include/vramtrace.h DESTINATION ${headers})
 endif()
+if(VRAMTRACE_SIMGPU)
+    install(TARGETS simgpu DESTINATION ${libraries})
+    install(TARGETS ${SIMULATED_LIBRARIES} DESTINATION ${libraries}/sim)
+    install(DIRECTORY simulator/cards simulator/python DESTINATION ${libraries}/sim
+        PATTERN __pycache__ EXCLUDE)
+endif()
 
 add_custom_command(OUTPUT vramtrace.1 vramtrace.bash
     COMMAND analyzer help --man > vramtrace.1
@@ -39,8 +45,9 @@ endforeach()
 
 # The licence of all that is linked in, as its package gives it. gcc's covers libbacktrace too.
 string(REGEX MATCH "^[0-9]+" gcc_major ${CMAKE_C_COMPILER_VERSION})
-foreach(package libsqlite3-dev libzstd-dev libxxhash-dev zlib1g-dev libarchive-dev libbz2-dev
-        liblzma-dev nettle-dev libicu-dev libyajl-dev libstb-dev libbsd-dev node-d3 gcc-${gcc_major}-base)
+foreach(package libsqlite3-dev libzstd-dev liblz4-dev libxxhash-dev zlib1g-dev libarchive-dev
+        libbz2-dev liblzma-dev nettle-dev libicu-dev libyajl-dev libstb-dev libbsd-dev node-d3
+        gcc-${gcc_major}-base)
     find_file(${package}_licence copyright NO_DEFAULT_PATH
         PATHS ${unpacked}/usr/share/doc/${package} /usr/share/doc/${package})
     if(${package}_licence)

@@ -2,6 +2,7 @@
 add_compile_options(-Wno-unused-parameter -Wno-deprecated-declarations)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH $ORIGIN)
 set(cuda ${VRAMTRACE_CUDA})
 
 # simulated_library(TARGET FILE SOURCES...). Programs ask for symbols under a version that is

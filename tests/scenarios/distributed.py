@@ -47,15 +47,6 @@ def ddp():
     train(nn.parallel.DistributedDataParallel(network().cuda()))
 
 
-def fsdp():
-    from torch.distributed.fsdp import FullyShardedDataParallel
-    from torch.distributed.fsdp.wrap import ModuleWrapPolicy
-
-    join()
-    policy = ModuleWrapPolicy([nn.Linear])
-    train(FullyShardedDataParallel(network(), auto_wrap_policy=policy, device_id="cuda"))
-
-
 def fsdp2():
     from torch.distributed.fsdp import fully_shard
 
@@ -94,6 +85,7 @@ def pipeline():
         schedule.step(*[batch][: rank == 0], **({"target": batch} if rank == stages - 1 else {}))
         optimizer.step()
         optimizer.zero_grad()
+    print("stage", rank)
 
 
 def spawned_rank(rank, size):
@@ -111,27 +103,6 @@ def accelerated():
     from accelerate import Accelerator
 
     train(Accelerator().prepare(network()))
-
-
-def lightning():
-    import lightning
-
-    class Module(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.network = network()
-
-        def training_step(self, batch):
-            loss = self.network(batch).square().mean()
-            self.log("loss", loss, sync_dist=True)
-            return loss
-
-        def configure_optimizers(self):
-            return torch.optim.AdamW(self.parameters())
-
-    trainer = lightning.Trainer(devices=4, strategy="ddp", max_epochs=2, enable_progress_bar=False)
-    trainer.fit(Module(), torch.utils.data.DataLoader(torch.randn(256, WIDTH), batch_size=32))
-    print(f"rank {trainer.global_rank} of {trainer.world_size}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Jobs for `simulate` that do what a real one would. usage: simulated.py CASE [WORD]..."""
 
 import itertools
-import os
 import sys
 
 import torch
@@ -18,7 +17,7 @@ def trainer():
 
 
 def endless():
-    """Its optimizer's first step comes late, and it would save its weights when told to stop."""
+    """Its optimizer's first step comes late."""
     network, optimizer = trainer()
     for step in itertools.count(1):
         loss = network(batch()).square().mean()
@@ -39,18 +38,6 @@ def endless_leak():
         update(optimizer, outputs[-1].square().mean())
 
 
-def saves():
-    network, optimizer = trainer()
-    update(optimizer, network(batch()).sum())
-    for path in sys.argv[2:]:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, "w") as file:
-            file.write("made up")
-        print(path, open(path).read())
-    os.remove("notes.txt")
-    print(os.environ["WANDB_MODE"])
-
-
 def shapes_from_data():
     scores = batch(2048)
     print(len(scores[scores > 0]), len(torch.unique(scores.long())))
@@ -61,26 +48,35 @@ def shapes_from_data():
     print(list(torch.linalg.svd(batch()).S.shape))
 
 
-def convolves():
-    layer = torch.nn.Conv2d(64, 64, 3, padding=1, bias=False).cuda().to(getattr(torch, sys.argv[2]))
-    images = torch.zeros(32, 64, 56, 56, dtype=layer.weight.dtype, device="cuda")
-    if "channels_last" in sys.argv:
-        images, layer = (each.to(memory_format=torch.channels_last) for each in (images, layer))
+def workspace(dtype, layout):
+    layer = torch.nn.Conv2d(64, 64, 3, padding=1, bias=False).to(
+        "cuda", dtype, memory_format=layout
+    )
+    images = torch.zeros(32, 64, 56, 56).to("cuda", dtype, memory_format=layout)
+    torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     output = layer(images)  # noqa: F841
-    print(torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated())
+    stats = torch.cuda.memory_stats()
+    return round((stats["requested_bytes.all.peak"] - stats["requested_bytes.all.current"]) / 2**20)
 
 
-def compiled():
-    network, optimizer = trainer()
-    network, scaler = torch.compile(network), torch.amp.GradScaler()
-    for _ in range(3):
-        with torch.autocast("cuda"):
-            loss = network(batch()).square().mean()
-        scaler.scale(loss).backward()
-        scaler.step(optimizer)
-        scaler.update()
-        optimizer.zero_grad()
+def convolves():
+    first, last = torch.contiguous_format, torch.channels_last
+    print(workspace(torch.float, first), workspace(torch.half, first), workspace(torch.half, last))
+
+
+def residual():
+    """Its gradients are added up in place, and some of them start as constants."""
+    x = torch.ones(2, 8, 512, 64, dtype=torch.bfloat16, device="cuda", requires_grad=True)
+    attended = torch.nn.functional.scaled_dot_product_attention(x, x, x)
+    y = attended + x
+    (y[0].sum() + y.relu().sum() + (y * 2).sum()).backward()
+    stats = torch.cuda.memory_stats()
+    print(
+        attended.grad_fn.name(),
+        stats["allocation.all.allocated"],
+        stats["requested_bytes.all.peak"],
+    )
 
 
 globals()[sys.argv[1]]()

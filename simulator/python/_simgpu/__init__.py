@@ -20,10 +20,9 @@ def start() -> None:
     path_importer_cache[__path__[0]] = FileFinder(__path__[0], (_Loader, [".py"]))
     from _simgpu.imports import patch_after_import
 
-    if not os.environ.get("SIMGPU_NO_VALUES"):
-        patch_after_import("torch", "operators.install_with_cuda")
+    patch_after_import("torch", "torch_build.prepare")
     if os.environ.get("SIMGPU_NOTES"):
-        patch_after_import("torch", "progress.install")
+        patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
     if os.environ.get("SIMGPU_RANK"):
         patch_after_import("torch.distributed.distributed_c10d", "one_rank.patch_groups")
         patch_after_import("torch.distributed.distributed_c10d", "peers.patch_objects")

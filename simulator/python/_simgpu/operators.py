@@ -91,7 +91,7 @@ def _register(space: str, chosen: dict[str, rules.Rule]) -> None:
         library.impl(name, _kernel(space, name, rule), "BackendSelect", with_keyset=True)
 
 
-def _install() -> None:
+def install() -> None:
     on_device = torch._C._dispatch_get_registrations_for_dispatch_key("CUDA")
     chosen = {}
     for whole_name in [*on_device, "aten::copy_"]:
@@ -111,8 +111,3 @@ def _install() -> None:
     )
     _hide_from_dynamo(_kernel("aten", "copy_", calls.follow))
     _hide_our_frames()
-
-
-def install_with_cuda(module: Any) -> None:
-    if module.version.cuda:
-        module.cuda._lazy_call(_install)

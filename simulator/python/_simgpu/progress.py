@@ -1,4 +1,4 @@
-"""Notes what build of PyTorch the job has and how far its training has come, and stops it."""
+"""Notes how far the job's training has come, and stops it."""
 
 from __future__ import annotations
 
@@ -14,8 +14,7 @@ from _simgpu.notes import note
 UPDATES_NOTED = 2
 
 
-def _watch_optimizers(torch: Any) -> None:
-    module = sys.modules["torch.optim.optimizer"]
+def watch_optimizers(module: Any) -> None:
     last_step = int(os.environ.get("SIMGPU_STEPS", 0))
     updates: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
     make = module.Optimizer.__init__
@@ -36,9 +35,3 @@ def _watch_optimizers(torch: Any) -> None:
 
     module.Optimizer.__init__ = made
     module.register_optimizer_step_post_hook(updated)
-
-
-def install(torch: Any) -> None:
-    if not torch.version.cuda:
-        note("cpu-build", torch.__version__)
-    _watch_optimizers(torch)

@@ -1,0 +1,287 @@
+#include <unistd.h>
+
+#include "tests/support/job.h"
+
+SCRATCH_SUITE(simulate);
+SCRATCH_SUITE(sandbox);
+SCRATCH_SUITE(one_rank);
+
+#define SIMULATE "\"$BUILD/analyzer\" simulate "
+#define STEADY "\"$PROGRAMS/habits\" crosses_threads"
+#define SHELL_JOB(script) "-- sh -c '" script " && exec \"$PROGRAMS/leaky\"'"
+
+static struct outcome simulate(const char *options, const char *command) {
+    return shell(format(SIMULATE "%s -- %s", options, command));
+}
+
+// `job_output` may be NULL.
+static json_t *answer_of(const char *options, const char *command, int status,
+                         const char **job_output) {
+    struct outcome outcome = simulate(format("--json %s", options), command);
+    cr_assert_eq(outcome.status, status, "%s\n" SHOWN "\n" SHOWN, command, outcome.out,
+                 outcome.err);
+    if (job_output)
+        *job_output = outcome.err;
+    return parse(outcome.out);
+}
+
+static void assert_refused(const char *arguments, const char *words) {
+    struct outcome outcome = shell(format(SIMULATE "%s", arguments));
+    assert_equal(outcome.status, 2);
+    assert_contains(outcome.err, words);
+    cr_assert_str_empty(outcome.out);
+}
+
+static void skip_without_namespaces(void) {
+    if (shell("unshare --mount true || unshare --map-root-user --mount true").status)
+        cr_skip_test("this machine allows no mount namespace");
+}
+
+#define ANYWHERE "--no-sandbox "
+
+Test(simulate, gives_the_whole_need_whatever_the_card) {
+    const char *job = "\"$PROGRAMS/leaky\"";
+    json_t *roomy = answer_of(ANYWHERE "--card a100_80gb -o kept.db", job, 0, NULL);
+    json_t *small = answer_of(ANYWHERE "--memory 520MiB", job, 1, NULL);
+    assert_equal(number_at(small, "need.total"), number_at(roomy, "need.total"));
+    cr_assert_gt(number_at(small, "need.total"), 520 * (int64_t)MIB);
+    cr_assert(json_is_false(at(small, "need.fits")) && json_is_false(at(small, "need.at_least")));
+    cr_assert_lt(number_at(small, "need.low"), number_at(small, "need.total"));
+    cr_assert_gt(number_at(small, "need.high"), number_at(small, "need.total"));
+    cr_assert_str_eq(text_at(roomy, "simulation.card"), "A100-80GB");
+    cr_assert_str_eq(text_at(small, "simulation.cards_that_fit.0"), "RTX-3060");
+    assert_equal(number_at(parse(output_of("\"$BUILD/analyzer\" report --json kept.db")),
+                           "memory.peak_allocated"),
+                 number_at(roomy, "need.peak_allocated"));
+    assert_refused("-o kept.db -- true", "kept.db exists already");
+}
+
+Test(simulate, says_what_is_wrong_with_its_arguments) {
+    assert_refused("--card A1000 -- true", "T4, V100-16GB, ");
+    assert_refused("--card T4 --memory 8GiB -- true", "not both");
+    assert_refused("--memory 24 -- true", "with its unit");
+    assert_refused("--ranks 4 --rank 4 -- true", "below --ranks");
+    assert_refused("--steps 0 -- true", "1 or more");
+    assert_refused("--keep nowhere -- true", "no such folder");
+    assert_refused("--card T4", "name a command");
+    assert_refused(ANYWHERE "-o kept.db -- true", "without using the card");
+    cr_assert_neq(access("kept.db", F_OK), 0);
+    assert_refused(ANYWHERE "-- false", "failed, with status 1");
+    assert_refused(ANYWHERE "-- no-such-program", "could not be run");
+}
+
+Test(simulate, cannot_tell_of_a_job_that_fails_unless_it_is_already_too_large) {
+    const char *job = "sh -c '" STEADY "; exit 3'";
+    json_t *root = answer_of(ANYWHERE, job, 2, NULL);
+    assert_contains(text_at(root, "summary"), "Cannot tell: the job failed, with status 3");
+    cr_assert(json_is_null(at(root, "need.fits")) && json_is_null(at(root, "need.high")));
+    assert_contains(text_at(answer_of(ANYWHERE "--memory 400MiB", job, 1, NULL), "summary"),
+                    "Does not fit: needs at least");
+}
+
+Test(simulate, names_a_build_of_pytorch_for_the_cpu) {
+    output_of("echo 'class version: cuda = None' >torch.py && echo '__version__ = \"2.9.0+cpu\"' "
+              ">>torch.py");
+    assert_refused(ANYWHERE "-- python3 -c 'import torch'", "2.9.0+cpu, is a build for the CPU");
+}
+
+Test(simulate, names_a_call_that_it_refused) {
+    assert_refused(ANYWHERE "-- python3 -c 'import ctypes; "
+                            "ctypes.CDLL(\"libcuda.so.1\").cuGetExportTable(0, 0)'",
+                   "nvcc -cudart shared");
+}
+
+Test(simulate, sends_nothing_but_requests_for_files) {
+    struct outcome outcome = simulate(
+        ANYWHERE, "python3 -c 'import http.server as s, threading, urllib.request as r\n"
+                  "server = s.HTTPServer((\"127.0.0.1\", 0), s.SimpleHTTPRequestHandler)\n"
+                  "threading.Thread(target=server.serve_forever, daemon=True).start()\n"
+                  "get = r.build_opener(r.ProxyHandler({})).open\n"
+                  "for data in None, b\"loss\":\n"
+                  "    print(get(\"http://127.0.0.1:%d/\" % server.server_port, data).status)'");
+    cr_assert_str_eq(outcome.out, "200\n");
+    assert_contains(outcome.err, "a simulated run sends no POST");
+    assert_lacks(outcome.err, "\"POST /");
+}
+
+Test(simulate, stops_a_job_that_never_ends) {
+    const char *job = with_cold_torch("simulated.py endless");
+    json_t *settled = answer_of(ANYWHERE, job, 0, NULL);
+    cr_assert_str_eq(text_at(settled, "simulation.ending"), "settled");
+    cr_assert_str_eq(text_at(settled, "simulation.not_reached.0"), "an evaluation");
+    cr_assert_gt(number_at(settled, "ledgers.0.tensors.optimizer_state"), 40 * (int64_t)MIB);
+    const char *output;
+    json_t *counted = answer_of(ANYWHERE "--steps 3", job, 0, &output);
+    assert_contains(output, "update 3\n");
+    assert_lacks(output, "update 4");
+    assert_equal(number_at(counted, "need.peak_allocated"),
+                 number_at(settled, "need.peak_allocated"));
+}
+
+Test(simulate, does_not_say_that_a_leaking_job_fits) {
+    json_t *root = answer_of(ANYWHERE "--card T4 --steps 100",
+                             with_cold_torch("simulated.py endless_leak"), 1, NULL);
+    assert_contains(text_at(root, "summary"),
+                    "Does not fit for long: memory grows 64.0 KiB a step");
+    assert_site(root, "retained", "simulated.py", "outputs");
+}
+
+Test(simulate, advises_first_what_then_fits) {
+    json_t *before =
+        answer_of(ANYWHERE "--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1, NULL);
+    cr_assert_str_eq(text_at(before, "changes.0.change"), "checkpointing");
+    json_t *after = answer_of(ANYWHERE "--memory 2560MiB",
+                              with_cold_torch("advice.py batch=64 checkpointing"), 0, NULL);
+    assert_near(number_at(before, "changes.0.peak_allocated"),
+                number_at(after, "need.peak_allocated"), 0.05);
+}
+
+Test(simulate, gives_small_tensors_their_values_and_takes_the_worst_case_for_others) {
+    const char *output;
+    json_t *root =
+        answer_of(ANYWHERE, with_cold_torch("simulated.py shapes_from_data"), 0, &output);
+    assert_contains(output, "2097152 2097152\n[3, 3, 7] [1, 3, 7] 14\n[4, 4, 4, 4]\n[64]\n");
+    assert_contains(dump(at(root, "simulation.assumptions")), "the worst case was taken");
+    assert_contains(dump(at(root, "simulation.assumptions")), "linalg_svd is not counted");
+}
+
+Test(simulate, allocates_the_same_with_values_as_without) {
+    const char *job = with_cold_torch("simulated.py residual");
+    const char *with = output_of(format("\"$BUILD/simgpu\" --card H100 -- %s", job));
+    assert_contains(with, "Cudnn");
+    cr_assert_str_eq(with,
+                     output_of(format("\"$BUILD/simgpu\" --card H100 --no-values -- %s", job)));
+}
+
+// The V100's 110.8 MiB is from a real one.
+Test(simulate, gives_a_convolution_the_workspace_of_its_card) {
+    const char *job = with_cold_torch("simulated.py convolves");
+    cr_assert_str_eq(output_of(format("\"$BUILD/simgpu\" --card V100-16GB -- %s", job)),
+                     "111 25 0\n");
+    cr_assert_str_eq(output_of(format("\"$BUILD/simgpu\" --card A100-40GB -- %s", job)),
+                     "25 25 0\n");
+}
+
+Test(simulate, runs_trl_with_adapters_and_holds_back_its_push) {
+    json_t *root =
+        answer_of(ANYWHERE "--steps 4",
+                  with_framework("transformers", "simulated_libraries.py fine_tuning"), 0, NULL);
+    assert_contains(dump(at(root, "simulation.assumptions")), "a push to the Hugging Face Hub");
+    assert_lacks(dump(at(root, "simulation.not_reached")), "evaluation");
+}
+
+Test(simulate, runs_generation_experts_timm_and_diffusers) {
+    const char *output;
+    answer_of(ANYWHERE "--steps 1000",
+              with_framework("transformers", "simulated_libraries.py others"), 0, &output);
+    assert_contains(output, "12 tokens\nevery expert has a gradient\n2 images\n");
+}
+
+#define WRITES \
+    "echo made up >model.pt && rm notes && echo made up >\"$ELSEWHERE/new\" && " \
+    "echo real >home/.cache/huggingface/hub/download && echo real >data/set && cat model.pt"
+
+static void assert_protects_files(const char *prefix) {
+    output_of(
+        "mkdir -p work/home work/data other && cd work && echo real >model.pt && touch notes");
+    const char *output =
+        output_of(format("cd work && env -u HF_HOME -u HF_HUB_CACHE -u XDG_CACHE_HOME "
+                         "HOME=\"$PWD/home\" ELSEWHERE=\"$PWD/../other\" %s " SIMULATE
+                         "--keep data " SHELL_JOB(WRITES " && echo $WANDB_MODE"),
+                         prefix));
+    assert_contains(output, "made up\ndisabled\n");
+    cr_assert_str_eq(output_of("cd work && cat model.pt notes data/set "
+                               "home/.cache/huggingface/hub/download && ls ../other"),
+                     "real\nreal\nreal\n");
+}
+
+Test(sandbox, throws_away_all_but_downloads) {
+    skip_without_namespaces();
+    assert_protects_files("");
+}
+
+Test(sandbox, needs_no_privilege) {
+    const char *as_user = "unshare --map-user=1234 --map-group=1234";
+    if (shell(format("%s true", as_user)).status)
+        cr_skip_test("this machine allows no user namespace");
+    assert_protects_files(as_user);
+}
+
+Test(sandbox, protects_a_working_folder_that_is_inside_the_cache) {
+    skip_without_namespaces();
+    output_of("mkdir work && cd work && echo real >model.pt && HF_HUB_CACHE=.. " SIMULATE
+                  SHELL_JOB("rm model.pt") " && HF_HUB_CACHE=. " SIMULATE SHELL_JOB(
+                      "rm model.pt") " && test -e model.pt");
+}
+
+Test(sandbox, is_not_done_without) {
+    if (shell("unshare --user true").status)
+        cr_skip_test("this machine allows no user namespace");
+    // A user with no id in its namespace can make no other.
+    struct outcome outcome = shell("unshare --user " SIMULATE "-- touch ran");
+    assert_equal(outcome.status, 2);
+    assert_contains(outcome.err, "give --no-sandbox");
+    cr_assert_neq(access("ran", F_OK), 0);
+}
+
+Test(sandbox, leaves_no_process_and_no_folder_when_interrupted) {
+    skip_without_namespaces();
+    struct outcome outcome =
+        shell("mkdir tmp && mkfifo started && { TMPDIR=$PWD/tmp " SIMULATE "-- sh -c '" STEADY
+              " >&2; sleep 600 & echo $! >&3; wait' 3>started & } && "
+              "read -r sleeper <started && kill $! && wait $!; echo $?; ls tmp; kill $sleeper");
+    assert_contains(outcome.out, "Cannot tell: the run was interrupted");
+    cr_assert_str_eq(outcome.out + strlen(outcome.out) - 3, "\n2\n");
+    assert_contains(outcome.err, "No such process");
+}
+
+#define WEIGHTS (256 * (int64_t)MIB)
+
+static json_t *rank_of(const char *options, const char *command, const char *says) {
+    const char *output;
+    json_t *root = answer_of(format(ANYWHERE "--steps 100 %s", options), command, 0, &output);
+    assert_contains(output, says);
+    cr_assert_geq(number_at(root, "ledgers.0.libraries"), 688 * (int64_t)MIB);
+    return root;
+}
+
+Test(one_rank, of_64_under_fsdp2_has_a_64th_of_the_weights) {
+    json_t *root = rank_of("--ranks 64 --rank 9", with_cold_torch("distributed.py fsdp2"),
+                           "rank 9 of 64, {'loss': 1}");
+    assert_equal(number_at(root, "ledgers.0.tensors.optimizer_state"), 2 * WEIGHTS / 64);
+}
+
+Test(one_rank, under_torchrun_has_ddps_buckets) {
+    skip_if_quick();
+    json_t *root =
+        rank_of("",
+                "\"$(dirname \"$(\"$SOURCE/tools/env\" torch)\")/torchrun\" --nproc-per-node 4 "
+                "\"$SCENARIOS/distributed.py\" ddp",
+                "rank 0 of 4");
+    assert_equal(number_at(root, "ledgers.0.tensors.gradients"), 2 * WEIGHTS);
+}
+
+Test(one_rank, under_accelerate_launch) {
+    skip_if_quick();
+    rank_of("",
+            "\"$(dirname \"$(\"$SOURCE/tools/env\" transformers)\")/accelerate\" launch "
+            "--num_processes 4 "
+            "\"$SCENARIOS/distributed.py\" accelerated",
+            "rank 0 of 4");
+}
+
+Test(one_rank, of_a_spawned_job) {
+    rank_of("--rank 3", with_cold_torch("distributed.py spawn"), "rank 3 of 4");
+}
+
+Test(one_rank, under_tensor_parallelism) {
+    json_t *root =
+        rank_of("--ranks 8", with_cold_torch("distributed.py tensor_parallel"), "rank 0 of 8");
+    assert_equal(number_at(root, "ledgers.0.tensors.optimizer_state"), 2 * WEIGHTS / 8);
+}
+
+Test(one_rank, is_the_chosen_stage_of_a_pipeline) {
+    json_t *root =
+        rank_of("--ranks 2 --rank 1", with_cold_torch("distributed.py pipeline"), "stage 1");
+    assert_equal(number_at(root, "ledgers.0.tensors.parameters"), 2 * WEIGHTS / 8);
+}
