@@ -36,8 +36,8 @@ simulated_library(sim_cuda libcuda.so.1
     calibration.c settings.c
     driver/address_space.c driver/blocks.c driver/accounting.c driver/calls.c driver/containers.c
     driver/contents.c driver/context.c driver/device.c driver/errors.c driver/function.c
-    driver/graph.c driver/image.c driver/init.c driver/launch.c driver/link.c driver/memory.c
-    driver/module.c driver/pool.c driver/ptx.c driver/stream.c driver/transfer.c
+    driver/graph.c driver/image.c driver/inert.c driver/init.c driver/launch.c driver/link.c
+    driver/memory.c driver/module.c driver/pool.c driver/ptx.c driver/stream.c driver/transfer.c
     driver/virtual_memory.c)
 target_link_libraries(sim_cuda PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
 add_unsupported(sim_cuda cuda.h "CUDAAPI[ \n]cu[A-Za-z0-9_]+|[ (]cu[A-Z][A-Za-z0-9]+_v[0-9]")

@@ -26,14 +26,3 @@ CUresult cuGetErrorName(CUresult code, const char **name) {
 CUresult cuGetErrorString(CUresult code, const char **message) {
     return describe(code, false, message);
 }
-
-// No error is ever logged.
-CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallbackHandle *handle) {
-    if (handle)
-        *handle = NULL;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
-    return CUDA_SUCCESS;
-}

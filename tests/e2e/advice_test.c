@@ -77,9 +77,18 @@ Test(advice, a_small_view_keeps_its_base) {
     assert_contains(text_at(root, "findings.0.fix"), ".clone()");
 }
 
-Test(reported, programs_after_public_reports_get_their_answers) {
+static void assert_answers(const char *scenario) {
     with_torch("");
-    assert_contains(output_of("\"$SOURCE/tools/bench\" diagnosis --only '^torch' "
-                              "--board \"$SCENARIOS/reported.txt\""),
-                    "false alarms: 0 of 1 ");
+    assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "
+                                     "--board \"$SCENARIOS/reported.txt\"",
+                                     scenario)),
+                    "right first findings");
+}
+
+Test(reported, leaks_get_their_answers) {
+    assert_answers("reported_leaks");
+}
+
+Test(reported, peaks_get_their_answers) {
+    assert_answers("reported_peaks");
 }

@@ -41,6 +41,7 @@ def run(page, language, block):
     shutil.copytree("files", "here")
     # The trace has a leak, which is what a check is there to find.
     block = re.sub(r"^vramtrace check .*?(?= *(#|$))", r"\g<0> || [ $? = 1 ]", block, flags=re.M)
+    block = block.replace("vramtrace simulate", "vramtrace simulate --no-sandbox")
     block = block.replace("/path/to", str(BUILD))
     command = [BUILD / "simgpu", "--", *{"sh": ["bash", "-e"], "python": ["python"]}[language]]
     done = subprocess.run([*command, "-c", block], cwd="here", capture_output=True, text=True)

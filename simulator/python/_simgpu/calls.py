@@ -49,7 +49,9 @@ class Operator:
         self.name: str = overload._schema.name.split("::")[1]
         self.names = [each.name for each in arguments]
         self.tensor_places = [i for i, each in enumerate(arguments) if str(each.type) == "Tensor"]
-        self.written = [each.name for each in arguments if each.is_write]
+        self.written = [
+            each.name for each in arguments if each.alias_info and each.alias_info.is_write
+        ]
         # What these held before does not matter.
         self.overwritten = [each.name for each in arguments if each.is_out]
         self.is_random = torch.Tag.nondeterministic_seeded in overload.tags

@@ -31,8 +31,9 @@ def _flat(item: Any) -> list[Tensor]:
 
 def _factor(call: Call) -> int:
     distributed = torch._C._distributed_c10d
-    operation = call.named.get("reduce_op")
-    if operation is None or operation.op() != int(distributed.ReduceOp.SUM):
+    operation: Any = call.named.get("reduce_op")
+    # Older releases do not say which it is.
+    if not hasattr(operation, "op") or operation.op() != int(distributed.ReduceOp.SUM):
         return 1
     return int(distributed.ProcessGroup.unbox(call.named["process_group"]).size())
 

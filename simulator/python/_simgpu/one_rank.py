@@ -39,6 +39,18 @@ def _make_store(distributed: Any) -> Any:
     return type("OneRankStore", (distributed.Store,), methods)()
 
 
+def _replace_gloo_class(module: Any, create: Callable[..., Any], fake: Any) -> None:
+    """Older releases call the class itself, and then check that they have one of it."""
+    real = module.ProcessGroupGloo
+    methods = {
+        "__call__": lambda _, *args, **kwargs: create(*args, **kwargs),
+        "__instancecheck__": lambda _, item: isinstance(item, fake),
+        "__getattr__": lambda _, name: getattr(real, name),
+    }
+    module.ProcessGroupGloo = type("StandIn", (type,), methods)("ProcessGroupGloo", (), {})
+    fake._set_sequence_number_for_group = lambda self: None
+
+
 def patch_groups(module: Any) -> None:
     import torch
 
@@ -64,6 +76,8 @@ def patch_groups(module: Any) -> None:
         plugins = module.Backend._plugins
         if "GLOO" in plugins:
             plugins["GLOO"] = plugins["GLOO"]._replace(creator_fn=create_gloo)
+    elif hasattr(module, "ProcessGroupGloo"):
+        _replace_gloo_class(module, without_gloo, distributed.FakeProcessGroup)
     # What another rank would have sent is unknown, so this one keeps its own objects.
     module.broadcast_object_list = lambda *_, **__: None
     # These poll the store from a thread that may outlive the interpreter.
