@@ -64,7 +64,8 @@ uint64_t convolution_workspace(const struct convolution_call *call) {
     uint64_t bytes = MAX(estimate(call, tensor_bytes), LEAST_BYTES);
     if (bytes > largest) {
         char text[32];
-        snprintf(text, sizeof text, "%llu", (unsigned long long)(largest = bytes));
+        largest = bytes;
+        snprintf(text, sizeof text, "%llu", (unsigned long long)bytes);
         sim_note("convolution", text);
     }
     return bytes;

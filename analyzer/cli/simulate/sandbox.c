@@ -48,7 +48,9 @@ static bool is_below(const char *path, const char *folder) {
 
 static bool write_text(const char *path, const char *text) {
     FILE *file = fopen(path, "we");
-    return file && (fputs(text, file) >= 0) & (fclose(file) == 0);
+    if (file)
+        fputs(text, file);
+    return file && fclose(file) == 0;
 }
 
 // In a user namespace, root would lose its right to other users' files.

@@ -45,7 +45,7 @@ static bool name_streams(const struct summary *run, struct finding *finding,
         text_format(texts, "The pool's cache is split among %s streams, and none can use another's",
                     as_count(streams).text);
     finding->evidence = text_format(texts, "%s; about %s is cached for each stream",
-                                    finding->evidence, BYTES(all / (int64_t)streams));
+                                    finding->evidence, BYTES((double)all / (double)streams));
     finding->fix = "make the stream once, outside the loop, and reuse it: each torch.cuda.Stream() "
                    "is another, with cached blocks of its own";
     // PyTorch makes all its streams when it is first asked for one.

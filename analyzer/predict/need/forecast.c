@@ -126,7 +126,9 @@ static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
             outcome.fits && kind < EDIT_8_BIT_OPTIMIZER && (saves || kind == EDIT_ALLOCATOR);
     }
     struct outcome_of_edits together = has_easy_fit ? unchanged : combine(trying, unchanged);
-    if (together.fits && together.count > 1)
+    const struct outcome_of_edits *last =
+        together.count ? forecast_outcome(forecast, together.edits[together.count - 1].kind) : NULL;
+    if (together.fits && together.count > 1 && !(last && last->fits))
         arrput(forecast->outcomes, together);
     SORT(forecast->outcomes, best_first);
 }
