@@ -1,6 +1,8 @@
 // The compilers whose work a trace can hold. Their numbers are part of the file format.
 #pragma once
 
+#include <string.h>
+
 #include "schema/frameworks.h"
 
 // CUDA's own, and then each framework's.
@@ -44,3 +46,15 @@ enum compile_outcome {
 #define SOURCE_SIGNATURE "source #"
 // How one starts that is only a log's key for the arguments.
 #define OPAQUE_SIGNATURE "arguments #"
+
+// ENGINE_NONE if no row has that key.
+static inline enum compile_engine engine_called(const char *key) {
+    enum compile_engine engine = ENGINE_LIMIT - 1;
+    while (engine && strcmp(framework_of(engine)->key, key) != 0)
+        engine--;
+    return engine;
+}
+
+static inline const char *framework_name(enum compile_engine engine) {
+    return framework_of(engine)->name ?: framework_of(engine)->title;
+}

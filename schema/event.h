@@ -103,7 +103,8 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
     X(POOL_HEAP, FIELD_ADDRESS, FIELD_BYTES, \
       FIELD_POOL) /* a pool owns this range, and it is empty */ \
     X(POOL_SAMPLE, FIELD_DEVICE, FIELD_BYTES, FIELD_POOL) \
-    X(HOST_SAMPLE, FIELD_HOST_BYTES) \
+    X(HOST_SAMPLE, /* with the limit on the host's memory, and what is left of it */ \
+      FIELD_HOST_BYTES, FIELD_BYTES, FIELD_FREE_BYTES) \
     X(SCRIPT_END, ) \
     X(LOG_LINES, FIELD_THREAD, FIELD_COUNT) /* a job's own output, as a sign of its progress */ \
     X(READING, /* of NVML, while no call that takes or frees memory was under way */ \
@@ -132,7 +133,10 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
     X(GRAPH_COPY, FIELD_HANDLE, FIELD_SOURCE) /* gains the source's nodes, as a clone or parent */ \
     X(POOL,                                   /* comes before any other event that has its id */ \
       FIELD_POOL, FIELD_NAME, FIELD_POOL_KIND, FIELD_LOCATION) \
-    X(OPTIMIZER, FIELD_NAME, FIELD_TRAITS) /* found by a scan; named by its class */
+    X(OPTIMIZER, FIELD_NAME, FIELD_TRAITS) /* found by a scan; named by its class */ \
+    X(COMMUNICATOR, FIELD_HANDLE)          /* NCCL's blocks are this one's from here on; from 1 */ \
+    X(ARENA_GROWTH, /* in the session's call with these inputs, or as it was made if none */ \
+      FIELD_INSTANCE, FIELD_SIGNATURE)
 
 enum event_kind {
 #define X(NAME, ...) EVENT_##NAME,
@@ -168,7 +172,7 @@ enum segment_owner {
 enum pool_kind {
     POOL_HOOKED,    // a framework's allocator, block by block
     POOL_ANNOTATED, // the job marks each block, through NVTX or vramtrace.h
-    POOL_SAMPLED,   // only its total
+    POOL_SAMPLED,   // only its total; in traces of earlier releases
     POOL_KIND_LIMIT
 };
 
@@ -228,7 +232,8 @@ enum trait {
     TRAIT_FUSED = 4,      // the rest are an optimizer's settings
     TRAIT_NO_FOREACH = 8,
     TRAIT_MOMENTUM = 16,
-    TRAIT_AMSGRAD = 32
+    TRAIT_AMSGRAD = 32,
+    TRAIT_OPERATION = 64 // a layer that is one of TensorFlow's operations
 };
 
 // The most addresses that one launch keeps: all that fit in 4 KiB of arguments.

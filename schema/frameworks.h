@@ -9,6 +9,7 @@
 struct framework {
     const char *key;     // in JSON
     const char *title;   // what a sentence calls its compiler
+    const char *name;    // what a sentence calls the framework, if not the same
     const char *package; // the folder of its Python code, whose lines are never the user's
     // The starts of the names of its libraries that take memory from the driver only for its pool.
     const char *pool_libraries[3];
@@ -21,6 +22,8 @@ struct framework {
     const char *value_cause;
     const char *value_fix;
     const char *rebuilt_fix;
+    const char *kept_value; // how to keep a tensor's value, and none of the device's memory
+    const char *limit_fix;  // for a pool that stops short of the card's size
 };
 
 #define VALUE_IN_SOURCE \
@@ -30,7 +33,8 @@ struct framework {
 // X(NAME, key, members...)
 // clang-format off
 #define FRAMEWORKS(X) \
-    X(TORCH, torch, .title = "torch.compile", .package = "/torch/", .compiles_graphs = true, \
+    X(TORCH, torch, .title = "torch.compile", .name = "PyTorch", \
+      .package = "/torch/", .compiles_graphs = true, \
       .shape_fix = "pad the inputs to a few shapes, or use torch.compile(dynamic=True) or " \
                    "torch._dynamo.mark_dynamic") \
     X(TRITON, triton, .title = "Triton", .package = "/triton/", \
@@ -38,11 +42,14 @@ struct framework {
       .value_fix = "make it an ordinary argument, or round it to a power of two") \
     X(JAX, jax, .title = "JAX", .package = "/jax/", .compiles_graphs = true, \
       .pool_libraries = {"xla_cuda_plugin", "xla_extension"}, \
+      .kept_value = "jax.device_get(value)", \
+      .limit_fix = "JAX takes 75% of the card unless XLA_PYTHON_CLIENT_MEM_FRACTION says more", \
       .value_fix = "take it out of static_argnums, and out of any array's shape", \
       .rebuilt_fix = "call jax.jit once, outside the loop, on a function that is defined once: " \
                      "not on a new lambda, closure or partial") \
     X(MINDSPORE, mindspore, .title = "MindSpore", .package = "/mindspore/", \
       .pool_libraries = {"libmindspore"}, .compiles_graphs = true, .keeps_graphs_in_pool = true, \
+      .kept_value = "value.asnumpy().copy()", \
       .shape_fix = "pad the inputs to a few shapes, or declare the dimension dynamic with " \
                    "set_inputs", \
       .value_fix = "pass the value as a Tensor, or wrap it in mindspore.mutable", \
@@ -50,12 +57,23 @@ struct framework {
                      "round's weights with load_param_into_net") \
     X(PADDLE, paddle, .title = "Paddle", .package = "/paddle/", .compiles_graphs = true, \
       .pool_libraries = {"libphi", "libpaddle"}, .keeps_graphs_in_pool = true, \
+      .kept_value = "value.item() or value.numpy()", \
       .shape_fix = "pad the inputs to a few shapes, or give to_static an InputSpec with None " \
                    "for that dimension") \
     X(MEGENGINE, megengine, .title = "MegEngine", .package = "/megengine/", \
-      .pool_libraries = {"libmegengine"}, .compiles_graphs = true, .keeps_graphs_in_pool = true) \
-    X(CUPY, cupy, .title = "CuPy", .package = "/cupy/", VALUE_IN_SOURCE) \
+      .pool_libraries = {"libmegengine"}, .compiles_graphs = true, .keeps_graphs_in_pool = true, \
+      .kept_value = "value.item() or value.numpy()") \
+    X(CUPY, cupy, .title = "CuPy", .package = "/cupy/", .kept_value = "value.get()", \
+      VALUE_IN_SOURCE) \
     X(CUSTOM, custom, .title = "the job's own compiler", .compiles_graphs = true) \
     X(RMM, rmm, .title = "RMM") \
-    X(TENSORFLOW, tensorflow, .title = "TensorFlow", .pool_libraries = {"libtensorflow"})
+    X(TENSORFLOW, tensorflow, .title = "tf.function", .name = "TensorFlow", \
+      .package = "/tensorflow/", .pool_libraries = {"libtensorflow"}, .compiles_graphs = true, \
+      .kept_value = "value.numpy()", \
+      .shape_fix = "pad the inputs to a few shapes, or give tf.function reduce_retracing=True " \
+                   "or an input_signature with None for that dimension", \
+      .value_fix = "pass the value as a tensor: tf.constant(value)", \
+      .rebuilt_fix = "call tf.function, and build the model, once before the loop") \
+    X(ONNXRUNTIME, onnxruntime, .title = "ONNX Runtime", .package = "/onnxruntime/", \
+      .pool_libraries = {"libonnxruntime"})
 // clang-format on

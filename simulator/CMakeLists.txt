@@ -69,9 +69,10 @@ simulated_library(sim_cudnn libcudnn.sim.so
 simulated_library(sim_cufft libcufft.sim.so math/library.c math/cufft.c)
 simulated_library(sim_curand libcurand.sim.so math/library.c math/curand.c)
 simulated_library(sim_nccl libnccl.sim.so math/library.c math/nccl.c)
+simulated_library(sim_lookup liblookup.sim.so math/lookup.c)
 
 set(preloaded sim_cuda sim_cudart13 sim_cudart12 sim_cudart11 sim_cupti sim_nvml
-    sim_cublas sim_cudnn sim_cufft sim_curand sim_nccl)
+    sim_cublas sim_cudnn sim_cufft sim_curand sim_nccl sim_lookup)
 list(TRANSFORM preloaded REPLACE ".+" "$<TARGET_FILE_NAME:\\0>" OUTPUT_VARIABLE files)
 list(JOIN files ":" files)
 

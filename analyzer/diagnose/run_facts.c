@@ -3,6 +3,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/report/accounting.h"
+#include "analyzer/report/named_pools.h"
 #include "schema/quantities.h"
 
 #define NOTICE(report, ...) arrput((report)->notices, text_format(&(report)->texts, __VA_ARGS__))
@@ -91,7 +92,10 @@ static struct device_summary summarize_device(const struct summary *run, uint32_
     const struct device_history *history = &run->devices[id];
     return (struct device_summary){
         .id = id,
-        .name = text_format(texts, "%s", device->name ?: ""),
+        .name = text_format(texts, "%s",
+                            device->name
+                                ?: run->is_on_cpu ? "CPU"
+                                                  : ""),
         .capacity = known_if(device->total_bytes, device->total_bytes),
         .peak_allocated = (int64_t)history->peak_allocated,
         .peak_reserved = (int64_t)history->peak_reserved,
@@ -126,6 +130,25 @@ static struct pool_summary summarize_pool(const struct summary *run, struct pool
     };
 }
 
+static void add_server_pools(const struct summary *run, uint32_t device, struct report *report) {
+    for (enum server_pool pool = SERVER_NONE + 1; pool < SERVER_POOL_LIMIT; pool++) {
+        struct pool_bytes peak =
+            server_pool_bytes(run, snapshot_at(run, device, MOMENT_PEAK), pool);
+        struct pool_bytes end = server_pool_bytes(run, snapshot_at(run, device, MOMENT_END), pool);
+        if (peak.reserved || end.reserved)
+            arrput(report->pools,
+                   ((struct pool_summary){
+                       UNKNOWN, SERVER_POOL_NAMES[pool], "server", "device", device,
+                       (int64_t)MAX(peak.allocated, end.allocated), (int64_t)end.allocated,
+                       (int64_t)MAX(peak.reserved, end.reserved), (int64_t)end.reserved}));
+        if (pool == SERVER_KV_CACHE && (peak.allocated || end.allocated))
+            NOTICE(report,
+                   "vLLM takes its KV cache of %s as it starts, on purpose; gpu_memory_utilization "
+                   "sets its size.",
+                   as_bytes((double)MAX(peak.allocated, end.allocated)).text);
+    }
+}
+
 static void add_notices(const struct summary *run, struct report *report) {
     const struct trace_losses *losses = &run->losses;
     for (size_t i = 0; i < run->trace->notice_count; i++)
@@ -134,6 +157,9 @@ static void add_notices(const struct summary *run, struct report *report) {
                    ? ""
                    : "While recording: ",
                run->trace->notices[i]);
+    if (run->is_on_cpu)
+        NOTICE(report,
+               "No GPU was used, so these figures are of the framework's tensors on the CPU.");
     if (has_pool_samples(run))
         NOTICE(report, "The framework's pool was sampled, so the true peak of what is allocated "
                        "may be higher.");
@@ -198,6 +224,7 @@ void run_facts_add(const struct summary *run, struct report *report) {
     report->rank = has_rank ? (int64_t)rank : UNKNOWN;
     report->seconds = (double)run->duration_ns / NS_PER_SECOND;
     report->is_simulated = trace_run_value(trace, RUN_SIMULATED);
+    report->is_on_cpu = run->is_on_cpu;
     report->is_finished = trace_run_value(trace, RUN_FINISHED);
     report->was_stopped = *(trace_run_value(trace, RUN_STOPPED) ?: "");
     count_steps(run, report);
@@ -208,6 +235,8 @@ void run_facts_add(const struct summary *run, struct report *report) {
             arrput(report->devices, summarize_device(run, id, &report->texts));
     FOR_EACH (pool, run->pools)
         arrput(report->pools, summarize_pool(run, *pool, &report->texts));
+    FOR_EACH (device, report->devices)
+        add_server_pools(run, device->id, report);
     accounting_add_ledgers(run, run->failures.is_pending ? &run->failures.last : NULL, report);
     if (run->failures.is_pending)
         post_mortem_add(run, &run->failures.last, report);

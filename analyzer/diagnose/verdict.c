@@ -14,10 +14,11 @@ static bool is_rising(struct rate rate) {
     return rate.per_step > 0 || rate.per_second > 0;
 }
 
-static struct rate growth_on(const struct report *report, const uint32_t *device) {
+// With no device, of all together.
+static struct rate growth_on(const struct report *report, const uint32_t *device, bool is_on_host) {
     struct rate total = {0};
     FOR_EACH (finding, report->findings) {
-        if (finding->is_growth && is_rising(finding->rate) &&
+        if (finding->is_growth && is_rising(finding->rate) && finding->is_on_host == is_on_host &&
             (!device || finding->device == *device)) {
             total.per_step += finding->rate.per_step;
             total.per_second += finding->rate.per_second;
@@ -53,7 +54,7 @@ static double room_on(const struct report *report, const struct device_summary *
 // A device is full when its peak, not its floor, reaches what is left for the job.
 static void forecast(struct report *report) {
     FOR_EACH (device, report->devices) {
-        struct rate rate = growth_on(report, &device->id);
+        struct rate rate = growth_on(report, &device->id, false);
         if (device->capacity == UNKNOWN || !is_rising(rate))
             continue;
         double room = room_on(report, device);
@@ -64,6 +65,11 @@ static void forecast(struct report *report) {
 
 static const char *growing_headline(struct report *report) {
     struct texts *texts = &report->texts;
+    if (!is_rising(report->growth) && is_rising(growth_on(report, NULL, true))) {
+        report->growth = growth_on(report, NULL, true);
+        return text_format(texts, "Pinned host memory grows %s. The card's memory does not.",
+                           rate_text(report->growth, texts));
+    }
     if (!is_rising(report->growth))
         return "Memory grows, at a rate that this trace cannot give.";
     const char *grows = text_format(texts, "Memory grows %s.", rate_text(report->growth, texts));
@@ -228,13 +234,14 @@ static bool has_growth(const struct report *report) {
 static double host_growth(const struct report *report) {
     double bytes = 0;
     FOR_EACH (finding, report->findings)
-        if (finding->recompile.is_coming && report->memory.peak_reserved <= 0)
+        if (finding->recompile.is_coming &&
+            (report->memory.peak_reserved <= 0 || (report->is_on_cpu && !has_growth(report))))
             bytes = fmax(bytes, finding->recompile.host_bytes_per_compile);
     return bytes;
 }
 
 void conclude(const struct evidence *evidence, struct report *report) {
-    report->growth = growth_on(report, NULL);
+    report->growth = growth_on(report, NULL, false);
     report->steps_until_full = report->seconds_until_full = NAN;
     add_shares_of_growth(report);
     if (report->has_oom) {

@@ -64,6 +64,8 @@ static void read_tables(struct engine *engine) {
         strtoull(trace_run_value(trace, RUN_NVML_PID) ?: "0", NULL, 10) ?: engine->main_thread;
     engine->has_native_stacks = strcmp(trace_run_value(trace, RUN_LEVEL) ?: "", "full") == 0;
     engine->has_driver_calls = trace_run_value(trace, RUN_DRIVER_CALLS);
+    for (size_t id = 0; id < TRACE_MAX_DEVICES; id++)
+        engine->has_devices |= trace->devices[id].name != NULL;
     engine->has_teardown = !trace_lacks(trace, LACK_TEARDOWN);
     engine->keeps_samples = trace_is_from(trace, SOURCE_SMI);
     engine->loops.is_folded |= trace_run_value(trace, RUN_FOLDED) != NULL;
@@ -87,13 +89,22 @@ static uint32_t shown_stack(struct engine *engine, const struct event *event) {
     return engine->backward_stack ?: engine->last_python_stack ?: (uint32_t)event->stack;
 }
 
+static enum compile_engine framework_of_pool(const struct engine *engine, uint64_t pool) {
+    return pool < arrlenu(engine->declared_pools)
+               ? engine_called(engine->run.trace->strings[engine->declared_pools[pool].name])
+               : ENGINE_NONE;
+}
+
 static void follow_failures(struct engine *engine, const struct event *event, uint32_t stack) {
     struct failures *failures = &engine->run.failures;
-    bool is_on_device = event->origin != ORIGIN_PINNED && event->origin != ORIGIN_VIRTUAL_HOST;
     engine->failures_seen += event->kind == EVENT_FAILURE;
     if (engine->teardown.is_certain)
         return;
-    if (event->kind == EVENT_FAILURE && is_on_device) {
+    if (event->kind == EVENT_FAILURE && is_pinned(event->origin)) {
+        engine->run.host.refused_bytes = event->bytes;
+        engine->run.host.refused_stack = stack;
+        engine->run.host.refused_work = engine->now.work;
+    } else if (event->kind == EVENT_FAILURE) {
         uint32_t device = (uint32_t)event->device;
         failures->is_pending = true;
         failures->last = (struct failure){.bytes = event->bytes,
@@ -105,6 +116,7 @@ static void follow_failures(struct engine *engine, const struct event *event, ui
                                           .device = device,
                                           .is_segment = event->segment,
                                           .origin = event->origin,
+                                          .framework = framework_of_pool(engine, event->pool),
                                           .tick = engine->now.tick,
                                           .work = engine->now.work,
                                           .number = engine->failures_seen};
@@ -192,6 +204,18 @@ static void apply(struct engine *engine, const struct event *event) {
         play_allocation(engine, event, (uint32_t)event->stack);
         run->older_bytes += event->segment ? 0 : event->bytes;
         update_totals(engine);
+        break;
+    case EVENT_HOST_SAMPLE:
+        memmove(run->host.samples + 1, run->host.samples,
+                sizeof run->host.samples - sizeof *run->host.samples);
+        *run->host.samples = (struct host_sample){event->time_ns, event->host_bytes, event->bytes,
+                                                  event->free_bytes};
+        break;
+    case EVENT_COMMUNICATOR:
+        engine->communicator = (uint32_t)event->handle;
+        break;
+    case EVENT_ARENA_GROWTH:
+        play_arena_growth(engine, event);
         break;
     case EVENT_GAP:
         run->counts.dropped += event->count;

@@ -50,7 +50,8 @@ void change_site(struct engine *engine, uint32_t id, uint64_t amount, bool is_ga
 }
 
 static bool is_held_by_site(const struct block *block) {
-    return is_allocated(block) || block->account == ACCOUNT_FRAMEWORK_LIBRARY;
+    return is_allocated(block) || block->account == ACCOUNT_FRAMEWORK_LIBRARY ||
+           block->account == ACCOUNT_PINNED;
 }
 
 COLD void count_survivor(struct engine *engine, const struct live_block *live) {
@@ -167,8 +168,10 @@ static bool place_block(struct engine *engine, struct event *event, enum account
     }
     if (event->pool < arrlenu(engine->declared_pools) &&
         engine->declared_pools[event->pool].location == LOCATION_ON_HOST) {
-        *account = ACCOUNT_HOST_POOL;
-        return true;
+        bool is_hooked = engine->declared_pools[event->pool].kind == POOL_HOOKED;
+        *account = is_hooked ? ACCOUNT_OTHER_POOL : ACCOUNT_HOST_POOL;
+        engine->run.is_on_cpu |= is_hooked && !engine->has_devices;
+        return !is_hooked || !engine->has_devices;
     }
     const struct live_block *outer = live_memory_find_outer(&engine->memory, event->address);
     event->device = outer ? outer->block.device : event->device;
@@ -222,6 +225,8 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
     follow_layers(engine, block);
     live->references = live->first_use = live->last_use = 0;
     live->pool = find_pool(engine, (uint32_t)event->pool, block->device, account);
+    block->communicator = engine->communicator;
+    run->sites[block->site].pool = live->pool;
     live->has_other_uses = false;
     live->is_librarys =
         account == ACCOUNT_DIRECT && stack->library_entry && origin != ORIGIN_MANAGED;
@@ -247,6 +252,8 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
 void play_allocation(struct engine *engine, const struct event *event, uint32_t shown_stack) {
     struct event placed = *event;
     enum account account;
+    if (is_pinned(event->origin) && event->bytes >= engine->run.host.refused_bytes)
+        engine->run.host.refused_bytes = 0;
     if (place_block(engine, &placed, &account))
         live_memory_add(&engine->memory,
                         make_block(engine, &placed, placed.origin, account, shown_stack),

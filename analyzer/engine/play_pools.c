@@ -7,9 +7,9 @@ COLD static uint32_t find_or_add_pool(struct engine *engine, struct pool_history
         if (pool.id < arrlenu(engine->declared_pools)) {
             pool.name = engine->declared_pools[pool.id].name;
             pool.kind = engine->declared_pools[pool.id].kind;
+            pool.location = engine->declared_pools[pool.id].location;
         }
         pool.kind = pool.account == ACCOUNT_SAMPLED ? POOL_SAMPLED : pool.kind;
-        pool.location = pool.account == ACCOUNT_HOST_POOL ? LOCATION_ON_HOST : LOCATION_ON_DEVICE;
         arrput(engine->run.pools, pool);
         hmput(engine->known_pools, key, (uint32_t)arrlen(engine->run.pools));
     }
@@ -77,6 +77,18 @@ static void add_heap(struct engine *engine, const struct event *event) {
             &engine->memory, outer, ACCOUNT_OTHER_SEGMENT,
             find_pool(engine, (uint32_t)event->pool, outer->block.device, ACCOUNT_OTHER_POOL));
     live_memory_apply(&engine->memory, event);
+}
+
+void play_arena_growth(struct engine *engine, const struct event *event) {
+    struct arena_growth *arenas = &engine->run.arenas;
+    if (event->instance > arenas->last_session) {
+        arenas->sessions++;
+        arenas->last_session = event->instance;
+    } else if (arenas->inputs && event->signature) {
+        arenas->calls++;
+        arenas->for_new_inputs += event->signature != arenas->inputs;
+    }
+    arenas->inputs = (uint32_t)event->signature;
 }
 
 void play_pool(struct engine *engine, const struct event *event) {

@@ -45,7 +45,8 @@ static void add_holder(struct engine *engine, const struct event *event, struct 
 }
 
 static void add_tensor(struct engine *engine, const struct event *event) {
-    struct live_block *live = live_memory_find(&engine->memory, event->address);
+    struct live_block *live = live_memory_find(&engine->memory, event->address)
+                                  ?: live_memory_find_pinned(&engine->memory, event->address);
     if (!live)
         return;
     struct block *block = &live->block;

@@ -139,6 +139,8 @@ struct engine {
     size_t frames_seen;
     bool is_python;
     bool has_native_stacks; // on every event
+    bool has_devices;
+    uint32_t communicator;
     bool has_driver_calls;
     bool has_teardown;
     bool keeps_samples;
@@ -182,6 +184,7 @@ void play_sample(struct engine *engine, const struct event *event);
 // play_pools.c. A pool is known by 1 + its place in the summary.
 uint32_t find_pool(struct engine *engine, uint32_t id, uint32_t device, enum account account);
 void change_pool(struct engine *engine, const struct live_block *block, bool is_gain);
+void play_arena_growth(struct engine *engine, const struct event *event);
 void play_pool(struct engine *engine, const struct event *event);
 
 // snapshots.c

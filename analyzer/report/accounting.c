@@ -2,6 +2,7 @@
 
 #include "analyzer/base/containers.h"
 #include "analyzer/report/attribution.h"
+#include "analyzer/report/named_pools.h"
 
 // A layer with more than this share of all the layers' memory is shown as its parts.
 #define SHARE_TO_OPEN 0.5
@@ -94,6 +95,7 @@ static struct ledger make_ledger(const struct summary *run, uint32_t device,
     snapshot_lines(snapshot, &run->trace->devices[device],
                    trace_run_value(run->trace, RUN_DRIVER_CALLS), ledger.lines);
     add_parts(run, snapshot, &ledger, texts);
+    ledger_add_items(run, snapshot, &ledger, texts);
     return ledger;
 }
 

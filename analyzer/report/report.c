@@ -12,8 +12,10 @@ void report_deinit(struct report *report) {
         arrfree(finding->kernels);
         arrfree(finding->ranks);
     }
-    FOR_EACH (ledger, report->ledgers)
+    FOR_EACH (ledger, report->ledgers) {
         arrfree(ledger->layers);
+        arrfree(ledger->items);
+    }
     arrfree(report->ledgers);
     arrfree(report->oom.pins);
     arrfree(report->findings);
@@ -64,6 +66,8 @@ const char *rate_text(struct rate rate, struct texts *texts) {
 }
 
 const char *oom_text(const struct oom *oom, struct texts *texts) {
+    if (oom->is_on_host && !oom->requested)
+        return "the job was killed as the host's memory ran out";
     const char *size =
         oom->requested ? text_format(texts, " for %s", as_bytes((double)oom->requested).text) : "";
     const char *what = oom->call ?: "a request";
@@ -74,6 +78,8 @@ const char *oom_text(const struct oom *oom, struct texts *texts) {
 
 const char *whereabouts_text(struct whereabouts where, struct texts *texts) {
     const char *phase = where.phase;
+    if (where.operation)
+        return text_format(texts, "the operation %s", where.operation);
     if (phase && (strcmp(phase, "forward") == 0 || strcmp(phase, "backward") == 0))
         phase = text_format(texts, "the %s pass", phase);
     else if (phase && strcmp(phase, "optimizer") == 0)

@@ -38,7 +38,8 @@ struct whereabouts {
     const char
         *phase; // "loading", "forward", "backward", "optimizer", "evaluation" or "generation"
     const char *layer;
-    struct place library; // the line of a Python library, below the user's own
+    struct place library;  // the line of a Python library, below the user's own
+    const char *operation; // of TensorFlow's
 };
 
 // One line's part in a finding.
@@ -105,7 +106,8 @@ struct finding {
     struct rate rate;
     int64_t since_step;
     bool is_growth; // it adds to the run's growth, and is not another finding's bytes again
-    bool is_cause;  // of the failure, where growth is not
+    bool is_on_host;
+    bool is_cause; // of the failure, where growth is not
     double share_of_growth;
     uint64_t slack; // taken from the driver, but not yet used up
     struct whereabouts where;
@@ -139,6 +141,7 @@ struct oom {
     const char *call;  // the driver's that failed, if it was no allocation
     bool is_explained; // by something that the job does, whatever the state of the cache
     bool is_from_growth;
+    bool is_on_host; // and the figures are then the host's
 };
 
 // Of the fullest device. Figures that are not known are UNKNOWN.
@@ -272,6 +275,7 @@ struct report {
     size_t shown_rank;  // whose run, ledgers and failure it has
     double seconds;
     bool is_simulated;
+    bool is_on_cpu;
     bool was_stopped; // the recording, while the job went on
     bool is_finished;
 

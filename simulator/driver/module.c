@@ -108,6 +108,10 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     return TRACED(cuModuleLoadData, load(module, image), module, image);
 }
 
+CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image) {
+    return TRACED(cuModuleLoadFatBinary, load(module, image), module, image);
+}
+
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *options, void **values) {
     return TRACED(cuModuleLoadDataEx, load(module, image), module, image, count, options, values);

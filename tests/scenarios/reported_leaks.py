@@ -188,9 +188,7 @@ def errors_of_too_large_batches():
     optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
     for rows in [4096] * 10 + [40000, 16000]:
         try:
-            update(
-                optimizer, network(torch.randn(rows, 1024, device="cuda")).mean()
-            )  # mark: errors
+            update(optimizer, network(torch.randn(rows, 1024).cuda()).mean())  # mark: errors
         except torch.OutOfMemoryError as error:
             if errors:
                 raise

@@ -272,9 +272,7 @@ def optimizer_of_the_first_model():
         optimizer = torch.optim.Adam(model.parameters(), fused=True)
         scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1)
         for _ in range(10):
-            update(
-                optimizer, model(torch.randn(16, 2048, device="cuda")).mean()
-            )  # mark: first_model
+            update(optimizer, model(torch.randn(16, 2048).cuda()).mean())  # mark: first_model
             scheduler.step()
         del model
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fnmatch.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -81,7 +82,20 @@ static bool is_in_data(const struct module *module, uintptr_t address) {
     return false;
 }
 
-static bool write_slot(const struct module *module, void **slot, void *value) {
+static bool write_to_read_only(void *page, size_t page_bytes, void **slot, void *value) {
+    // Another thread could make the page read-only again before this one has written.
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    bool is_writable = mprotect(page, page_bytes, PROT_READ | PROT_WRITE) == 0;
+    if (is_writable) {
+        __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+        mprotect(page, page_bytes, PROT_READ);
+    }
+    pthread_mutex_unlock(&lock);
+    return is_writable;
+}
+
+bool module_write_slot(const struct module *module, void **slot, void *value) {
     if (!is_in_data(module, (uintptr_t)slot))
         return false;
     uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
@@ -91,18 +105,16 @@ static bool write_slot(const struct module *module, void **slot, void *value) {
     uintptr_t start = relro ? module->bias + relro->p_vaddr : 0;
     bool is_read_only =
         relro && page >= (start & -page_bytes) && page < ((start + relro->p_memsz) & -page_bytes);
-    if (is_read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
     if (is_read_only)
-        mprotect((void *)page, page_bytes, PROT_READ);
+        return write_to_read_only((void *)page, page_bytes, slot, value);
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
     return true;
 }
 
 static bool write_slots(const struct module *module, const struct slots *slots, void *value) {
     bool is_done = slots->count;
     for (size_t i = 0; i < slots->count && is_done; i++)
-        is_done = write_slot(module, slots->at[i], value);
+        is_done = module_write_slot(module, slots->at[i], value);
     return is_done;
 }
 

@@ -13,3 +13,13 @@ bool module_redirect(const struct module *module, const char *pattern, void *rep
 // dlopen. If `original` already holds some other function, the module is left alone.
 bool module_intercept(const struct module *module, void *handle, const char *pattern,
                       void *replacement, void **original);
+
+// Writes a pointer among the module's data, read-only or not: one in a virtual table, say.
+bool module_write_slot(const struct module *module, void **slot, void *value);
+
+// The mangled name of a C++ object's class. The ABI puts its type_info just before the virtual
+// functions. Empty for code that was built without RTTI.
+static inline const char *class_name_of(const void *object) {
+    const char *const *type_info = (*(const char *const *const *const *)object)[-1];
+    return type_info ? type_info[1] : "";
+}

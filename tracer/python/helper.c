@@ -17,7 +17,7 @@
     X(guest) \
     X(arrivals) \
     X(signatures) \
-    X(pools) \
+    X(arrays) \
     X(compiles)
 
 #define X(name) extern const char HELPER_##name[];

@@ -8,6 +8,7 @@
 #include "tracer/core/worker.h"
 #include "tracer/python/helper.h"
 #include "tracer/sources/common/monitor.h"
+#include "tracer/sources/common/pools.h"
 #include "tracer/sources/cuda/callbacks.h"
 #include "tracer/sources/cuda/cupti/activity.h"
 #include "tracer/sources/cuda/nvml/devices.h"
@@ -33,6 +34,7 @@ static void meet_new_devices(void) {
 }
 
 static void sample(void) {
+    pools_report_trouble();
     meet_new_devices();
     readings_sample();
 }

@@ -7,7 +7,7 @@
 #include "tracer/session/session.h"
 #include "tracer/sources/helper_methods.h"
 
-extern const struct hook EXIT_HOOKS[], NVRTC_HOOKS[], LIBRARY_HANDLE_HOOKS[];
+extern const struct hook EXIT_HOOKS[], NVRTC_HOOKS[], LIBRARY_HANDLE_HOOKS[], NCCL_HOOKS[];
 // A framework may have no C file.
 #define X(NAME, key, ...) extern const struct hook HOOKS_OF_##key[] __attribute__((weak));
 FRAMEWORKS(X)
@@ -18,7 +18,7 @@ static const struct hook *const HOOKS[] = {
     FRAMEWORKS(X)
 #undef X
         EXIT_HOOKS,
-    NVRTC_HOOKS, LIBRARY_HANDLE_HOOKS};
+    NVRTC_HOOKS, LIBRARY_HANDLE_HOOKS, NCCL_HOOKS};
 
 __attribute__((constructor)) static void register_sources(void) {
     recorder_register_starter(session_start);

@@ -21,15 +21,8 @@ typedef unsigned long long number; // "K" to PyArg_ParseTuple
     return NULL
 #define NONE py.Py_BuildValue("")
 
-static enum compile_engine engine_called(const char *key) {
-    enum compile_engine engine = ENGINE_LIMIT - 1;
-    while (engine && strcmp(framework_of(engine)->key, key) != 0)
-        engine--;
-    return engine;
-}
-
-// A framework has one pool of each kind, which the helper knows by its place here.
-static struct pool pools[ENGINE_LIMIT * POOL_KIND_LIMIT];
+// By framework.
+static struct pool pools[ENGINE_LIMIT];
 
 static struct pool *pool_at(number index) {
     return index < COUNT_OF(pools) && pools[index].name ? &pools[index] : NULL;
@@ -73,16 +66,17 @@ METHOD(end_script) {
     return NONE;
 }
 
+METHOD(begin_teardown) {
+    record_event(&(struct event){.kind = EVENT_TEARDOWN});
+    return NONE;
+}
+
 METHOD(name_pool) {
     const char *key;
-    int is_sampled;
-    PARSE("sp", &key, &is_sampled);
+    PARSE("s", &key);
     enum compile_engine engine = engine_called(key);
-    enum pool_kind kind = is_sampled ? POOL_SAMPLED : POOL_HOOKED;
-    number index = engine * POOL_KIND_LIMIT + kind;
-    pools[index].name = framework_of(engine)->key;
-    pools[index].kind = kind;
-    return py.Py_BuildValue("K", index);
+    pools[engine].name = framework_of(engine)->key;
+    return py.Py_BuildValue("K", (number)engine);
 }
 
 METHOD(add_block) {
@@ -110,16 +104,16 @@ METHOD(set_pool_growing) {
     return NONE;
 }
 
-METHOD(sample_pool) {
-    number pool;
-    number device;
-    number bytes;
-    PARSE("KKK", &pool, &device, &bytes);
-    if (pool_at(pool))
-        record_event(&(struct event){.kind = EVENT_POOL_SAMPLE,
-                                     .pool = pool_id(pool_at(pool)),
-                                     .device = device,
-                                     .bytes = bytes});
+METHOD(blocks_taken) {
+    return py.Py_BuildValue("K", (number)driver_blocks_of_thread().count);
+}
+
+METHOD(note_arena_growth) {
+    number session;
+    const char *inputs;
+    PARSE("Ky", &session, &inputs);
+    record_event(&(struct event){
+        .kind = EVENT_ARENA_GROWTH, .instance = session, .signature = record_if_any(inputs)});
     return NONE;
 }
 
@@ -181,11 +175,13 @@ struct python_method NATIVE_METHODS[] = {
     ROW(begin_compile),
     ROW(end_compile),
     ROW(end_script),
+    ROW(begin_teardown),
     ROW(name_pool),
     ROW(add_block),
     ROW(remove_block),
     ROW(set_pool_growing),
-    ROW(sample_pool),
+    ROW(blocks_taken),
+    ROW(note_arena_growth),
     ROW(devices_in_use),
     ROW(attach_hooks),
     ROW(ask_for_ticks),

@@ -53,10 +53,18 @@ static struct holder *find_candidates(const struct summary *run, const struct gr
 
 // What a function held may have no variable by the exit, so one comes first if it held enough.
 static const struct holder *choose(const struct holder *candidates, double sought) {
-    FOR_EACH (each, candidates)
-        if (!(each->key.hold & (HOLD_GARBAGE | HOLD_NATIVE)) &&
-            (double)each->most.bytes >= LEAST_FOUND_SHARE * sought)
+    FOR_EACH (each, candidates) {
+        double bytes = 0;
+        FOR_EACH (other, candidates)
+            if (other->most.scan == each->most.scan &&
+                !(other->key.hold & (HOLD_GARBAGE | HOLD_NATIVE)) &&
+                (double)other->most.bytes >= LEAST_PATH_SHARE * sought)
+                bytes += (double)other->most.bytes;
+        if (!(each->key.hold & (HOLD_GARBAGE | HOLD_NATIVE)) && bytes >= LEAST_FOUND_SHARE * sought)
             return each;
+        if ((double)each->most.bytes < LEAST_PATH_SHARE * sought)
+            break;
+    }
     return candidates;
 }
 
@@ -109,6 +117,20 @@ static const char *fix_for(const struct held_by *held, uint32_t hold, bool is_mo
                               "%s keeps them. Store value.item() or value.detach().cpu() there, or "
                               "give it a limit",
                               held->path);
+}
+
+// NULL for PyTorch's tensors on a device.
+static const char *fix_for_arrays(const struct summary *run, const struct site *site,
+                                  const char *path, struct texts *texts) {
+    if (is_pinned(site->key.origin))
+        return text_format(texts,
+                           "%s keeps pinned memory, which cannot be swapped out. Store "
+                           "value.clone() there, which is not pinned, or give it a limit",
+                           path);
+    const char *value = framework_of(framework_of_site(run, site))->kept_value;
+    return value ? text_format(texts, "%s keeps them. Store %s there, or give it a limit", path,
+                               value)
+                 : NULL;
 }
 
 // Where saved tensors could not be read: a graph that has grown as the blocks have, and far
@@ -220,8 +242,11 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
                                text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
                                texts));
     }
-    finding->fix =
-        fix_for(finding->holders, hold, is_model, all_swell ? finding->fix : NULL, texts);
+    finding->fix = fix_for(finding->holders, hold, is_model,
+                           all_swell ? finding->fix
+                                     : fix_for_arrays(run, rising_site(group->loop, group->rises),
+                                                      finding->holders->path, texts),
+                           texts);
     if (most.seen_bytes && most.seen_bytes * FAR_MORE < most.bytes &&
         finding->holders->blocks != UNKNOWN) {
         finding->evidence = text_format(

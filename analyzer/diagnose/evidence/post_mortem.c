@@ -22,7 +22,8 @@
 double grown_bytes(const struct report *report, uint32_t device) {
     double bytes = 0;
     FOR_EACH (finding, report->findings)
-        if (finding->is_growth && finding->device == device && finding->bytes > 0)
+        if (finding->is_growth && !finding->is_on_host && finding->device == device &&
+            finding->bytes > 0)
             bytes += (double)finding->bytes;
     return bytes;
 }
@@ -79,6 +80,9 @@ static const char *explain(const struct summary *run, const struct oom *oom,
         text = text_format(texts, "%s: less than one of the driver's pages of %s", text,
                            BYTES(PAGE_BYTES));
     text = text_format(texts, "%s.%s", text, about_the_cache(run, oom, pieces, texts));
+    const char *limit_fix = framework_of(run->failures.last.framework)->limit_fix;
+    if (failure_is_capped(run, oom) && limit_fix)
+        return text_format(texts, "%s So the pool's own limit refused it: %s.", text, limit_fix);
     if (failure_is_capped(run, oom))
         return text_format(
             texts, "%s So a limit set in the job refused it, not the card%s.", text,

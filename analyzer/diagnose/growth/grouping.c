@@ -37,6 +37,7 @@ static bool are_alike(const struct grouping *grouping, size_t a, size_t b) {
     struct site_key first = key_of(grouping, a);
     struct site_key second = key_of(grouping, b);
     return first.device == second.device && first.makes == second.makes &&
+           is_pinned(first.origin) == is_pinned(second.origin) &&
            is_library_state(grouping->loop, first) == is_library_state(grouping->loop, second);
 }
 

@@ -123,6 +123,8 @@ static bool is_first_time(const struct loop *loop, const struct site *site,
     bool is_one_pass = site->passes && site->passes < LEAST_RISES;
     if (site->was_abandoned)
         return false;
+    if (info->server_pool && loop->source != STEPS_OPTIMIZER && loop->source != STEPS_RANGE)
+        return true;
     // It was over before the job's model first ran.
     if (rise->trend.last.tick < run->first_layer_tick &&
         series_at(&site->held, run->first_layer_tick).amount >= series_last(&site->held))
@@ -199,7 +201,8 @@ void growth_find(const struct loop *loop, struct growth *growth) {
             continue;
         if (rise.trend.shape == TREND_GROWING)
             add_rise(loop, growth, rise, &rises);
-        else if (rise.trend.shape != TREND_FLAT && site->key.makes == MAKES_BLOCKS)
+        else if (rise.trend.shape != TREND_FLAT && site->key.makes == MAKES_BLOCKS &&
+                 !is_pinned(site->key.origin))
             keep_larger(rise.trend.shape == TREND_STOPPED ? &growth->stopped : &growth->unclear,
                         loop, rise);
     }

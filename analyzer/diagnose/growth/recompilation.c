@@ -149,6 +149,7 @@ const struct compile_group *recompilations_find(const struct loop *loop,
         const struct compile_group *compiles = &loop->run->compiles.groups[i];
         if (compiles->last.count < (compiles->was_refused ? 1 : LEAST_COMPILES) ||
             is_listed(*recompilations, compiles) ||
+            loop->run->stacks[compiles->stack].server_pool ||
             is_ordinary_loading(&loop->run->compiles, compiles))
             continue;
         struct axis axis = choose_axis(loop, compiles);

@@ -30,7 +30,7 @@ static int most_bytes_first(const void *left, const void *right) {
     int by_growth = ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth);
     int by_time_lost = ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0));
     int by_line = ORDER(a->shares[0].place.line, b->shares[0].place.line);
-    return ORDER(b->is_cause, a->is_cause) ?: by_growth ?: by_time_lost ?: by_line;
+    return ORDER(b->is_cause, a->is_cause) ?: ORDER(a->is_on_host, b->is_on_host) ?: by_growth ?: by_time_lost ?: by_line;
 }
 
 void diagnose(const struct evidence *evidence, struct report *report) {
@@ -60,7 +60,8 @@ struct finding steady_finding(uint32_t device, double bytes) {
 struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts) {
     const struct loop *loop = group->loop;
     struct finding finding = {.device = rising_site(loop, group->rises)->key.device,
-                              .is_growth = true};
+                              .is_growth = true,
+                              .is_on_host = is_pinned(rising_site(loop, group->rises)->key.origin)};
     struct contribution *parts = NULL;
     uint64_t first_tick = UINT64_MAX;
     uint32_t rises = 0;

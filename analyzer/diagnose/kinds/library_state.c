@@ -71,6 +71,9 @@ static const char *fix_for(const struct kind_of_state *state, const struct stack
     if (!info->in_framework)
         return text_format(texts, "make one before the loop and reuse it, or call %s on each",
                            state->destroyer);
+    if (strcmp(state->prefix, "nccl") == 0)
+        return "each process group has its own. Call new_group() once, before the loop, or "
+               "destroy_process_group(group) when it is done with";
     if (strcmp(state->prefix, "cufft") == 0)
         return "PyTorch keeps a plan for each new shape. Pad to a few sizes, or lower "
                "torch.backends.cuda.cufft_plan_cache.max_size";

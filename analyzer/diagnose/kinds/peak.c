@@ -6,6 +6,7 @@
 #include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/diagnose/kinds/settings_advice.h"
 #include "analyzer/predict/need/anatomy.h"
+#include "analyzer/report/named_pools.h"
 #include "analyzer/report/places.h"
 
 // A job that lived is this close to dying.
@@ -264,8 +265,16 @@ static double room_on(const struct device_summary *device) {
     return (double)device->capacity - (double)MAX(device->outside, 0);
 }
 
+// An inference server sizes it to fill the card.
+static int64_t kv_cache_on(const struct report *report, uint32_t device) {
+    FOR_EACH (pool, report->pools)
+        if (pool->device == device && strcmp(pool->name, SERVER_POOL_NAMES[SERVER_KV_CACHE]) == 0)
+            return pool->peak_allocated;
+    return 0;
+}
+
 bool is_nearly_full(const struct report *report, const struct device_summary *device) {
-    return !report->has_oom && device->capacity != UNKNOWN &&
+    return !report->has_oom && !kv_cache_on(report, device->id) && device->capacity != UNKNOWN &&
            report_ledger(report, device->id, "peak") && grown_bytes(report, device->id) <= 0 &&
            (double)device->peak_allocated >= NEARLY_FULL_SHARE * room_on(device);
 }
@@ -292,10 +301,25 @@ static void warn_if_nearly_full(const struct evidence *evidence,
         arrput(report->findings, finding);
 }
 
+static void advise_smaller_cache(const struct summary *run, struct report *report) {
+    const struct oom *oom = &report->oom;
+    uint64_t cache =
+        server_pool_bytes(run, snapshot_at(run, oom->device, MOMENT_FAILURE), SERVER_KV_CACHE)
+            .allocated;
+    if (cache > oom->requested)
+        arrlast(report->findings).fix =
+            text_format(&report->texts,
+                        "lower vLLM's gpu_memory_utilization, or put it to sleep while the rest "
+                        "runs: its KV cache takes %s",
+                        as_bytes((double)cache).text);
+}
+
 void diagnose_peak(const struct evidence *evidence, struct report *report) {
     enum culprit culprit = post_mortem_blame(evidence->run, report).culprit;
-    if (culprit == CULPRIT_PEAK)
+    if (culprit == CULPRIT_PEAK) {
         explain_failure(evidence, report);
+        advise_smaller_cache(evidence->run, report);
+    }
     for (ptrdiff_t i = 0; i < arrlen(report->devices) && culprit == CULPRIT_NONE; i++)
         warn_if_nearly_full(evidence, &report->devices[i], report);
 }

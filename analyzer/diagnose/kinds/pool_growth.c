@@ -45,6 +45,28 @@ static void describe_samples(const struct hidden_growth *hidden, struct finding 
     arrput(finding->shares, share_at(hidden->loop->run, 0, texts));
 }
 
+// Each session has an arena of its own, which never shrinks by itself.
+static void describe_arenas(const struct summary *run, const struct new_segments *segments,
+                            struct finding *finding, struct texts *texts) {
+    const struct arena_growth *arenas = &run->arenas;
+    if (arenas->sessions > arenas->calls && arenas->sessions >= segments->count / 4 + 2) {
+        finding->summary =
+            "ONNX Runtime sessions are made again and again, and each keeps an arena";
+        finding->evidence = text_format(texts, "%s sessions; %s", as_count(arenas->sessions).text,
+                                        rate_text(finding->rate, texts));
+        finding->fix = "make one InferenceSession before the loop and reuse it, or let go of each "
+                       "when it is done with";
+    } else if (arenas->for_new_inputs * 2 > arenas->calls) {
+        finding->summary = "ONNX Runtime's arena grows for each larger input";
+        finding->evidence =
+            text_format(texts, "it grew in %s calls with new shapes, last for %s; %s",
+                        as_count(arenas->for_new_inputs).text, run->trace->strings[arenas->inputs],
+                        rate_text(finding->rate, texts));
+        finding->fix = "run the largest input first, or pad to a few shapes; or set "
+                       "memory.enable_memory_arena_shrinkage to gpu:0 in the RunOptions";
+    }
+}
+
 void diagnose_pool_growth(const struct evidence *evidence, struct report *report) {
     struct texts *texts = &report->texts;
     FOR_EACH (hidden, evidence->hidden) {
@@ -61,6 +83,8 @@ void diagnose_pool_growth(const struct evidence *evidence, struct report *report
         finding.fix =
             "something in the framework outlives each step. Look for results kept in a "
             "list or a dict, and for layers, optimizers or functions made inside the loop";
+        if (hidden->segments)
+            describe_arenas(evidence->run, hidden->segments, &finding, texts);
         if (hidden->recompilation)
             finding.fix = "this is the memory that the compiles keep. Stop those, and it stops";
         if (hidden->recompilation && hidden->segments)

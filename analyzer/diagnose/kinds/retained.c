@@ -9,6 +9,7 @@ enum pattern {
     PATTERN_TENSORS,
     PATTERN_SWELLING, // a few blocks, replaced by ever larger ones
     PATTERN_ARRAYS,   // in another framework's pool
+    PATTERN_PINNED,
     PATTERN_BLOCKS
 };
 
@@ -31,6 +32,10 @@ static const struct {
     [PATTERN_ARRAYS] = {"Arrays from past steps are still alive",
                         "something keeps this line's result. Keep a copy on the host in its place, "
                         "or bound the list or dict that holds it"},
+    [PATTERN_PINNED] =
+        {"Pinned host memory from past steps is still held",
+         "something keeps this line's result, or it asks for ever larger sizes. Keep an ordinary "
+         "copy in its place, and reuse one pinned buffer for the transfers"},
     [PATTERN_BLOCKS] = {"Blocks are allocated again and again, and never freed",
                         "free each block when it is done with, or allocate it once before the loop "
                         "and reuse it"},
@@ -38,6 +43,8 @@ static const struct {
 
 static enum pattern pattern_of(const struct group *group) {
     const struct site *site = rising_site(group->loop, group->rises);
+    if (is_pinned(site->key.origin))
+        return PATTERN_PINNED;
     bool all_swell = true;
     FOR_EACH (rise, group->rises)
         all_swell &= rise_swells(rise);
@@ -93,7 +100,8 @@ void diagnose_retained(const struct evidence *evidence, struct report *report) {
         finding.summary = WORDS[pattern].summary;
         finding.fix = WORDS[pattern].fix;
         finding.evidence = describe(group, &finding, blocks, &report->texts);
-        if (kernel_evidence_add(group, &finding, &report->texts) && pattern != PATTERN_SWELLING)
+        if (pattern != PATTERN_PINNED && kernel_evidence_add(group, &finding, &report->texts) &&
+            pattern != PATTERN_SWELLING)
             finding.fix =
                 "old blocks are still being read, so this is a cache or a history with no "
                 "limit. Give it one, or keep it on the host";

@@ -15,7 +15,7 @@ struct handle_entry {
 enum account account_for(const struct event *event, const struct stack_info *stack) {
     if (is_in_pool(event->origin))
         return event->origin == ORIGIN_POOL ? ACCOUNT_POOL : ACCOUNT_OTHER_POOL;
-    if (event->origin == ORIGIN_PINNED || event->origin == ORIGIN_VIRTUAL_HOST)
+    if (is_pinned(event->origin))
         return ACCOUNT_PINNED;
     if (event->origin == ORIGIN_IMPORTED)
         return ACCOUNT_IMPORTED;

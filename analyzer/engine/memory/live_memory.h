@@ -60,6 +60,12 @@ static inline struct live_block *live_memory_find_outer(struct live_memory *memo
     return range ? block_in(range) : NULL;
 }
 
+static inline struct live_block *live_memory_find_pinned(struct live_memory *memory,
+                                                         uint64_t address) {
+    struct range *range = live_set_find(&memory->pinned, address);
+    return range ? block_in(range) : NULL;
+}
+
 // The block that the program would mean by this address, or NULL. Interior pointers count.
 static inline struct live_block *live_memory_find(struct live_memory *memory, uint64_t address) {
     struct range *range =

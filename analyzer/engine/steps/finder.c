@@ -136,7 +136,9 @@ void step_finder_add(struct step_finder *finder, const struct event *event, stru
     const struct stack_info *info = &finder->run->stacks[event->stack];
     bool is_torch_stream = event->object == OBJECT_STREAM && makes_torch_streams(info);
     // A compile shows where the job was only in the steps that compile.
-    if (info->has_python && !is_torch_stream && !is_compile(event))
+    // Where another thread makes the blocks, each line would be visited twice.
+    bool is_pools_free = event->kind == EVENT_FREE && event->origin == ORIGIN_OTHER_POOL;
+    if (info->has_python && !is_torch_stream && !is_compile(event) && !is_pools_free)
         follow_thread(finder, event, info, now);
     if (finder->certain || finder->has_ample_line)
         return;

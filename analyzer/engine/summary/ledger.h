@@ -64,6 +64,13 @@ struct layer_total {
     bool is_telling; // one of a few that do not overlap, and show where the memory is
 };
 
+// A named part of a line: one pool among several, or one of NCCL's communicators.
+struct ledger_item {
+    enum ledger_line line;
+    const char *name;
+    double bytes;
+};
+
 struct ledger {
     uint32_t device;
     const char *moment; // "peak", "failure", "end" or "at"
@@ -71,6 +78,9 @@ struct ledger {
     double seconds;
     int64_t step;
     double lines[LINE_LIMIT];
+    double sleeping;           // in use in a pool, but unmapped, and so in no line
+    double pinned;             // on the host
+    struct ledger_item *items; // an stb_ds array
     bool has_parts;
     double parts[PART_LIMIT];
     struct layer_total *layers; // an stb_ds array, largest first

@@ -80,6 +80,7 @@ struct holder {
 struct site {
     struct site_key key;
     enum ledger_line line; // that its blocks are in
+    uint32_t pool;         // of its last block: 1 + its place among the summary's, or 0
     struct series held;    // bytes, or a count of objects
     uint64_t made;
     uint64_t peak_before_tail; // the most that it held before what follows the main loop

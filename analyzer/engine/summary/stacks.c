@@ -124,9 +124,21 @@ static bool is_equal(const char *text, const char *other) {
     return strcmp(text, other) == 0;
 }
 
+static enum server_pool server_pool_of(const struct frame *frame) {
+    if (!ANY_OF(contains, frame->file, "/vllm/v1/worker/", "/vllm/worker/"))
+        return SERVER_NONE;
+    if (ANY_OF(is_equal, frame->function, "initialize_kv_cache", "extend_kv_cache",
+               "_init_cache_engine"))
+        return SERVER_KV_CACHE;
+    if (is_equal(frame->function, "capture_model"))
+        return SERVER_GRAPHS;
+    return is_equal(frame->function, "load_model") ? SERVER_WEIGHTS : SERVER_NONE;
+}
+
 // Only by the files and functions of libraries. The user's own names say nothing.
 static void follow_phase(struct stack_info *info, const struct frame *frame) {
     const char *file = frame->file;
+    info->server_pool = server_pool_of(frame) ?: info->server_pool;
     info->in_recomputation |=
         !info->has_python &&
         ANY_OF(ends_with, file, "torch/utils/checkpoint.py", "torch/autograd/function.py");
@@ -166,8 +178,11 @@ static struct stack_info extend(const struct trace *trace, struct stack_info inf
     }
     if (is_python)
         follow_phase(&info, frame);
-    if (!info.library_entry && is_nvidia_library(frame))
+    if (!info.library_entry && is_nvidia_library(frame)) {
         info.library_entry = trace->stacks[stack].frame;
+        info.in_nccl =
+            starts_with(basename(frame->module), "libnccl") || starts_with(frame->function, "nccl");
+    }
     // Every torch.optim.Optimizer's step runs inside this wrapper.
     if (!info.optimizer_caller && ends_with(frame->file, "torch/optim/optimizer.py") &&
         strcmp(frame->function, "wrapper") == 0)

@@ -3,6 +3,17 @@
 
 #include "schema/trace_reader.h"
 
+// What an inference server sets memory aside for, as it starts.
+enum server_pool {
+    SERVER_NONE,
+    SERVER_WEIGHTS,
+    SERVER_KV_CACHE,
+    SERVER_GRAPHS,
+    SERVER_POOL_LIMIT
+};
+
+static const char *const SERVER_POOL_NAMES[] = {"", "weights", "kv_cache", "cuda_graphs"};
+
 struct stack_info {
     // Stacks, ending at the user's innermost line and at the one before that. With none of the
     // user's code in the stack, `own` ends at the best stand-in.
@@ -20,6 +31,7 @@ struct stack_info {
     // Where the outermost torch.nn.Module is entered, if one is.
     uint32_t module_entry;
     uint16_t depth;
+    uint8_t server_pool;
     bool has_python;
     bool in_autograd;      // inside backward() or grad()
     bool in_loading;       // inside Module.to(), or the constructor of one of PyTorch's layers
@@ -36,6 +48,7 @@ struct stack_info {
     bool in_graph_trees;       // inside torch.compile's "reduce-overhead" mode
     bool in_framework;         // through PyTorch's native code
     bool in_pool_library;      // through another framework, which takes memory only for its pool
+    bool in_nccl;
     // For a stack that is its own `own`: its line is a helper's, and says little without the
     // caller.
     bool has_other_callers;

@@ -107,6 +107,31 @@ struct large_block {
     bool fills_like_a_pool;
 };
 
+// The times that ONNX Runtime's arenas grew.
+struct arena_growth {
+    uint64_t sessions; // whose arena did
+    uint64_t last_session;
+    uint64_t calls;          // of those sessions' that made it grow again
+    uint64_t for_new_inputs; // of those: with other shapes than the last time
+    uint32_t inputs;         // of the last, as a row of `strings`
+};
+
+#define HOST_SAMPLES_KEPT 8
+
+struct host_history {
+    // The latest first. A limit of 0 is not known.
+    struct host_sample {
+        uint64_t time_ns;
+        uint64_t resident;
+        uint64_t limit;
+        uint64_t free;
+    } samples[HOST_SAMPLES_KEPT];
+    // The last request for pinned memory, if it failed.
+    uint64_t refused_bytes;
+    uint32_t refused_stack;
+    uint64_t refused_work;
+};
+
 struct failure {
     uint64_t bytes;
     uint32_t stack; // to show
@@ -117,6 +142,7 @@ struct failure {
     uint32_t device;
     bool is_segment;
     enum origin origin;
+    enum compile_engine framework; // whose pool it was, if that is known
     uint64_t tick;
     uint64_t work;
     uint64_t number; // among the trace's failures, from 1
@@ -153,6 +179,8 @@ struct summary {
     struct pool_history *pools;
     struct large_block *large_blocks;
     struct failures failures;
+    struct host_history host;
+    struct arena_growth arenas;
     struct compiles compiles;
     struct layers layers;
     struct autograd_graph *autograd_graphs;
@@ -170,6 +198,7 @@ struct summary {
     uint64_t first_layer_tick; // at which a layer was first called; 0 if none was
     bool has_tensors;          // of PyTorch's, whose roles can be told
     bool has_optimizer;
+    bool is_on_cpu; // no GPU was used, and a framework's pool of host memory stands for device 0
     bool has_folds;
     uint64_t first_folded_ns;
     uint64_t last_folded_ns;
@@ -193,6 +222,18 @@ static inline const struct loop *last_loop(const struct summary *summary) {
 // The main loop's step at this tick, or -1 if the run has no steps.
 static inline int64_t known_step_at(const struct summary *summary, uint64_t tick) {
     return loop_has_steps(summary->loops) ? (int64_t)loop_step_at(summary->loops, tick) : -1;
+}
+
+// Whose pool a site's blocks are in; ENGINE_NONE if that is not known.
+static inline enum compile_engine framework_of_site(const struct summary *summary,
+                                                    const struct site *site) {
+    return site->pool ? engine_called(summary->trace->strings[summary->pools[site->pool - 1].name])
+                      : ENGINE_NONE;
+}
+
+static inline const struct stack_info *stack_of_block(const struct summary *summary,
+                                                      const struct block *block) {
+    return &summary->stacks[summary->sites[block->site].key.stack];
 }
 
 static inline bool has_pool_samples(const struct summary *summary) {

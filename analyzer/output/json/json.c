@@ -67,6 +67,7 @@ static yajl_val with_whereabouts(yajl_val object, const struct whereabouts *wher
     json_merge(
         object,
         OBJECT({"phase", text_value(where->phase)}, {"layer", text_value(where->layer)},
+               {"operation", text_value(where->operation)},
                {"library_site", where->library.line ? place_value(&where->library) : json_null()}));
     return object;
 }
@@ -89,6 +90,10 @@ static yajl_val change(const struct change_advice *value) {
                   {"fits", json_boolean(value->fits)});
 }
 
+static yajl_val location(bool is_on_host) {
+    return text_value(is_on_host ? "host" : "device");
+}
+
 static yajl_val findings(const struct report *report) {
     yajl_val array = json_array();
     FOR_EACH (finding, report->findings) {
@@ -99,6 +104,7 @@ static yajl_val findings(const struct report *report) {
                    {"bytes_per_second", rounded_value(finding->rate.per_second)},
                    {"since_step", number_value(finding->since_step)},
                    {"device", number_value(finding->device)},
+                   {"location", location(finding->is_on_host)},
                    {"site", place_value(&finding->shares[0].place)},
                    {"sites", sites_value(finding->shares)},
                    {"kernels", text_values(finding->kernels)},
@@ -148,7 +154,8 @@ static yajl_val pool(const struct pool_summary *value) {
 static yajl_val oom(const struct oom *value) {
     return with_whereabouts(
         OBJECT(
-            {"device", number_value(value->device)}, {"call", text_value(value->call)},
+            {"device", number_value(value->device)}, {"location", location(value->is_on_host)},
+            {"call", text_value(value->call)},
             {"requested",
              number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
             {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
@@ -173,6 +180,11 @@ static yajl_val layer(const struct layer_total *total) {
         PART_NAMES, total->parts, PART_LIMIT);
 }
 
+static yajl_val item(const struct ledger_item *value) {
+    return OBJECT({"line", text_value(LINE_NAMES[value->line].key)},
+                  {"name", text_value(value->name)}, {"bytes", rounded_value(value->bytes)});
+}
+
 static yajl_val ledger(const struct ledger *value, bool has_all_layers) {
     yajl_val layers = json_array();
     FOR_EACH (each, value->layers)
@@ -183,10 +195,13 @@ static yajl_val ledger(const struct ledger *value, bool has_all_layers) {
                {"title", text_value(value->title)}, {"seconds", json_real(value->seconds)},
                {"step", number_value(value->step)}),
         LINE_NAMES, value->lines, LINE_LIMIT);
-    json_merge(object, OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
-                                                                          value->parts, PART_LIMIT)
-                                                           : json_null()},
-                              {"layers", layers}));
+    json_merge(object,
+               OBJECT({"tensors", value->has_parts ? with_figures(json_object(), PART_NAMES,
+                                                                  value->parts, PART_LIMIT)
+                                                   : json_null()},
+                      {"layers", layers}, {"items", ARRAY_OF(each, value->items, item(each))},
+                      {"sleeping", rounded_value(value->sleeping)},
+                      {"pinned", rounded_value(value->pinned)}));
     return object;
 }
 
@@ -210,7 +225,8 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
     yajl_val run = OBJECT(
         {"trace", text_value(report->path)}, {"command", text_value(report->command)},
         {"seconds", json_real(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
-        {"finished", json_boolean(report->is_finished)}, {"source", text_value(report->source)},
+        {"finished", json_boolean(report->is_finished)},
+        {"on_cpu", json_boolean(report->is_on_cpu)}, {"source", text_value(report->source)},
         {"host", text_value(report->host)}, {"rank", number_value(report->rank)});
     return OBJECT(
         {"verdict", text_value(verdict_name(report->verdict))},

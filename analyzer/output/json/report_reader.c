@@ -97,9 +97,9 @@ static struct share *shares(struct node object, const char *key) {
 }
 
 static struct whereabouts whereabouts(struct node value) {
-    return (struct whereabouts){optional_text(get(value, "phase")),
-                                optional_text(get(value, "layer")),
-                                place(get(value, "library_site"))};
+    return (struct whereabouts){
+        optional_text(get(value, "phase")), optional_text(get(value, "layer")),
+        place(get(value, "library_site")), optional_text(get(value, "operation"))};
 }
 
 static struct need need(struct node value) {
@@ -129,6 +129,10 @@ static struct recompile_facts recompile(struct node facts) {
                                     optional_text(get(facts, "reason"))};
 }
 
+static bool is_on_host(struct node value) {
+    return strcmp(text(value, "location"), "host") == 0;
+}
+
 static struct finding finding(struct node value) {
     struct node segments = get(value, "stairs");
     struct finding found = {
@@ -138,6 +142,7 @@ static struct finding finding(struct node value) {
         .confidence = text(value, "confidence"),
         .fix = text(value, "fix"),
         .device = (uint32_t)number(value, "device"),
+        .is_on_host = is_on_host(value),
         .bytes = number(value, "bytes"),
         .rate = rate(value),
         .since_step = number(value, "since_step"),
@@ -185,7 +190,8 @@ static struct oom oom(struct node value) {
                         optional_text(get(value, "cause")),
                         optional_text(get(value, "explanation")),
                         whereabouts(value),
-                        optional_text(get(value, "call"))};
+                        optional_text(get(value, "call")),
+                        .is_on_host = is_on_host(value)};
 }
 
 static struct ledger ledger(struct node value) {
@@ -194,12 +200,19 @@ static struct ledger ledger(struct node value) {
                           .title = text(value, "title"),
                           .seconds = real(value, "seconds"),
                           .step = number(value, "step"),
+                          .sleeping = real(value, "sleeping"),
+                          .pinned = real(value, "pinned"),
                           .has_parts = has_object(value, "tensors")};
     for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
         read.lines[line] = real(value, LINE_NAMES[line].key);
     for (enum ledger_part part = 0; part < PART_LIMIT; part++)
         read.parts[part] = real(get(value, "tensors"), PART_NAMES[part].key);
     struct node item;
+    EACH_MEMBER (item, value, "items")
+        for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
+            if (strcmp(text(item, "line"), LINE_NAMES[line].key) == 0)
+                arrput(read.items,
+                       ((struct ledger_item){line, text(item, "name"), real(item, "bytes")}));
     EACH_MEMBER (item, value, "layers") {
         struct layer_total layer = {text(item, "path"), real(item, "bytes"), .is_telling = true};
         for (enum ledger_part part = 0; part < PART_LIMIT; part++)
@@ -239,6 +252,7 @@ static void read_run(struct node run, struct report *report) {
     report->rank = MIN(MAX(number(run, "rank"), UNKNOWN), INT32_MAX);
     report->seconds = real(run, "seconds");
     report->is_simulated = flag(run, "simulated");
+    report->is_on_cpu = flag(run, "on_cpu");
     report->is_finished = flag(run, "finished");
 }
 

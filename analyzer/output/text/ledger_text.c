@@ -23,6 +23,49 @@ static void print_figures(struct page *page, const char *label, const struct led
         page_print(page, FORMAT(LABEL, FORMAT("%*s%s", is_part ? 5 : 3, "", label)), cells, false);
 }
 
+static double item_in(const struct ledger *ledger, const struct ledger_item *wanted) {
+    FOR_EACH (item, ledger->items)
+        if (item->line == wanted->line && strcmp(item->name, wanted->name) == 0)
+            return item->bytes;
+    return 0;
+}
+
+static void print_items(struct page *page, const struct ledger *ledgers, size_t count,
+                        enum ledger_line line) {
+    for (const struct ledger *owner = ledgers; owner < ledgers + count; owner++) {
+        FOR_EACH (item, owner->items) {
+            bool is_new = item->line == line;
+            const char *cells = "";
+            for (const struct ledger *ledger = ledgers; ledger < ledgers + count; ledger++) {
+                is_new &= ledger >= owner || !item_in(ledger, item);
+                cells = FORMAT("%s%s", cells, page_cell(page, item_in(ledger, item)));
+            }
+            if (is_new)
+                page_print(
+                    page, "     ",
+                    FORMAT("%-24s%s",
+                           FORMAT("%s%s", line == LINE_LIBRARIES ? "" : "in pool ", item->name),
+                           cells),
+                    false);
+        }
+    }
+}
+
+static void print_off_card(struct page *page, const struct ledger *ledgers, size_t count,
+                           bool is_pinned) {
+    bool is_shown = false;
+    const char *cells = "";
+    for (const struct ledger *ledger = ledgers; ledger < ledgers + count; ledger++) {
+        double bytes = is_pinned ? ledger->pinned : ledger->sleeping;
+        is_shown |= bytes >= MIB;
+        cells = FORMAT("%s%s", cells, page_cell(page, bytes));
+    }
+    if (is_shown)
+        page_print(page,
+                   FORMAT(LABEL, is_pinned ? "   pinned, on the host" : "   asleep, off the card"),
+                   cells, false);
+}
+
 static const char *largest_parts(struct page *page, struct layer_total layer) {
     const char *text = "";
     for (int shown = 0; shown < LAYER_PARTS_SHOWN; shown++) {
@@ -72,7 +115,10 @@ static void print_table(struct page *page, const struct device_summary *device,
         print_figures(page, LINE_NAMES[line].label, ledgers, count, false, line);
         for (enum ledger_part part = 0; line == LINE_POOL_IN_USE && part < PART_LIMIT; part++)
             print_figures(page, PART_NAMES[part].label, ledgers, count, true, part);
+        print_items(page, ledgers, count, line);
     }
+    print_off_card(page, ledgers, count, false);
+    print_off_card(page, ledgers, count, true);
     print_layers(page, detailed);
 }
 
@@ -82,7 +128,7 @@ void print_ledgers(struct page *page, const struct report *report) {
         size_t end = first;
         while (end < arrlenu(report->ledgers) && report->ledgers[end].device == device->id)
             end++;
-        if (end > first)
+        if (end > first && !report->is_on_cpu)
             print_table(page, device, &report->ledgers[first], end - first);
         first = end;
     }

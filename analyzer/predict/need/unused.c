@@ -51,7 +51,8 @@ bool is_unused(const struct use_horizon *horizon, const struct block *block) {
     const struct pass *pass = horizon->pass;
     uint64_t last = last_touch(block);
     if (!pass || !is_alive_at(block, model->moment) || block->role == ROLE_WORKSPACE ||
-        block->role == ROLE_TEMPORARY || block->account != ACCOUNT_POOL)
+        block->role == ROLE_TEMPORARY || block->account != ACCOUNT_POOL ||
+        stack_of_block(run, block)->server_pool)
         return false;
     if (horizon->reloading)
         return last < horizon->reloading && last > block->born_tick;

@@ -47,6 +47,8 @@ static struct line_row *row_of(struct line_table *table, uint32_t site) {
 }
 
 uint32_t line_table_findings(struct line_table *table, uint32_t site) {
+    if (is_pinned(table->run->sites[site].key.origin))
+        return 0;
     uint32_t findings = row_of(table, site)->line.findings;
     for (uint64_t rest = findings; rest;) {
         unsigned finding = take_bit(&rest);

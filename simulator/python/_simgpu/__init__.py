@@ -21,6 +21,7 @@ def start() -> None:
     from _simgpu.imports import patch_after_import
 
     patch_after_import("torch", "torch_build.prepare")
+    patch_after_import("jax._src.hardware_utils", "jax_hardware.show_gpu")
     if os.environ.get("SIMGPU_NOTES"):
         patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
     if os.environ.get("SIMGPU_RANK"):

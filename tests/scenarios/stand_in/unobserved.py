@@ -91,7 +91,8 @@ def handles_signals():
     strangers = []
 
     def handler(_, frame):
-        if frame.f_code.co_filename.startswith("<vramtrace>"):
+        file = frame.f_code.co_filename
+        if file.startswith("<vramtrace>") and "_simgpu" not in file:
             strangers.append(frame.f_code.co_name)
             raise TimeoutError
 

@@ -92,8 +92,13 @@ static bool write_round(struct trace_writer *trace) {
     static uint64_t next_commit_ns;
     static uint64_t next_sample_ns;
     // Here, since the file that it reads must not take one of the job's descriptors.
-    if (is_due(&next_sample_ns, HOST_SAMPLE_EVERY_MS))
-        record_event(&(struct event){.kind = EVENT_HOST_SAMPLE, .host_bytes = host_memory_bytes()});
+    if (is_due(&next_sample_ns, HOST_SAMPLE_EVERY_MS)) {
+        struct host_room room = host_memory_room();
+        record_event(&(struct event){.kind = EVENT_HOST_SAMPLE,
+                                     .host_bytes = host_memory_bytes(),
+                                     .bytes = room.limit,
+                                     .free_bytes = room.free});
+    }
     // Read first, so that the drain covers what came before it.
     uint64_t asked = commits_asked;
     bool is_drained = queue_drain(recorder_queue(), write_message, trace);

@@ -19,13 +19,13 @@ def _welcome(name: str, module: ModuleType) -> None:
         guest.attempt(f"what {name} does", lambda: attach(module))
 
 
-def _watch(loader: Any) -> None:
+def _watch(name: str, loader: Any) -> None:
     """Each module has its own loader, so the method is shadowed on that object, for one call."""
 
     def exec_module(module: ModuleType) -> None:
         del loader.exec_module
         loader.exec_module(module)
-        _welcome(module.__name__, module)
+        _welcome(name, module)
 
     if not isinstance(loader, type) and "exec_module" not in getattr(
         loader, "__dict__", "exec_module"
@@ -43,7 +43,7 @@ class _Finder:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec:
                 if hasattr(spec.loader, "exec_module"):
-                    _watch(spec.loader)
+                    _watch(name, spec.loader)
                 return spec
         return None
 

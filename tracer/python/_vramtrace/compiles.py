@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from _vramtrace import guest, native, pools, signatures
+from _vramtrace import guest, native, signatures
 
 DONE, ABANDONED, REFUSED, VARIANT = range(4)  # enum compile_outcome
 
@@ -43,7 +43,6 @@ def calling_frame(folder: str, function: str | None = None) -> FrameType | None:
 
 def begin(engine: str) -> None:
     _note_the_end_of_the_script()
-    pools.sample()
     native.begin_compile(engine)
 
 

@@ -3,13 +3,12 @@
 import atexit
 import sys
 
-from _vramtrace import arrivals, native, pools
+from _vramtrace import arrivals, native
 
 
 def tick() -> None:
-    native.ask_for_ticks(pools.has_gauges())
+    native.ask_for_ticks(False)
     arrivals.welcome_those_present()
-    pools.sample()
 
 
 atexit.register(native.retire)

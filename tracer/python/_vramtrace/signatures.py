@@ -44,7 +44,8 @@ def _describe_one(value: Any) -> str:
     if hasattr(kind, "shape") or "shape" in getattr(value, "__dict__", ()):
         try:
             sizes = ",".join(str(size) for size in value.shape)
-            return f"{str(value.dtype).rpartition('.')[2].lower()[:MAX_TEXT]}[{sizes}]"
+            dtype = str(getattr(value.dtype, "name", value.dtype))
+            return f"{dtype.rpartition('.')[2].lower()[:MAX_TEXT]}[{sizes}]"
         except Exception:
             pass
     return f"<{kind.__name__}>"

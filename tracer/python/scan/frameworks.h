@@ -11,7 +11,12 @@
     X(LAYER_LIST, "layer_list") \
     X(OPTIMIZER, "optimizer") \
     X(FUNCTION_CONTEXT, "function_context") \
-    X(CUPY_ARRAY, "cupy_array")
+    X(CUPY_ARRAY, "cupy_array") /* and all that follow are arrays too */ \
+    X(JAX_ARRAY, "jax_array") \
+    X(MEGENGINE_ARRAY, "megengine_array") \
+    X(MINDSPORE_ARRAY, "mindspore_array") \
+    X(PADDLE_ARRAY, "paddle_array") \
+    X(TENSORFLOW_ARRAY, "tensorflow_array")
 
 enum scanned_class {
 #define X(NAME, name) SCANNED_##NAME,
@@ -29,6 +34,14 @@ python_object *frameworks_class(enum scanned_class kind);
 // `object` may be NULL.
 static inline bool is_instance(python_object *object, enum scanned_class kind) {
     return object_is_a(object, frameworks_class(kind));
+}
+
+// Of an array of any framework but PyTorch. Otherwise 0.
+static inline enum scanned_class array_class_of(python_object *object) {
+    for (enum scanned_class kind = SCANNED_CUPY_ARRAY; kind < SCANNED_LIMIT; kind++)
+        if (frameworks_class(kind) && is_instance(object, kind))
+            return kind;
+    return 0;
 }
 
 // The address of a CuPy array's memory. 0 while it is being made.

@@ -105,9 +105,17 @@ static void enqueue(struct heap_walk *walk, python_object *object, int32_t paren
         keep_chain(walk, (int32_t)walk->queue.count - 1);
 }
 
+// The collector does not track a dict or a tuple that holds only such objects, either.
+static bool is_untracked_holder(const struct heap_walk *walk, python_object *object) {
+    return walk->untracked_class && ((const void *)type_of(object) == walk->untracked_class ||
+                                     (object_has_flag(object, TYPE_IS_DICT | TYPE_IS_TUPLE) &&
+                                      !object_has_flag(object, TYPE_IS_MADE_AT_RUN_TIME)));
+}
+
 // One with no references left is being destroyed by a thread that has let go of the GIL.
 static inline void reach(struct heap_walk *walk, python_object *object, int32_t parent) {
-    if (object_is_tracked(object) && object_reference_count(object) && is_new(walk, object, true))
+    if ((object_is_tracked(object) || is_untracked_holder(walk, object)) &&
+        object_reference_count(object) && is_new(walk, object, true))
         enqueue(walk, object, parent);
 }
 
@@ -152,7 +160,9 @@ static void end_batch(struct traversal *from) {
 
 static int follow_in_batches(python_object *object, void *context) {
     struct traversal *from = context;
-    if (!object_has_flag(object, TYPE_IS_COLLECTED) && ++from->count % FIRST_REFERENCES)
+    if (!object_has_flag(object, TYPE_IS_COLLECTED) &&
+        (const void *)type_of(object) != from->walk->untracked_class &&
+        ++from->count % FIRST_REFERENCES)
         return 0;
     follow(from, object);
     if (from->walk->queue.count - from->batch_start == FIRST_REFERENCES)

@@ -21,6 +21,7 @@ struct chain_link {
 
 struct heap_walk {
     bool (*is_wanted)(python_object *object);
+    python_object *untracked_class; // wanted, though the collector does not track it; or NULL
     uint64_t deadline_ns;
     bool is_cut_short; // by the deadline, or by the limit on memory
 

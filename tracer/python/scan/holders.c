@@ -2,6 +2,7 @@
 
 #include "tracer/python/scan/frameworks.h"
 #include "tracer/python/scan/layers.h"
+#include "tracer/python/scan/native_arrays.h"
 #include "tracer/python/scan/scan_clock.h"
 #include "tracer/python/scan/torch_objects.h"
 
@@ -139,6 +140,8 @@ static void hold_found(struct holder_search *holders, uint32_t start, bool of_la
             hold_tensor(holders, link.object, path);
         else if (is_instance(link.object, SCANNED_CUPY_ARRAY))
             hold_block(holders, cupy_array_data(link.object), path);
+        else if (array_class_of(link.object))
+            hold_block(holders, native_array_data(link.object, array_class_of(link.object)), path);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "tracer/python/scan/frameworks.h"
 #include "tracer/python/scan/holders.h"
 #include "tracer/python/scan/layers.h"
+#include "tracer/python/scan/native_arrays.h"
 #include "tracer/python/scan/peek.h"
 #include "tracer/python/scan/scan_clock.h"
 #include "tracer/python/scan/torch_objects.h"
@@ -22,7 +23,7 @@ static bool is_layer_or_optimizer(python_object *object) {
 }
 
 static bool is_array(python_object *object) {
-    return is_instance(object, SCANNED_TENSOR) || is_instance(object, SCANNED_CUPY_ARRAY);
+    return is_instance(object, SCANNED_TENSOR) || array_class_of(object);
 }
 
 // A tensor on the host counts if it has a graph, as loss.cpu() has.
@@ -31,7 +32,7 @@ static bool may_hold_device_memory(python_object *object) {
         !object_has_flag(object, TYPE_IS_MADE_AT_RUN_TIME))
         return false;
     if (!is_instance(object, SCANNED_TENSOR))
-        return is_instance(object, SCANNED_CUPY_ARRAY) || is_layer_or_optimizer(object);
+        return array_class_of(object) || is_layer_or_optimizer(object);
     struct tensor tensor = tensor_read(tensor_inside(object));
     return tensor.data || tensor.node;
 }
@@ -67,6 +68,7 @@ int64_t scan_run(struct scan_request request) {
     uint64_t start_ns = scan_clock();
     struct heap_walk walk = {.is_wanted = request.wants_holders ? may_hold_device_memory
                                                                 : is_layer_or_optimizer,
+                             .untracked_class = frameworks_class(SCANNED_PADDLE_ARRAY),
                              .deadline_ns = start_ns + WALK_DEADLINE_NS};
     root_list roots = {0};
     struct paths paths;
@@ -76,6 +78,7 @@ int64_t scan_run(struct scan_request request) {
     int64_t held_by_variables = 0;
     scratch_set_limit(SCAN_LIMIT_BYTES);
     if (paths_init(&paths, &walk, &roots) && peek_begin()) {
+        native_arrays_begin();
         held_by_variables = search(request, &walk, &roots, &holders);
         record_event(&(struct event){.kind = EVENT_SCAN,
                                      .count = walk.is_cut_short || holders.is_cut_short ||

@@ -47,8 +47,8 @@ static void scan(bool is_last) {
     static int64_t unreached = FIRST_UNREACHED;
     uint64_t start_ns = scan_clock();
     bool is_forced = tracer_settings.scan_every_ms;
-    if (!is_enabled || !recorder_is_on() || !recorder_devices() || !python_is_present() ||
-        python_is_finalizing() ||
+    if (!is_enabled || !recorder_is_on() || !(recorder_devices() || GET(changes)) ||
+        !python_is_present() || python_is_finalizing() ||
         (!is_last && !is_forced && spent_ns > FREE_NS + recorder_time(clock_now()) / RUN_SHARE))
         return;
     int error = errno;

@@ -47,10 +47,16 @@ static struct scratch_map word_counts;
 static python_object *context_type;
 static bool (*takes_gradient)(uint64_t tensor);
 static bool has_glibc_malloc;
+static _Atomic uint64_t pinned_deleter;
 
 void torch_objects_release(void) {
     scratch_map_release(&classes);
     scratch_map_release(&word_counts);
+}
+
+void torch_objects_set_pinned_deleter(uint64_t deleter) {
+    if (pinned_deleter != deleter)
+        pinned_deleter = deleter;
 }
 
 void torch_objects_bind(python_object *function_context) {
@@ -104,7 +110,9 @@ static struct tensor read_own_fields(uint64_t tensor, uint64_t *base) {
                     : 2;
     uint64_t storage = peek(tensor, first);
     struct tensor fields = {0};
-    if (class_of(storage) == CLASS_STORAGE && (uint8_t)peek(storage, first + 3) == DEVICE_IS_CUDA)
+    if (class_of(storage) == CLASS_STORAGE &&
+        ((uint8_t)peek(storage, first + 3) == DEVICE_IS_CUDA ||
+         (pinned_deleter && peek(storage, first + 1) == pinned_deleter)))
         fields.data = peek(storage, first);
     uint64_t metadata = peek(tensor, first + 1);
     enum cpp_class kind = class_of(metadata);

@@ -41,3 +41,6 @@ struct tensor_shape tensor_shape_of(uint64_t tensor);
 bool tensor_takes_gradient(const python_object *object);
 
 void node_visit(uint64_t node, const struct node_visitor *visitor);
+
+// A tensor on the host has data only if this function frees it.
+void torch_objects_set_pinned_deleter(uint64_t deleter);

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
 import functools
 import re
 from typing import Any
 
-from _vramtrace import compiles, native
+from _vramtrace import arrays, compiles, native
 
 KERNEL_NAME = re.compile(r"__global__\s+void\s+(\w+)")
 REMEMBERED_SOURCES = 256
@@ -32,7 +31,7 @@ def _describe(source: str, *_: Any, **__: Any) -> compiles.Compile:
 def _make_hook(base: Any) -> Any:
     # These are bound here because arrays are still freed after this module's globals are gone.
     add, remove, set_growing = native.add_block, native.remove_block, native.set_pool_growing
-    pool = native.name_pool("cupy", False)
+    pool = native.name_pool("cupy")
 
     class Hook(base):  # type: ignore[misc]
         name = "vramtrace"
@@ -70,8 +69,7 @@ def attach(cupy: Any) -> None:
     hook = _make_hook(cupy.cuda.MemoryHook)
     hook.__enter__()
     _hook_new_threads(hook)
-    native.scan_for("cupy_array", cupy.ndarray)
-    atexit.register(native.scan_at_exit)
+    arrays.scan_for("cupy_array", cupy.ndarray)
     compiles.watch(cupy.cuda.compiler, "_compile_module_with_cache", "cupy", _describe)
 
 

@@ -1,13 +1,12 @@
-"""JAX: its compiles, which it announces when they are over, and its allocator's use."""
+"""JAX: its compiles, which it announces when they are over."""
 
 from __future__ import annotations
 
 import _thread
-import os
 import sys
 from typing import Any
 
-from _vramtrace import compiles, guest, pools, signatures
+from _vramtrace import arrays, compiles, guest, signatures
 
 STAGE_PREFIX = "/jax/core/compile/"
 LAST_STAGE = STAGE_PREFIX + "backend_compile_duration"
@@ -46,22 +45,9 @@ def _hear(event: str, seconds: float, **details: Any) -> None:
     _this_thread.seconds = 0
 
 
-def _bytes_in_use(ordinal: int) -> int | None:
-    # Its other allocators hand each array to the driver, where it is recorded as a block.
-    if os.environ.get("XLA_PYTHON_CLIENT_ALLOCATOR", "bfc").lower() not in ("bfc", "default"):
-        return None
-    # jax.devices() would take a lock, and start the backend.
-    backend = sys.modules["jax._src.xla_bridge"]._backends.get("cuda")
-    for device in backend.local_devices() if backend else ():
-        if device.local_hardware_id == ordinal:
-            in_use: int | None = (device.memory_stats() or {}).get("bytes_in_use")
-            return in_use
-    return None
-
-
 def attach(jax: Any) -> None:
     jax.monitoring.register_event_duration_secs_listener(_hear)
-    pools.add_gauge("jax", _bytes_in_use)
+    arrays.scan_for("jax_array", sys.modules["jax._src.array"].ArrayImpl)
 
 
 ON_IMPORT = {"jax": attach}

@@ -1,12 +1,12 @@
-"""MegEngine: each trace, which is recorded on its first call, and its allocator's use."""
+"""MegEngine: each trace, which is recorded on its first call."""
 
 from __future__ import annotations
 
-import sys
+import atexit
 import weakref
 from typing import Any
 
-from _vramtrace import compiles, pools, signatures
+from _vramtrace import arrays, compiles, native, signatures
 
 _called: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -20,21 +20,14 @@ def _describe(*arguments: Any, **named: Any) -> compiles.Compile | None:
     return compiles.Compile(name, signatures.describe(inputs, named), trace)
 
 
-def _bytes_in_use(ordinal: int) -> int | None:
-    megengine = sys.modules["megengine"]
-    # Asking would start a device that some other framework is using.
-    if not megengine.get_default_device().startswith(("gpu", "xpu")):
-        return None
-    device = f"gpu{ordinal}"
-    if not megengine.is_cuda_available() or not megengine.get_reserved_memory(device):
-        return None
-    return int(megengine.get_allocated_memory(device))
-
-
 def attach(megengine: Any) -> None:
     compiles.watch(megengine.jit.trace, "__call__", "megengine", _describe)
-    if hasattr(megengine, "get_allocated_memory"):
-        pools.add_gauge("megengine", _bytes_in_use)
+    # Its own exit handler frees every tensor, before the interpreter starts to shut down.
+    atexit.register(native.begin_teardown)
+    arrays.scan_for("megengine_array", megengine.Tensor)
 
 
-ON_IMPORT = {"megengine": attach}
+ON_IMPORT = {
+    "megengine": attach,
+    "megengine.core._imperative_rt": lambda _: native.attach_hooks(),
+}

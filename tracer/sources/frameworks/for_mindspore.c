@@ -1,13 +1,19 @@
-// MindSpore's native code: the blocks inside its GPU pool, and the graphs that 1.x compiles by
-// itself in PyNative mode, which the Python helper cannot see.
+// MindSpore's native code: the blocks inside its pools, the queues on which PyNative mode runs
+// operators, and the graphs that 1.x compiles by itself there, which the Python helper cannot see.
+#include <stdatomic.h>
+
 #include "schema/clock.h"
 #include "tracer/core/hooks.h"
 #include "tracer/core/imports.h"
 #include "tracer/core/recorder.h"
 #include "tracer/sources/common/compiles.h"
 #include "tracer/sources/common/pools.h"
+#include "tracer/sources/common/tasks.h"
 
 #define ALIGNMENT 512
+// In an AsyncTask's virtual table, after the two destructors.
+#define RUN_SLOT 2
+#define MAX_TASK_CLASSES 256
 #define RELEASE_SYMBOL "_ZN9mindspore6device21DynamicMemPoolBestFit13FreeTensorMemERKPv"
 
 // Releases add parameters to these methods. All are integers or pointers, so all six registers
@@ -16,31 +22,68 @@
 #define PASS_ON self, a, b, c, d, e
 typedef uintptr_t method(REGISTERS);
 
-static struct pool pool = {.name = "mindspore", .kind = POOL_HOOKED};
+static struct pool gpu_pool = {.name = "mindspore"};
+static struct pool cpu_pool = {.name = "mindspore", .location = LOCATION_ON_HOST};
 
-// Pools of host memory inherit the same methods. The class's name is in its type_info, which the
-// C++ ABI puts just before the virtual functions.
-static bool is_gpu_pool(const void *self) {
-    const char *const *type_info = (*(const char *const *const *const *)self)[-1];
-    return type_info && strstr(type_info[1], "GPUMemoryAllocator");
+static struct task_class {
+    method **_Atomic table;
+    method *_Atomic run;
+} task_classes[MAX_TASK_CLASSES];
+
+// NULL unless it is recorded. Pools of all kinds of memory inherit the same methods.
+static struct pool *pool_of(const void *self) {
+    const char *name = class_name_of(self);
+    struct pool *pool = strstr(name, "GPUMemoryAllocator") ? &gpu_pool
+                        : strstr(name, "CPUMemoryPool")    ? &cpu_pool
+                                                           : NULL;
+    return pool && pool_is_recorded(pool) ? pool : NULL;
 }
 
 static uintptr_t allocate(method *original, REGISTERS) {
-    if (!is_gpu_pool(self))
+    struct pool *pool = pool_of(self);
+    if (!pool)
         return original(PASS_ON);
-    pool_set_growing(&pool);
+    pool_set_growing(pool);
     uintptr_t address = original(PASS_ON);
     pool_set_growing(NULL);
-    // A MindSpore process uses one device.
-    uint64_t devices = recorder_devices();
-    pool_record_block(&pool, devices ? (uint32_t)__builtin_ctzll(devices) : 0, address,
-                      roundup(MAX(a, 1), ALIGNMENT));
+    pool_record_block(pool, first_device(), address, roundup(MAX(a, 1), ALIGNMENT));
     return address;
 }
 
 static uintptr_t release(method *original, REGISTERS) {
-    if (is_gpu_pool(self))
+    if (pool_of(self))
         pool_record_release(*(const uintptr_t *)a);
+    return original(PASS_ON);
+}
+
+// Its place, or the first that is empty. NULL if all are taken.
+static struct task_class *class_with(method **table) {
+    for (size_t i = 0; i < MAX_TASK_CLASSES; i++) {
+        struct task_class *class =
+            &task_classes[((uintptr_t)table / sizeof *table + i) % MAX_TASK_CLASSES];
+        if (!class->table || class->table == table)
+            return class;
+    }
+    return NULL;
+}
+
+static uintptr_t on_run(REGISTERS) {
+    task_enter((uintptr_t)self);
+    return class_with(*(method * *const *)self)->run(PASS_ON);
+}
+
+// A queue's own loop is inlined, so each class of task is hooked as its first is queued.
+static uintptr_t push(method *original, REGISTERS) {
+    method **const *task = *(method * *const *const *)a;
+    struct task_class *class = task ? class_with(*task) : NULL;
+    struct module home;
+    if (class && !class->table &&
+        atomic_compare_exchange_strong(&class->table, &(method **){NULL}, *task) &&
+        module_at((uintptr_t)*task, &home)) {
+        class->run = (*task)[RUN_SLOT];
+        module_write_slot(&home, (void **)&(*task)[RUN_SLOT], on_run);
+    }
+    task_note((uintptr_t)task);
     return original(PASS_ON);
 }
 
@@ -74,6 +117,8 @@ static uintptr_t compile(method *original, REGISTERS) {
       allocate) \
     X(release, RELEASE_SYMBOL, release) \
     X(release_thunk, "_ZTv*_N9mindspore6device21DynamicMemPoolBestFit13FreeTensorMemERKPv", release)
+#define QUEUE_METHODS(X) \
+    X(push, "_ZN9mindspore7runtime11AsyncRQueue4PushERKSt10shared_ptrINS0_9AsyncTaskEE", push)
 #define COMPILER_METHODS(X) \
     X(compile_graphs, "_ZN9mindspore7compile*MindRTBackend*13CompileGraphsERKSt10shared_ptr*", \
       compile) \
@@ -89,6 +134,7 @@ static uintptr_t compile(method *original, REGISTERS) {
     module_intercept(module, handle, symbol, on_##name, (void **)&original_##name);
 
 POOL_METHODS(DEFINE)
+QUEUE_METHODS(DEFINE)
 COMPILER_METHODS(DEFINE)
 
 static void attach_pool(const struct module *module, void *handle) {
@@ -98,12 +144,24 @@ static void attach_pool(const struct module *module, void *handle) {
     }
 }
 
+static void attach_gpu_pool(const struct module *module, void *handle) {
+    attach_pool(module, handle);
+    if (!original_allocate && !original_allocate_thunk)
+        pool_give_up(ENGINE_MINDSPORE);
+}
+
+static void attach_queues(const struct module *module, void *handle) {
+    QUEUE_METHODS(INTERCEPT)
+}
+
 static void attach_compiler(const struct module *module, void *handle) {
     COMPILER_METHODS(INTERCEPT)
 }
 
 const struct hook HOOKS_OF_mindspore[] = {
-    {"libmindspore_gpu.so*", NULL, attach_pool},
+    {"libmindspore_gpu.so*", NULL, attach_gpu_pool},
+    {"libmindspore_cpu.so", NULL, attach_pool},
+    {"libmindspore_runtime_pipeline.so", NULL, attach_queues},
     {"libmindspore_backend.so", NULL, attach_compiler},
     {"libmindspore.so", NULL, attach_compiler},
     {"_c_expression.*", NULL, attach_compiler},

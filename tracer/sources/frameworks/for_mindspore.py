@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 from typing import Any
 
-from _vramtrace import compiles, native, signatures
+from _vramtrace import arrays, compiles, native, signatures
 
 
 def _describe(_: Any, target: Any, arguments: Any, *rest: Any) -> compiles.Compile:
@@ -15,9 +15,11 @@ def _describe(_: Any, target: Any, arguments: Any, *rest: Any) -> compiles.Compi
     )
 
 
-def attach_last(_: Any) -> None:
+def attach_last(mindspore: Any) -> None:
     """A job may have only compiles that the native code makes by itself."""
     atexit.register(native.end_script)
+    native.attach_hooks()
+    arrays.scan_for("mindspore_array", mindspore.Tensor)
 
 
 def attach(expression: Any) -> None:

@@ -1,10 +1,10 @@
-"""Paddle: what to_static translates, from source or from bytecode, and its allocator's use."""
+"""Paddle: what to_static translates, from source or from bytecode."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from _vramtrace import compiles, pools, signatures
+from _vramtrace import arrays, compiles, native, signatures
 
 
 def _describe_program(cache: Any, key: Any) -> compiles.Compile | None:
@@ -33,12 +33,8 @@ def attach_bytecode_translator(cache: Any) -> None:
 
 
 def attach_pool(core: Any) -> None:
-    def bytes_in_use(device: int) -> int | None:
-        read = core.device_memory_stat_current_value
-        return int(read("Allocated", device)) if read("Reserved", device) else None
-
-    if core.is_compiled_with_cuda():
-        pools.add_gauge("paddle", bytes_in_use)
+    native.attach_hooks()
+    arrays.scan_for("paddle_array", core.eager.Tensor)
 
 
 ON_IMPORT = {

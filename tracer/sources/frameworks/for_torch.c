@@ -12,6 +12,7 @@
 #include "tracer/python/scan/scan_schedule.h"
 #include "tracer/sources/common/failure.h"
 #include "tracer/sources/common/pools.h"
+#include "tracer/sources/frameworks/torch_pinned.h"
 #include "tracer/stacks/stack.h"
 
 #define USAGE_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -126,9 +127,9 @@ static void attach(const struct module *module, void *handle) {
     if (module_intercept(module, handle, USAGE_SYMBOL, on_usage, (void **)&report_usage))
         pool_set_torch(&pool);
     else
-        record_trouble("this PyTorch's pool cannot be seen into, so its segments are recorded in "
-                       "place of its tensors");
+        pool_give_up(ENGINE_TORCH);
     module_intercept(module, handle, FAILURE_SYMBOL, on_failure, (void **)&report_failure);
 }
 
-const struct hook HOOKS_OF_torch[] = {{"libc10_cuda*", NULL, attach}, {0}};
+const struct hook HOOKS_OF_torch[] = {
+    {"libc10_cuda*", NULL, attach}, {"libtorch_cuda.so", NULL, torch_pinned_attach}, {0}};

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import _thread
-import atexit
 from types import CodeType
 from typing import Any
 
-from _vramtrace import compiles, native
+from _vramtrace import arrays, compiles, native
 
 # Each has had two names.
 EXPLAINERS = ("get_and_maybe_log_recompilation_reasons", "get_and_maybe_log_recompilation_reason")
@@ -35,13 +34,12 @@ def attach_layers(torch: Any) -> None:
     call = torch.nn.Module.__call__.__code__
     if call.co_varnames[:1] == ("self",) and "self" not in call.co_cellvars:
         native.set_layer_call(call)
-    native.scan_for("tensor", torch.Tensor)
+    arrays.scan_for("tensor", torch.Tensor)
     native.scan_for("layer", torch.nn.Module)
     native.scan_for("sequential", torch.nn.Sequential)
     native.scan_for("layer_list", torch.nn.ModuleList)
     native.scan_for("optimizer", torch.optim.Optimizer)
     native.scan_for("function_context", torch._C._FunctionBase)
-    atexit.register(native.scan_at_exit)
 
 
 def attach_compiler(convert_frame: Any) -> None:

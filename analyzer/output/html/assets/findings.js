@@ -37,7 +37,8 @@ function siteLines(sites) {
   return [...rows, element("details", {}, summary, rest)];
 }
 
-function during({ phase, layer }) {
+function during({ phase, layer, operation }) {
+  if (operation) return `the operation ${operation}`;
   return [phase, layer && `in the layer ${layer}`].filter(Boolean).join(", ");
 }
 

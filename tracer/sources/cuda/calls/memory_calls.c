@@ -11,6 +11,7 @@
 #include "tracer/sources/cuda/calls/locations.h"
 #include "tracer/sources/cuda/cupti/activity.h"
 #include "tracer/sources/cuda/kernels/arguments.h"
+#include "tracer/sources/cuda/nccl.h"
 #include "tracer/stacks/stack.h"
 
 static _Atomic bool has_host_pool;
@@ -31,6 +32,8 @@ static void record_request(const CUpti_CallbackData *call, enum origin origin, u
         // A framework may have been loaded since the last check; its first segment comes before
         // its first tensor.
         hooks_attach();
+        nccl_record_communicator();
+        driver_blocks_add(device);
         bool is_torchs;
         struct pool *torch = pool_of_torch();
         event.stack = stack_capture_through(torch ? torch->library : NULL, &is_torchs);
