@@ -135,6 +135,7 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
       FIELD_POOL, FIELD_NAME, FIELD_POOL_KIND, FIELD_LOCATION) \
     X(OPTIMIZER, FIELD_NAME, FIELD_TRAITS) /* found by a scan; named by its class */ \
     X(COMMUNICATOR, FIELD_HANDLE)          /* NCCL's blocks are this one's from here on; from 1 */ \
+    X(GRAPH_RUN, CALLER_FIELDS)            /* of a framework's own graph, on whatever threads */ \
     X(ARENA_GROWTH, /* in the session's call with these inputs, or as it was made if none */ \
       FIELD_INSTANCE, FIELD_SIGNATURE)
 

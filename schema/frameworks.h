@@ -70,10 +70,12 @@ struct framework {
     X(TENSORFLOW, tensorflow, .title = "tf.function", .name = "TensorFlow", \
       .package = "/tensorflow/", .pool_libraries = {"libtensorflow"}, .compiles_graphs = true, \
       .kept_value = "value.numpy()", \
+      .limit_fix = "TensorFlow keeps to what it took at the start, or to the device's memory_limit", \
       .shape_fix = "pad the inputs to a few shapes, or give tf.function reduce_retracing=True " \
                    "or an input_signature with None for that dimension", \
       .value_fix = "pass the value as a tensor: tf.constant(value)", \
       .rebuilt_fix = "call tf.function, and build the model, once before the loop") \
     X(ONNXRUNTIME, onnxruntime, .title = "ONNX Runtime", .package = "/onnxruntime/", \
-      .pool_libraries = {"libonnxruntime"})
+      .pool_libraries = {"libonnxruntime"}) \
+    X(KERAS, keras, .title = "Keras", .package = "/keras/")
 // clang-format on

@@ -29,6 +29,7 @@
 #define RUN_DRIVER_CALLS "driver_calls"     // present when CUPTI let us see them
 #define RUN_UTC_OFFSET "utc_offset_seconds" // of the job's time zone
 #define RUN_COMPILES "compiles"             // present when compiles could be seen
+#define RUN_HOLDERS "holders"               // present when scans looked for them
 #define RUN_ALLOCATOR "allocator"           // PyTorch's settings, where there are any
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real

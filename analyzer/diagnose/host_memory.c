@@ -66,7 +66,8 @@ static const char *fix_for(const struct summary *run) {
 // Growth on the host that has a line is the cause, if it is much of what the job had there.
 static void lead_with_cause(const struct summary *run, struct report *report) {
     const struct host_history *host = &run->host;
-    struct finding cause = steady_finding(0, (double)host->samples->resident);
+    struct finding cause =
+        steady_finding(0, (double)MIN(host->samples->resident, host->samples->limit ?: UINT64_MAX));
     ptrdiff_t at = 0;
     while (at < arrlen(report->findings) &&
            !((report->findings[at].is_on_host || run->is_on_cpu) &&
@@ -81,9 +82,9 @@ static void lead_with_cause(const struct summary *run, struct report *report) {
     } else {
         cause.kind = "host-memory";
         cause.summary = "The job needs more of the host's memory than it can have";
-        cause.evidence =
-            text_format(&report->texts, "%s resident at the last sample, %s of it pinned",
-                        BYTES(host->samples->resident), BYTES(run->final.pinned));
+        cause.evidence = text_format(
+            &report->texts, "%s resident at the last sample, with its mapped files; %s pinned",
+            BYTES(host->samples->resident), BYTES(run->final.pinned));
         cause.confidence = "medium";
         cause.fix = fix_for(run);
         cause.is_on_host = true;

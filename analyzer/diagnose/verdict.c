@@ -40,6 +40,12 @@ static void add_shares_of_growth(struct report *report) {
 static double room_on(const struct report *report, const struct device_summary *device) {
     double taken = (double)device->peak_allocated;
     double slack = 0;
+    // A pool that took most of the card in advance takes no more.
+    FOR_EACH (pool, report->pools)
+        if (pool->device == device->id && framework_of(engine_called(pool->name))->limit_fix &&
+            2 * pool->peak_reserved > device->capacity &&
+            pool->peak_allocated == device->peak_allocated)
+            return (double)(pool->peak_reserved - pool->peak_allocated);
     FOR_EACH (finding, report->findings) {
         if (finding->device != device->id)
             continue;

@@ -143,6 +143,24 @@ bool cubin_find_kernel(struct cubin cubin, const char *name, struct argument **a
     return false;
 }
 
+struct variable *cubin_variables(struct cubin cubin) {
+    struct variable *variables = NULL;
+    for (size_t i = 0; i < section_count(cubin); i++) {
+        const Elf64_Shdr *table = section_at(cubin, i);
+        const Elf64_Sym *symbols = (const Elf64_Sym *)(cubin.bytes + table->sh_offset);
+        for (size_t at = 0; table->sh_type == SHT_SYMTAB && at < table->sh_size / sizeof *symbols;
+             at++) {
+            const char *names =
+                (const char *)cubin.bytes + section_at(cubin, table->sh_link)->sh_offset;
+            if (ELF64_ST_TYPE(symbols[at].st_info) == STT_OBJECT &&
+                ELF64_ST_BIND(symbols[at].st_info) == STB_GLOBAL)
+                arrput(variables,
+                       ((struct variable){names + symbols[at].st_name, symbols[at].st_size, 0}));
+        }
+    }
+    return variables;
+}
+
 const char **cubin_kernel_names(struct cubin cubin) {
     const char **names = NULL;
     for (size_t i = 0; i < section_count(cubin); i++)

@@ -45,3 +45,12 @@ struct argument {
 bool cubin_find_kernel(struct cubin cubin, const char *name, struct argument **arguments);
 // An stb_ds array, whose names lie in the cubin.
 const char **cubin_kernel_names(struct cubin cubin);
+
+struct variable {
+    const char *name; // lies in the cubin
+    uint64_t bytes;
+    uint64_t address; // 0 until it is asked for
+};
+
+// Its global ones, as an stb_ds array.
+struct variable *cubin_variables(struct cubin cubin);

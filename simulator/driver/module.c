@@ -10,11 +10,15 @@ struct CUmod_st {
     struct cubin cubin;
     uint32_t id_on_device[SIM_MAX_DEVICES];
     CUfunction *functions;
+    struct variable *variables;
 };
 
 static int64_t hidden_bytes(CUmodule module) {
     uint64_t unit = sim_settings()->card.module_bytes;
-    return unit ? (int64_t)round_up(module->cubin.size, unit) : 0;
+    uint64_t bytes = module->cubin.size;
+    for (ptrdiff_t i = 0; i < arrlen(module->variables); i++)
+        bytes += module->variables[i].bytes;
+    return unit ? (int64_t)round_up(bytes, unit) : 0;
 }
 
 static void announce(CUpti_CallbackId what, CUmodule module, uint32_t id) {
@@ -53,6 +57,10 @@ static CUresult unload(CUmodule module) {
         arrfree(module->functions[i]->arguments);
         free(module->functions[i]);
     }
+    for (ptrdiff_t i = 0; i < arrlen(module->variables); i++)
+        if (module->variables[i].address)
+            addresses_release(module->variables[i].address, module->variables[i].bytes + 1);
+    arrfree(module->variables);
     arrfree(module->functions);
     free(module->cubin.bytes);
     free(module);
@@ -76,7 +84,7 @@ static CUresult open_library(CUmodule *module, const void *image) {
     if (!cubin.bytes)
         return CUDA_ERROR_INVALID_IMAGE;
     *module = reuse(sizeof **module);
-    **module = (struct CUmod_st){.cubin = cubin};
+    **module = (struct CUmod_st){.cubin = cubin, .variables = cubin_variables(cubin)};
     return CUDA_SUCCESS;
 }
 
@@ -169,6 +177,27 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return TRACED(cuModuleGetFunction,
                   find(function, module, name, false) ?: load_function(*function), function, module,
                   name);
+}
+
+static CUresult find_variable(CUdeviceptr *address, size_t *bytes, CUmodule module,
+                              const char *name) {
+    for (struct variable *each = module->variables;
+         each && each < module->variables + arrlen(module->variables); each++) {
+        if (strcmp(each->name, name) != 0)
+            continue;
+        each->address = each->address ?: addresses_reserve(each->bytes + 1);
+        if (address)
+            *address = each->address;
+        if (bytes)
+            *bytes = each->bytes;
+        return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule module,
+                              const char *name) {
+    return UNTRACED(find_variable(address, bytes, module, name));
 }
 
 // It gives the functions without loading them.

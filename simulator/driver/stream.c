@@ -111,3 +111,8 @@ CUresult cuEventElapsedTime_v2(float *ms, CUevent start, CUevent end) {
         ANSWER(ms, (float)(end->recorded.tv_sec - start->recorded.tv_sec) * 1e3F +
                        (float)(end->recorded.tv_nsec - start->recorded.tv_nsec) / 1e6F));
 }
+
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end) {
+    return cuEventElapsedTime_v2(ms, start, end);
+}

@@ -1,6 +1,7 @@
 """Two jobs that MindSpore compiles for the CPU. Each graph is then loaded on a device, and run.
 
 usage: mindspore_cases.py images|rounds faulty|fixed LIBRARY COUNT MIB_PER_GRAPH
+With `none` for the library there is no device.
 """
 
 import ctypes
@@ -15,13 +16,15 @@ import mindspore  # noqa: E402
 import numpy as np  # noqa: E402
 from mindspore import nn  # noqa: E402
 
-device = ctypes.CDLL(library)
-device.load_graph.restype = ctypes.c_void_p
+device = None if library == "none" else ctypes.CDLL(library)
 loaded = {}
 
 
 def run_on_device(graph_key):
+    if not device:
+        return
     if graph_key not in loaded:
+        device.load_graph.restype = ctypes.c_void_p
         size = ctypes.c_size_t(int(float(mib_per_graph) * 2**20))
         loaded[graph_key] = ctypes.c_void_p(device.load_graph(size))
     device.run_graph(loaded[graph_key])

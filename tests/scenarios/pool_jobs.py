@@ -95,12 +95,13 @@ def with_megengine():
 def with_mindspore():
     import mindspore
 
-    network = mindspore.nn.Dense(256, 256)
+    # Not a layer: on the CPU, an operator never frees its scalar arguments.
+    weights = mindspore.Tensor(batch)
     for _ in range(STEPS):
-        x = network(mindspore.Tensor(batch))
+        x = mindspore.ops.mul(mindspore.Tensor(batch), weights)
         result = mindspore.ops.tanh(x)  # mark: mindspore
         keep(result)
-        total = x.sum()
+        total = mindspore.ops.mul(x, x)
     total.asnumpy()
     return None, None, locals()
 

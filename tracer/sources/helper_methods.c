@@ -71,6 +71,12 @@ METHOD(begin_teardown) {
     return NONE;
 }
 
+METHOD(mark_step) {
+    if (recorder_is_on())
+        record_event(&(struct event){.kind = EVENT_MARK, .name = record_string("training step")});
+    return NONE;
+}
+
 METHOD(name_pool) {
     const char *key;
     PARSE("s", &key);
@@ -176,6 +182,7 @@ struct python_method NATIVE_METHODS[] = {
     ROW(end_compile),
     ROW(end_script),
     ROW(begin_teardown),
+    ROW(mark_step),
     ROW(name_pool),
     ROW(add_block),
     ROW(remove_block),

@@ -166,12 +166,21 @@ const struct compile_group *recompilations_find(const struct loop *loop,
     return stopped;
 }
 
+// Scans have looked, and at most the latest of its blocks has a variable.
+static bool has_no_holder(const struct summary *run, const struct site *site) {
+    uint64_t held = 0;
+    FOR_EACH (holder, site->holders)
+        held = MAX(held, holder->most.bytes);
+    return trace_run_value(run->trace, RUN_HOLDERS) && site->key.origin == ORIGIN_OTHER_POOL &&
+           2 * held < site->most_at_scan;
+}
+
 // A compiled function's output is made on the same line as its compile. If every step compiles,
 // a list of outputs grows just as the graphs' own memory would, so that is not enough.
 static bool counts_what_comes_after(const struct recompilation *recompilation,
                                     const struct site *site) {
     double steps_after = 2 * (double)recompilation->compiles->last.count;
-    return site->key.makes == OBJECT_MODULE ||
+    return site->key.makes == OBJECT_MODULE || has_no_holder(recompilation->loop->run, site) ||
            steps_after <= MOST_STEPS_AFTER * (double)recompilation->loop->steps ||
            (recompilation->cause == CAUSE_REBUILT &&
             framework_of(recompilation->compiles->key.engine)->keeps_graphs_in_pool);

@@ -95,7 +95,9 @@ void diagnose_library_state(const struct evidence *evidence, struct report *repo
                                                       : blocks_finding(group, entry, texts);
         finding.summary =
             text_format(texts, "%s are made again and again, and never destroyed", state->things);
-        finding.fix = fix_for(state, info, texts);
+        finding.fix = info->in_pool_library && evidence->run->arenas.sessions > 1
+                          ? "each ONNX Runtime session has its own. Reuse one session"
+                          : fix_for(state, info, texts);
         arrput(report->findings, finding);
     }
 }

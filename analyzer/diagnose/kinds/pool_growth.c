@@ -50,6 +50,7 @@ static void describe_arenas(const struct summary *run, const struct new_segments
                             struct finding *finding, struct texts *texts) {
     const struct arena_growth *arenas = &run->arenas;
     if (arenas->sessions > arenas->calls && arenas->sessions >= segments->count / 4 + 2) {
+        finding->is_cause = true;
         finding->summary =
             "ONNX Runtime sessions are made again and again, and each keeps an arena";
         finding->evidence = text_format(texts, "%s sessions; %s", as_count(arenas->sessions).text,

@@ -19,6 +19,7 @@ void repeats_deinit(struct repeats *repeats) {
         }
         hmfree(table->all);
     }
+    candidate_destroy(repeats->graph_runs);
     *repeats = (struct repeats){0};
 }
 
@@ -56,7 +57,11 @@ void repeats_add(struct repeats *repeats, const struct event *event, struct posi
         add(repeats, STEPS_ANY_GRAPH, 1, now);
     } else if (event->kind == EVENT_OBJECT_CREATE ||
                (event->kind == EVENT_ALLOC && !event->segment)) {
-        add(repeats, STEPS_ALLOCATION, event->stack, now);
+        // One line that runs a whole graph makes all of its blocks.
+        uint64_t size = event->origin == ORIGIN_OTHER_POOL ? event->bytes << 32 : 0;
+        add(repeats, STEPS_ALLOCATION, event->stack | size, now);
+    } else if (event->kind == EVENT_GRAPH_RUN) {
+        candidate_add_step(&repeats->graph_runs, now);
     } else if (event->kind == EVENT_COMPILE) {
         repeats->graphs_made += event->engine == ENGINE_CUDA_GRAPH;
     }
@@ -95,6 +100,8 @@ struct step_choice repeats_choose(const struct repeats *repeats, uint64_t work) 
     struct step_choice choice = choose(repeats, STEPS_KERNEL, work);
     if (choice.candidate)
         return choice;
+    if (repeats->graph_runs && repeats->graph_runs->count >= LEAST_STEPS)
+        return (struct step_choice){.source = STEPS_ANY_GRAPH, .candidate = repeats->graph_runs};
     choice = choose(repeats, STEPS_ANY_GRAPH, work);
     if (steps_of(by_graph) >= AMPLE_STEPS && steps_of(choice) >= 2 * steps_of(by_graph))
         return by_graph;

@@ -12,6 +12,7 @@ struct repeats {
         ptrdiff_t last_index;
     } tables[REPEATING_SOURCES];
     uint64_t graphs_made;
+    struct candidate *graph_runs;
 };
 
 void repeats_deinit(struct repeats *repeats);

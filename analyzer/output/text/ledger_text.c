@@ -3,6 +3,8 @@
 #include "analyzer/base/containers.h"
 
 #define LABEL "%-29s"
+// Most frameworks pin a little for their own transfers.
+#define LEAST_OFF_CARD_BYTES (8 * MIB)
 #define LAYERS_SHOWN 5
 #define LAYER_PARTS_SHOWN 2
 
@@ -57,7 +59,7 @@ static void print_off_card(struct page *page, const struct ledger *ledgers, size
     const char *cells = "";
     for (const struct ledger *ledger = ledgers; ledger < ledgers + count; ledger++) {
         double bytes = is_pinned ? ledger->pinned : ledger->sleeping;
-        is_shown |= bytes >= MIB;
+        is_shown |= bytes >= LEAST_OFF_CARD_BYTES;
         cells = FORMAT("%s%s", cells, page_cell(page, bytes));
     }
     if (is_shown)

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "schema/clock.h"
+#include "schema/tables.h"
 #include "tracer/core/recorder.h"
 #include "tracer/core/settings.h"
 #include "tracer/core/worker.h"
@@ -97,6 +98,8 @@ static void run(void) {
 }
 
 void scan_schedule_start(void) {
+    if (tracer_settings.has_holders)
+        record_run_value(RUN_HOLDERS, "1");
     if (python_is_present() && !worker_start(&worker, "vramtrace-scan", run))
         record_trouble("cannot start a thread, so layers and holders are named only at the exit");
 }

@@ -87,6 +87,12 @@ static uintptr_t push(method *original, REGISTERS) {
     return original(PASS_ON);
 }
 
+static uintptr_t run_graph(method *original, REGISTERS) {
+    if (recorder_is_on())
+        record_event(&(struct event){.kind = EVENT_GRAPH_RUN, .stack = task_stack()});
+    return original(PASS_ON);
+}
+
 struct open_compile {
     uint64_t start_ns;
     enum compile_outcome outcome;
@@ -119,6 +125,11 @@ static uintptr_t compile(method *original, REGISTERS) {
     X(release_thunk, "_ZTv*_N9mindspore6device21DynamicMemPoolBestFit13FreeTensorMemERKPv", release)
 #define QUEUE_METHODS(X) \
     X(push, "_ZN9mindspore7runtime11AsyncRQueue4PushERKSt10shared_ptrINS0_9AsyncTaskEE", push)
+#define RUNNER_METHODS(X) \
+    X(run_graph, \
+      "_ZN9mindspore7runtime14GraphScheduler3RunEPNS0_8ActorSetERK*ENS0_" \
+      "22GraphExecutionStrategyE", \
+      run_graph)
 #define COMPILER_METHODS(X) \
     X(compile_graphs, "_ZN9mindspore7compile*MindRTBackend*13CompileGraphsERKSt10shared_ptr*", \
       compile) \
@@ -135,6 +146,7 @@ static uintptr_t compile(method *original, REGISTERS) {
 
 POOL_METHODS(DEFINE)
 QUEUE_METHODS(DEFINE)
+RUNNER_METHODS(DEFINE)
 COMPILER_METHODS(DEFINE)
 
 static void attach_pool(const struct module *module, void *handle) {
@@ -154,6 +166,10 @@ static void attach_queues(const struct module *module, void *handle) {
     QUEUE_METHODS(INTERCEPT)
 }
 
+static void attach_runner(const struct module *module, void *handle) {
+    RUNNER_METHODS(INTERCEPT)
+}
+
 static void attach_compiler(const struct module *module, void *handle) {
     COMPILER_METHODS(INTERCEPT)
 }
@@ -162,6 +178,7 @@ const struct hook HOOKS_OF_mindspore[] = {
     {"libmindspore_gpu.so*", NULL, attach_gpu_pool},
     {"libmindspore_cpu.so", NULL, attach_pool},
     {"libmindspore_runtime_pipeline.so", NULL, attach_queues},
+    {"libmindspore_ms_backend.so", NULL, attach_runner},
     {"libmindspore_backend.so", NULL, attach_compiler},
     {"libmindspore.so", NULL, attach_compiler},
     {"_c_expression.*", NULL, attach_compiler},
