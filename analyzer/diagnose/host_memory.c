@@ -53,7 +53,7 @@ static bool was_full(const struct host_history *host) {
 
 static const char *fix_for(const struct summary *run) {
     const struct host_sample *last = run->host.samples;
-    if (2 * run->final.pinned > last->resident)
+    if (2 * (run->final.pinned + run->host.refused_bytes) > last->resident)
         return "pin less: lower the DataLoader's prefetch_factor or num_workers, or set "
                "pin_memory=False";
     if (2 * last->resident < last->limit - MIN(last->limit, last->free))
@@ -67,7 +67,8 @@ static const char *fix_for(const struct summary *run) {
 static void lead_with_cause(const struct summary *run, struct report *report) {
     const struct host_history *host = &run->host;
     struct finding cause =
-        steady_finding(0, (double)MIN(host->samples->resident, host->samples->limit ?: UINT64_MAX));
+        steady_finding(0, (double)MIN(host->samples->resident, host->samples->limit ?: UINT64_MAX) +
+                              (double)host->refused_bytes);
     ptrdiff_t at = 0;
     while (at < arrlen(report->findings) &&
            !((report->findings[at].is_on_host || run->is_on_cpu) &&

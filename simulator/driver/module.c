@@ -3,6 +3,7 @@
 #include <stb/stb_ds.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define LAZY_FUNCTION_BYTES (192 * KIB)
 
@@ -186,6 +187,7 @@ static CUresult find_variable(CUdeviceptr *address, size_t *bytes, CUmodule modu
         if (strcmp(each->name, name) != 0)
             continue;
         each->address = each->address ?: addresses_reserve(each->bytes + 1);
+        mprotect((void *)each->address, each->bytes, PROT_READ | PROT_WRITE);
         if (address)
             *address = each->address;
         if (bytes)

@@ -41,6 +41,11 @@ def fills_the_host():
         time.sleep(0.02)
 
 
+def pins_too_much():
+    torch.ones(1024, device="cuda")
+    torch.empty(1 << 48, dtype=torch.uint8, pin_memory=True)  # mark: too_much
+
+
 def groups(remakes=True):
     dist.init_process_group("nccl", init_method="env://")
     x = torch.ones(1024, device="cuda")

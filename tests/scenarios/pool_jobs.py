@@ -4,6 +4,7 @@ usage: pool_jobs.py FRAMEWORK leaks|fixed|runs_out
 """
 
 import json
+import os
 import sys
 
 import numpy as np
@@ -70,6 +71,8 @@ def with_paddle():
         keep(result)
     core = paddle.base.core
     own = core.host_memory_stat_peak_value, core.host_memory_stat_current_value
+    if paddle.get_device() != "cpu":
+        own = core.device_memory_stat_peak_value, core.device_memory_stat_current_value
     return own[0]("Allocated", 0), own[1]("Allocated", 0), locals()
 
 
@@ -77,7 +80,7 @@ def with_megengine():
     import megengine
     from megengine import autodiff, functional, module, optimizer
 
-    megengine.set_default_device("cpu0")
+    megengine.set_default_device("gpu0" if os.path.exists("/dev/nvidiactl") else "cpu0")
     network = module.Linear(256, 256)
     gradients = autodiff.GradManager().attach(network.parameters())
     descent = optimizer.SGD(network.parameters(), lr=0.01)

@@ -71,9 +71,10 @@ const char *with_framework(const char *environment, const char *script_and_argum
         cr_skip_test("%s", found.err);
     cr_assert_eq(found.status, 0, "%s", found.err);
     const char *python = format("%.*s", (int)strcspn(found.out, "\n"), found.out);
-    return format("env LD_LIBRARY_PATH=\"$BUILD/sim$(printf :%%s \"$(dirname '%s')\"/../lib/*/"
-                  "site-packages/nvidia/*/lib)\" CUPY_CACHE_DIR=cache '%s' \"$SCENARIOS\"/%s",
-                  python, python, script_and_arguments);
+    return format(
+        "env LD_LIBRARY_PATH=\"$BUILD/sim$('%s' \"$SOURCE/tests/support/cuda_wheels.py\")\" "
+        "CUPY_CACHE_DIR=cache '%s' \"$SCENARIOS\"/%s",
+        python, python, script_and_arguments);
 }
 
 json_t *report_of_run(const char *options, const char *command, struct outcome *outcome) {

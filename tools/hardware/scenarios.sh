@@ -137,3 +137,27 @@ check_frameworks() {
     head -1 cupy.out | tr , '\n' | tr -d '{}' >cupy.own
     same_totals cupy cupy.own peak_allocated final_allocated final_reserved
 }
+
+# check_pool NAME ENVIRONMENT: a leak is named at its line, and the totals are the framework's own.
+check_pool() {
+    find_python "$1" "$2" || return
+    ((!is_simulated)) ||
+        local -x LD_LIBRARY_PATH=$root/build/sim$("$python" "$root/tests/support/cuda_wheels.py")
+    if [[ $1 == onnxruntime ]]; then
+        under_run arena "$python" "$scenarios/onnxruntime_cases.py" shapes &&
+            judge arena growing pool-growth run
+        return
+    fi
+    under_run "$1-pool" "$python" "$scenarios/pool_jobs.py" "$1" leaks || return
+    judge "$1-pool" growing retained "$1"
+    grep -m1 '^{"peak_allocated": [0-9]' "$1-pool.out" | tr , '\n' | tr -d '{}' >"$1-pool.own"
+    [[ ! -s $1-pool.own ]] || same_totals "$1-pool" "$1-pool.own" peak_allocated final_allocated
+}
+
+check_pools() {
+    local environment
+    for environment in tensorflow jax-cuda onnxruntime paddle megengine mindspore; do
+        check_pool "${environment%-cuda}" "$environment"
+    done
+    use_torch && finds pinned growing retained pinned "$python" "$scenarios/beside_the_card.py" pinned_leak
+}

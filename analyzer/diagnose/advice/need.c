@@ -4,6 +4,7 @@
 
 #include "analyzer/diagnose/advice/change_text.h"
 #include "analyzer/diagnose/evidence/post_mortem.h"
+#include "analyzer/report/named_pools.h"
 
 #define BYTES(value) as_bytes((double)(value)).text
 
@@ -157,6 +158,25 @@ static const char *fix_from(const struct change_advice *best, const struct need 
                              best->fits ? "fits" : "is still too much");
 }
 
+// A server's cache has whatever size it is told to have, so it is the first thing to give way.
+static bool add_smaller_cache(const struct summary *run, struct report *report) {
+    const struct need *need = &report->need;
+    if (!report->has_oom || need->room == UNKNOWN || !first_of(report, "peak"))
+        return false;
+    const struct snapshot *failure = snapshot_at(run, report->oom.device, MOMENT_FAILURE);
+    int64_t cache = (int64_t)server_pool_bytes(run, failure, SERVER_KV_CACHE).allocated;
+    int64_t peak = MAX(need->likely_allocated, need->peak_allocated);
+    int64_t saving = MAX(peak - need->room, 0) + cache / 4;
+    if (saving >= cache)
+        return false;
+    const char *text = text_format(&report->texts,
+                                   "lower vLLM's gpu_memory_utilization, so that its KV cache "
+                                   "takes %s and not %s",
+                                   BYTES(cache - saving), BYTES(cache));
+    arrput(report->changes, ((struct change_advice){"kv-cache", text, peak - saving, true}));
+    return true;
+}
+
 void changes_add(const struct evidence *evidence, struct report *report) {
     const struct forecast *forecast = &evidence->forecast;
     const struct finding *retained = first_of(report, "retained");
@@ -168,6 +188,7 @@ void changes_add(const struct evidence *evidence, struct report *report) {
         arrput(report->changes,
                ((struct change_advice){"allocator", first_of(report, "fragmentation")->fix,
                                        report->need.peak_allocated, true}));
+    bool has_smaller_cache = add_smaller_cache(evidence->run, report);
     FOR_EACH (outcome, forecast->outcomes)
         arrput(report->changes, change_advice_of(forecast, outcome, own_words, &report->texts));
     // With no replay, the peak is that of the end less what has piled up.
@@ -180,6 +201,6 @@ void changes_add(const struct evidence *evidence, struct report *report) {
                                                         (double)report->need.peak_allocated)),
                                        true}));
     FOR_EACH (finding, report->findings)
-        if (forecast->outcomes && strcmp(finding->kind, "peak") == 0)
+        if ((forecast->outcomes || has_smaller_cache) && strcmp(finding->kind, "peak") == 0)
             finding->fix = fix_from(report->changes, &report->need, &report->texts);
 }

@@ -136,6 +136,8 @@ static bool is_first_time(const struct loop *loop, const struct site *site,
         return false;
     bool is_small = site->key.makes != MAKES_BLOCKS ||
                     (double)rise->amount < LEAST_SHARE * (double)run->peak.allocated;
+    // A framework starts with a handful of streams.
+    is_one_pass |= site->key.makes != MAKES_BLOCKS && rise->amount < LEAST_SWELLINGS;
     return is_one_pass || (is_small && loop_has_steps(loop)) || info->in_loading ||
            info->in_optimizer || info->in_autograd ||
            (!run->failures.is_pending &&

@@ -193,6 +193,11 @@ struct recompilation *recompilation_of_site(const struct loop *loop,
         // Modules that are only loaded again and again are library state.
         if (each->loop != loop || each->compiles->key.engine == ENGINE_MODULE)
             continue;
+        // What a line compiles, it has to load.
+        uint32_t line =
+            loop->run->trace->stacks[loop->run->stacks[made->key.shown_stack].own].frame;
+        if (made->key.makes == OBJECT_MODULE && line && line == each->compiles->key.frame)
+            return each;
         FOR_EACH (tally, made->survivors.compiles) {
             uint64_t tied =
                 tally->during + (counts_what_comes_after(each, made) ? tally->after : 0);

@@ -301,25 +301,10 @@ static void warn_if_nearly_full(const struct evidence *evidence,
         arrput(report->findings, finding);
 }
 
-static void advise_smaller_cache(const struct summary *run, struct report *report) {
-    const struct oom *oom = &report->oom;
-    uint64_t cache =
-        server_pool_bytes(run, snapshot_at(run, oom->device, MOMENT_FAILURE), SERVER_KV_CACHE)
-            .allocated;
-    if (cache > oom->requested)
-        arrlast(report->findings).fix =
-            text_format(&report->texts,
-                        "lower vLLM's gpu_memory_utilization, or put it to sleep while the rest "
-                        "runs: its KV cache takes %s",
-                        as_bytes((double)cache).text);
-}
-
 void diagnose_peak(const struct evidence *evidence, struct report *report) {
     enum culprit culprit = post_mortem_blame(evidence->run, report).culprit;
-    if (culprit == CULPRIT_PEAK) {
+    if (culprit == CULPRIT_PEAK)
         explain_failure(evidence, report);
-        advise_smaller_cache(evidence->run, report);
-    }
     for (ptrdiff_t i = 0; i < arrlen(report->devices) && culprit == CULPRIT_NONE; i++)
         warn_if_nearly_full(evidence, &report->devices[i], report);
 }
