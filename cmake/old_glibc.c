@@ -2,7 +2,11 @@
 // They are linked in only when building against it.
 #include <stdlib.h>
 
+#ifdef __x86_64__
 #define STAT_LAYOUT_VERSION 1
+#else
+#define STAT_LAYOUT_VERSION 0
+#endif
 
 int __xstat64(int version, const char *path, void *status);
 int __lxstat64(int version, const char *path, void *status);

@@ -43,6 +43,33 @@
 #define RUN_LACKS \
     "lacks" // what that file, or the level, does not give: a set of enum lack, in decimal
 
+#define RUN_ROWS "rows" // lines, rows or entries of that file
+#define RUN_ROWS_NOT_UNDERSTOOD "rows_not_understood"
+
+// What an out-of-memory message says beyond the events that it becomes. Sizes are bytes, in
+// decimal.
+#define RUN_MESSAGE "message"               // its kind
+#define RUN_MESSAGE_NAME "message_name"     // of the operation or the call that failed
+#define RUN_MESSAGE_TENSOR "message_tensor" // the type and shape of the request, or of the buffer
+#define RUN_MESSAGE_BUFFER "message_buffer" // a compiled program's largest
+#define RUN_MESSAGE_LIMIT "message_limit"
+#define RUN_MESSAGE_TOKENS "message_tokens" // that a KV cache could hold
+#define RUN_MESSAGE_FAILURES "message_failures"
+#define RUN_MESSAGE_PEAK_ALLOCATED "message_peak_allocated"
+#define RUN_MESSAGE_PEAK_RESERVED "message_peak_reserved"
+
+#define MESSAGE_TORCH "torch"
+#define MESSAGE_SUMMARY "memory-summary"
+#define MESSAGE_PADDLE "paddle"
+#define MESSAGE_CUPY "cupy"
+#define MESSAGE_MINDSPORE "mindspore"
+#define MESSAGE_XLA "xla"
+#define MESSAGE_ONNX "onnxruntime"
+#define MESSAGE_KV_CACHE "kv-cache"
+#define MESSAGE_ENGINE_START "engine-start"
+#define MESSAGE_LIBRARY "library"
+#define MESSAGE_CUDA "cuda"
+
 #define STOPPED_BY_EXEC "exec"
 #define STOPPED_BY_BUDGET "budget"
 

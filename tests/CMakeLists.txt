@@ -20,6 +20,10 @@ foreach(architecture 75 90 120)
 endforeach()
 add_cubin(namesake -arch=sm_90 -DNAMESAKE)
 
+if(CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
 # Only compiled here: tools/fuzz links it.
 add_library(fuzz_target OBJECT fuzz/input_fuzz.c)
 

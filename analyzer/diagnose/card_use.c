@@ -1,27 +1,7 @@
 #include "analyzer/diagnose/card_use.h"
 
 #include "analyzer/base/containers.h"
-#include "analyzer/diagnose/growth/trend.h"
-
-// A job is on the card while its use is above this share of the way from the least to the most.
-#define BUSY_SHARE 0.02
-#define IDLE_BYTES (64 * MIB)
-// Fewer than this, or a shorter time, cannot tell a leak from a start.
-#define LEAST_SAMPLES 30
-#define LEAST_SECONDS 120
-#define SAMPLES_PER_WINDOW 4
-#define WINDOWS 32
-// A pool settles by a few segments, and a desktop by a few MiB.
-#define LEAST_STEADY_RISES 6
-#define LEAST_GROWTH_SHARE 0.02
-#define FULL_SHARE 0.97
-
-struct judgement {
-    enum verdict verdict;
-    const char *text;
-    double bytes_per_second;
-    double seconds_until_full;
-};
+#include "analyzer/diagnose/use_trend.h"
 
 // The most that all cards used together.
 static uint64_t peak_of_all(const struct summary *run) {
@@ -46,98 +26,6 @@ static uint64_t peak_of_all(const struct summary *run) {
     }
 }
 
-static struct use_sample highest(const struct use_sample *samples, size_t count) {
-    struct use_sample high = samples[0];
-    for (size_t i = 1; i < count; i++)
-        high = samples[i].bytes > high.bytes ? samples[i] : high;
-    return high;
-}
-
-// A log often starts before the job and ends after it. Takes the longest stretch in which the card
-// was busy, less the samples at its end in which the job was letting go.
-static const struct use_sample *find_job(const struct use_sample *samples, size_t *count) {
-    uint64_t least = UINT64_MAX;
-    FOR_EACH (sample, samples)
-        least = MIN(least, sample->bytes);
-    uint64_t most = highest(samples, arrlenu(samples)).bytes;
-    double idle = least > most / 4 ? 0 : (double)least + BUSY_SHARE * (double)(most - least);
-    const struct use_sample *job = samples;
-    *count = 0;
-    for (size_t i = 0, length = 0; i < arrlenu(samples); i++) {
-        length = (double)samples[i].bytes > fmax(idle, IDLE_BYTES) ? length + 1 : 0;
-        job = length > *count ? samples + i + 1 - length : job;
-        *count = MAX(*count, length);
-    }
-    for (int i = 0; i < 3 && *count > 1 && job[*count - 1].bytes < most / 2; i++)
-        --*count;
-    return job;
-}
-
-static struct judgement judge_growth(const struct use_sample *job, size_t count, struct trend trend,
-                                     uint64_t baseline, int64_t capacity, bool has_ended,
-                                     struct texts *texts) {
-    uint64_t from_ns = job[trend.from.tick].time_ns;
-    uint64_t to_ns = job[trend.to.tick].time_ns;
-    double seconds = (double)(to_ns - from_ns) / NS_PER_SECOND;
-    struct judgement result = {
-        VERDICT_GROWING, "",
-        seconds > 0 ? (double)(trend.to.amount - trend.from.amount) / seconds : NAN, NAN};
-    uint64_t peak = highest(job, count).bytes;
-    result.text = text_format(texts, "from %s to %s", as_bytes((double)baseline).text,
-                              as_bytes((double)peak).text);
-    if (seconds > 0)
-        result.text = text_format(texts, "%s a minute, %s",
-                                  as_bytes(60 * result.bytes_per_second).text, result.text);
-    result.text = text_format(texts, "grows %s.", result.text);
-    if (capacity != UNKNOWN && (double)peak >= FULL_SHARE * (double)capacity) {
-        result.text =
-            text_format(texts, "%s The card %s full.", result.text, has_ended ? "was" : "is");
-    } else if (capacity != UNKNOWN && seconds > 0) {
-        result.seconds_until_full = ((double)capacity - (double)peak) / result.bytes_per_second;
-        result.text = text_format(texts, "%s At that rate the card is full in %s.", result.text,
-                                  as_duration(result.seconds_until_full).text);
-    }
-    return result;
-}
-
-static struct judgement judge(const struct use_sample *samples, int64_t capacity, bool has_clock,
-                              struct texts *texts) {
-    size_t count;
-    const struct use_sample *job = find_job(samples, &count);
-    struct judgement result = {VERDICT_INCONCLUSIVE, "shows no job on the card.", NAN, NAN};
-    if (!count)
-        return result;
-    result.text = "was logged too briefly to show a leak. Log several minutes of the job.";
-    if (count < LEAST_SAMPLES ||
-        (has_clock && job[count - 1].time_ns - job->time_ns < LEAST_SECONDS * NS_PER_SECOND))
-        return result;
-    size_t windows = MIN(WINDOWS, count / SAMPLES_PER_WINDOW);
-    uint64_t floors[WINDOWS];
-    memset(floors, 0xff, sizeof floors);
-    for (size_t i = 0; i < count; i++)
-        floors[i * windows / count] = MIN(floors[i * windows / count], job[i].bytes);
-    // The first window has the start in it.
-    floors[0] = floors[1];
-    struct trend_point points[WINDOWS + 1] = {{0}};
-    for (size_t i = 0; i < windows; i++)
-        points[i + 1] = (struct trend_point){i, i * count / windows, floors[i]};
-    struct trend trend =
-        trend_of((struct trend_input){.points = points, .count = windows + 1, .end = windows - 1});
-    bool is_large = (double)(trend.last.amount - trend.first.amount) >=
-                    LEAST_GROWTH_SHARE * (double)trend.last.amount;
-    bool has_ended = job + count < samples + arrlen(samples);
-    if (trend.shape == TREND_GROWING && is_large &&
-        trend.rises >= MIN(LEAST_STEADY_RISES, windows - 2))
-        return judge_growth(job, count, trend, floors[0], capacity, has_ended, texts);
-    result.text = "has risen, but too seldom or ever more slowly. Log for longer.";
-    if (trend.shape >= TREND_UNCLEAR && is_large)
-        return result;
-    result.verdict = VERDICT_STABLE;
-    result.text = text_format(texts, "is stable, with a peak of %s.",
-                              as_bytes((double)highest(job, count).bytes).text);
-    return result;
-}
-
 static void add_ledger(struct report *report, const struct device_summary *device,
                        const char *moment, struct use_sample sample) {
     struct ledger ledger = {.device = device->id,
@@ -157,7 +45,7 @@ static void add_ledger(struct report *report, const struct device_summary *devic
 
 static void add_ledgers(struct report *report, const struct device_summary *device,
                         const struct use_sample *samples, const struct ledger *from_snapshots) {
-    add_ledger(report, device, "peak", highest(samples, arrlenu(samples)));
+    add_ledger(report, device, "peak", use_highest(samples, arrlenu(samples)));
     add_ledger(report, device, "end", arrlast(samples));
     FOR_EACH (requested, from_snapshots) {
         if (requested->device != device->id || strcmp(requested->moment, "at") != 0)
@@ -186,12 +74,12 @@ void card_use_explain(const struct summary *run, struct report *report) {
         const struct use_sample *samples = run->devices[device->id].use;
         if (!samples)
             continue;
-        device->peak_reserved = (int64_t)highest(samples, arrlenu(samples)).bytes;
+        device->peak_reserved = (int64_t)use_highest(samples, arrlenu(samples)).bytes;
         device->outside = UNKNOWN;
         report->memory.final_reserved += (int64_t)arrlast(samples).bytes;
         add_ledgers(report, device, samples, from_snapshots);
-        struct judgement own =
-            judge(samples, device->capacity, !trace_lacks(run->trace, LACK_CLOCK), &report->texts);
+        struct judgement own = use_judge(samples, device->capacity,
+                                         !trace_lacks(run->trace, LACK_CLOCK), &report->texts);
         if (outranks(own, device->peak_reserved, worst, chosen.peak_reserved)) {
             worst = own;
             chosen = *device;
@@ -202,6 +90,13 @@ void card_use_explain(const struct summary *run, struct report *report) {
         text_format(&report->texts, "%sThe use of GPU %u %s",
                     worst.verdict == VERDICT_INCONCLUSIVE ? "Not enough evidence. " : "", chosen.id,
                     worst.text);
+    const struct ledger *end = report_ledger(report, chosen.id, "end");
+    if (worst.verdict == VERDICT_INCONCLUSIVE && end &&
+        end->lines[LINE_USED] >= FULL_SHARE * end->lines[LINE_TOTAL])
+        report->headline =
+            text_format(&report->texts, "GPU %u is full: %s of its %s is in use. Its use %s",
+                        chosen.id, as_bytes(end->lines[LINE_USED]).text,
+                        as_bytes(end->lines[LINE_TOTAL]).text, worst.text);
     report->growth = (struct rate){NAN, worst.bytes_per_second};
     report->steps_until_full = NAN;
     report->seconds_until_full = worst.seconds_until_full;

@@ -6,6 +6,8 @@
 #include "analyzer/diagnose/host_memory.h"
 #include "analyzer/diagnose/imported.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
+#include "analyzer/diagnose/messages.h"
+#include "analyzer/diagnose/processes.h"
 #include "analyzer/diagnose/run_facts.h"
 #include "analyzer/diagnose/verdict.h"
 
@@ -28,6 +30,8 @@ void explain(const struct summary *run, struct report *report) {
     }
     imported_add_largest(run, report);
     imported_trim(run, report);
+    message_explain(run, report);
+    processes_explain(run, report);
     forecast_deinit(&evidence.forecast);
     arrfree(evidence.hidden);
     growth_deinit(&evidence.growth);

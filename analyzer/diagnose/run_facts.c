@@ -153,7 +153,8 @@ static void add_notices(const struct summary *run, struct report *report) {
     const struct trace_losses *losses = &run->losses;
     for (size_t i = 0; i < run->trace->notice_count; i++)
         NOTICE(report, "%s%s.",
-               report->source || starts_with(run->trace->notices[i], LOG_NOTICE_START)
+               report->source || report->rows ||
+                       starts_with(run->trace->notices[i], LOG_NOTICE_START)
                    ? ""
                    : "While recording: ",
                run->trace->notices[i]);
@@ -213,12 +214,21 @@ static void add_notices(const struct summary *run, struct report *report) {
                as_count(run->failures.survived).text, plural(run->failures.survived));
 }
 
+static int64_t count_called(const struct trace *trace, const char *key) {
+    uint64_t count;
+    return parse_count(trace_run_value(trace, key) ?: "", &count) && count <= INT64_MAX
+               ? (int64_t)count
+               : 0;
+}
+
 void run_facts_add(const struct summary *run, struct report *report) {
     const struct trace *trace = run->trace;
     report->command = text_format(&report->texts, "%s", trace_run_value(trace, RUN_COMMAND) ?: "");
     if (trace_run_value(trace, RUN_SOURCE))
         report->source = text_format(&report->texts, "%s", trace_run_value(trace, RUN_SOURCE));
     report->host = text_format(&report->texts, "%s", trace_run_value(trace, RUN_HOST) ?: "");
+    report->rows = count_called(trace, RUN_ROWS);
+    report->rows_not_understood = count_called(trace, RUN_ROWS_NOT_UNDERSTOOD);
     uint64_t rank;
     bool has_rank = parse_count(trace_run_value(trace, RUN_RANK) ?: "", &rank) && rank <= INT32_MAX;
     report->rank = has_rank ? (int64_t)rank : UNKNOWN;

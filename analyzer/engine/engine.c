@@ -41,6 +41,7 @@ void engine_destroy(struct engine *engine) {
     arrfree(engine->requested);
     arrfree(engine->dead);
     hmfree(engine->known_sites);
+    hmfree(engine->known_processes);
     hmfree(engine->known_pools);
     hmfree(engine->known_holders);
     hmfree(engine->known_graphs);
@@ -67,6 +68,7 @@ static void read_tables(struct engine *engine) {
     for (size_t id = 0; id < TRACE_MAX_DEVICES; id++)
         engine->has_devices |= trace->devices[id].name != NULL;
     engine->has_teardown = !trace_lacks(trace, LACK_TEARDOWN);
+    engine->keeps_processes = trace_run_value(trace, RUN_SOURCE);
     engine->keeps_samples = trace_is_from(trace, SOURCE_SMI);
     engine->loops.is_folded |= trace_run_value(trace, RUN_FOLDED) != NULL;
 }

@@ -147,10 +147,24 @@ static void play_use(struct engine *engine, const struct event *event) {
     engine_set(engine, &run->unexplained, unexplained, 0);
 }
 
+static void play_process(struct engine *engine, const struct event *event) {
+    uint64_t key = event->pid * TRACE_MAX_DEVICES + event->device;
+    if (hmgeti(engine->known_processes, key) < 0) {
+        arrput(engine->run.processes, ((struct process_history){event->pid, (uint32_t)event->device,
+                                                                (uint32_t)event->name, NULL}));
+        hmput(engine->known_processes, key, (uint32_t)arrlen(engine->run.processes));
+    }
+    struct process_history *process =
+        &engine->run.processes[hmget(engine->known_processes, key) - 1];
+    arrput(process->use, ((struct use_sample){event->time_ns, MIN(event->bytes, TRACE_MAX_BYTES)}));
+}
+
 void play_sample(struct engine *engine, const struct event *event) {
     struct device_history *history = &engine->run.devices[event->device];
     bool is_whole_device = event->kind == EVENT_DEVICE_SAMPLE;
-    if (event->kind == EVENT_READING) {
+    if (event->kind == EVENT_PROCESS_SAMPLE && engine->keeps_processes) {
+        play_process(engine, event);
+    } else if (event->kind == EVENT_READING) {
         play_reading(engine, event);
     } else if (event->kind == EVENT_DEVICE_FREE) {
         history->outside.knows_free = true;

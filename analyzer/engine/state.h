@@ -144,6 +144,11 @@ struct engine {
     bool has_driver_calls;
     bool has_teardown;
     bool keeps_samples;
+    bool keeps_processes;
+    struct {
+        uint64_t key;
+        uint32_t value;
+    } * known_processes; // an stb_ds map, to 1 + the index
     uint64_t failures_seen;
     uint64_t scans;
     uint64_t scan_tick;

@@ -18,8 +18,9 @@
 // For a log with no year and no trace beside it. It has a 29th of February.
 #define ANY_YEAR 2024
 
-static const struct importer *const IMPORTERS[] = {&SNAPSHOT_IMPORTER, &NSIGHT_IMPORTER,
-                                                   &PROFILER_IMPORTER, &SMI_IMPORTER};
+static const struct importer *const IMPORTERS[] = {&SNAPSHOT_IMPORTER,      &NSIGHT_IMPORTER,
+                                                   &NSIGHT_REPORT_IMPORTER, &TIMELINE_IMPORTER,
+                                                   &PROFILER_IMPORTER,      &SMI_IMPORTER};
 
 static bool holds_trace(const struct stream *stream) {
     size_t size;

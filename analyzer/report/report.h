@@ -189,6 +189,17 @@ struct pool_summary {
     int64_t final_reserved;
 };
 
+// One of those that another tool's file lists.
+struct process_summary {
+    uint64_t pid;
+    const char *name; // empty if the input does not say
+    uint32_t device;
+    int64_t peak;
+    int64_t last;
+    enum verdict verdict;
+    double bytes_per_second;
+};
+
 struct engine_summary {
     const char *engine;
     int64_t count;
@@ -264,10 +275,13 @@ struct report {
     } compiles;
     struct device_summary *devices;
     struct pool_summary *pools;
-    struct ledger *ledgers; // by device, then moment
+    struct process_summary *processes; // those that grow first, then the largest
+    struct ledger *ledgers;            // by device, then moment
 
     const char *path;
     const char *source; // the kind of file that was imported; NULL for the tracer's own
+    int64_t rows;       // of that file
+    int64_t rows_not_understood;
     const char *command;
     const char *host;
     int64_t rank;

@@ -56,14 +56,36 @@ Test(import, the_oldest_snapshots_have_only_segments) {
     assert_contains(output_of(ANALYZER "export --format folded f"), "(train.py:7) 41943040");
 }
 
-Test(import, nsight_gives_call_chains_ranges_and_graphs_of_its_busiest_process) {
+Test(import, nsight_gives_call_chains_ranges_and_graphs_of_all_its_processes) {
     output_of(MAKE "nsight f");
     json_t *root = report_on("f");
     cr_assert_str_eq(text_at(root, "findings.0.site.function"), "keep");
     cr_assert_str_eq(text_at(root, "step_source"), "nvtx");
     assert_equal(number_at(root, "events.graph_launches"), 40);
     assert_equal(number_at(root, "compiles.graph_ids"), 1);
-    assert_contains(dump(at(root, "notices")), "pid 9");
+    assert_equal(number_at(root, "steps"), 40);
+    assert_equal(number_at(root, "events.kernels"), 2 * 40);
+    assert_equal(number_at(root, "memory.peak_allocated"), 43 * MIB + 512);
+    assert_equal(number_at(root, "processes.0.pid"), 9);
+    assert_equal(number_at(root, "processes.0.peak"), 43 * MIB);
+    assert_equal(number_at(root, "processes.1.peak"), 512);
+
+    output_of("python3 -c \"import sqlite3; sqlite3.connect('f').executescript('CREATE TABLE "
+              "TARGET_INFO_CUDA_DEVICE(gpuId, cudaId, pid); INSERT INTO TARGET_INFO_CUDA_DEVICE "
+              "VALUES (0, 0, 9), (3, 0, 8)')\"");
+    assert_equal(number_at(report_on("f"), "processes.1.device"), 3);
+}
+
+Test(import, pytorchs_memory_timeline_has_the_peak_of_our_trace) {
+    json_t *ours = parse(record("", with_torch("recorded_twice.py timeline")).out);
+    const char *const FILES[] = {"timeline.raw.json.gz", "timeline.json"};
+    for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+        json_t *root = report_on(FILES[i]);
+        assert_near(number_at(root, "memory.peak_allocated"), number_at(ours, "peak_allocated"),
+                    0.01);
+        assert_equal(number_at(root, "run.rows_not_understood"), 0);
+        cr_assert_gt(number_at(root, "ledgers.0.tensors.parameters"), 0);
+    }
 }
 
 Test(import, a_profile_too_large_to_sort_in_memory_is_read_whole) {

@@ -15,7 +15,7 @@ foreach(name driver_features habits marks)
 endforeach()
 set_target_properties(habits PROPERTIES ENABLE_EXPORTS ON)
 
-if(VRAMTRACE_SANITIZE)
+if(VRAMTRACE_SANITIZE OR CMAKE_CROSSCOMPILING)
     return()
 endif()
 

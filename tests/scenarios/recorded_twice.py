@@ -63,4 +63,11 @@ def profile(trainer):
     recording.export_chrome_trace("profile.json")
 
 
-run(history, wrapped_history, dies_after_wrapping, profile)
+def timeline(trainer):
+    with profiler.profile(profile_memory=True, with_stack=True, record_shapes=True) as recording:
+        train(trainer, lambda: None)
+    recording.export_memory_timeline("timeline.raw.json.gz", "cuda:0")
+    recording.export_memory_timeline("timeline.json", "cuda:0")
+
+
+run(history, wrapped_history, dies_after_wrapping, profile, timeline)

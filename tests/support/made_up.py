@@ -146,6 +146,8 @@ def nsight(path, steps):
         add("NVTX_EVENTS", at, at + 900_000, 59, f"step {step}", process + 9)
         add(memory, at + 10, process, 0, BASE, 4 * MIB, 2, 0, 0)
         add("CUPTI_ACTIVITY_KIND_KERNEL", at + 20, at + 30, 0, 7, 0, process, 7)
+        add("CUPTI_ACTIVITY_KIND_KERNEL", at + 25, at + 33, 0, 7, 0, other, 7)
+        add("NVTX_EVENTS", at + 5, at + 900_005, 59, f"step {step}", other + 8)
         add(calls, at + 35, process + 9, 0, 8, 0, None)
         add(memory, at + 40, process, 0, BASE, 4 * MIB, 2, 1, 0)
         add(calls, at + 50, process + 9, 10 + step, 1, 0, 1)
@@ -163,7 +165,12 @@ TEXTS = {
         "Jan 3 2026 10:00:00, 0, 4000, 16000\nJan 3 2026 10:00:00, 1, 300, 16000\n",
         "#Date Time gpu fb bar1\n#YYYYMMDD HH:MM:SS Idx MB MB\n 20260103 10:00:00 0 62 4\n",
         "Sat Jan  3 10:00:00 2026\n| Fan  Temp | Memory-Usage |\n|   0  Tesla T4   On |\n"
-        "| N/A | 12MiB / 15360MiB |\n| Processes: |\n",
+        "| N/A | 12MiB / 15360MiB |\n| Processes: |\n|  0  N/A  N/A  4  C  a  9MiB |\n",
+        "# gpu pid type fb command\n 0 411 C 20 python\n 1 - - - -\n",
+        "Timestamp : Sat Jan  3 10:00:00 2026\nGPU 00000000:01:00.0\n    FB Memory Usage\n"
+        "  Total : 9 MiB\n  Used : 2 MiB\nProcesses\nProcess ID : 4\nUsed GPU Memory : 1 MiB\n",
+        "a  Sat Jan  3 10:00:00 2026  550.1\n[0] T4 | 3'C, 9 % | 12 / 160 MB | u:p/4(9M)\n",
+        'DCGM_FI_DEV_FB_FREE{gpu="0"} 5\nDCGM_FI_DEV_FB_USED{gpu="0",modelName="T4"} 7\n',
     ],
     "log": [
         'Traceback (most recent call last):\n  File "a.py", line 3, in f\n    x = y\n'
@@ -175,6 +182,14 @@ TEXTS = {
         "MiB already allocated; 2.88 MiB free; 168.50 KiB cached)\n",
         "Out of memory error on GPU 0. Cannot allocate 5.0MB memory on GPU 0, 7.7GB memory has "
         "been allocated and available memory is only 1.7MB.\n",
+        "Out of memory while trying to allocate 9 bytes.\nLimit: 8\nInUse: 7\nPeak buffers:\n"
+        'Buffer 1:\nSize: 1.5GiB\nop_name="f" source_file="a.py" source_line=4\nShape: f32[2]\n'
+        "OOM when allocating tensor with shape[2,3] and type float [Op:Mul]\n",
+        "| PyTorch CUDA memory summary, device ID 0 |\n| CUDA OOMs: 1 |\n"
+        "| Allocated memory | 1 MB | 4 MB |\n| GPU reserved memory | 8 MB | 8 MB |\n",
+        "(9), (1.7 GiB KV cache is needed, which is larger than the available KV cache memory "
+        "(1 GiB)\n(2/4 GiB) on startup is less than desired GPU memory utilization (0.9, 3 GiB)\n",
+        "torch._dynamo hit config.recompile_limit (8)\nfunction: 'f' (a.py:3)\nlast reason: x\n",
         "Out of memory allocating 1,024 bytes (allocated so far: 2,048 bytes).\n",
         "[INFO] SESSION(7,python):2021-03-01-10:20:30.123.000 [a.cc:4] F] CompileGraph "
         "graph_id: 1\nDevice(id:0) memory isn't enough and alloc failed, alloc size: 64B.\n",

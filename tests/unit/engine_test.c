@@ -72,7 +72,7 @@ static void declare_pool(uint32_t id, const char *name, enum location location) 
     emit((struct event){.kind = EVENT_POOL,
                         .pool = id,
                         .name = trace_writer_add_string(story_writer(), name),
-                        .pool_kind = POOL_HOOKED,
+                        .pool_kind = location == LOCATION_ON_HOST ? POOL_ANNOTATED : POOL_HOOKED,
                         .location = location});
 }
 

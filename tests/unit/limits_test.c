@@ -59,6 +59,6 @@ Test(limits, an_event_that_is_not_json_costs_only_itself) {
     const struct report *report =
         read_text("{\"traceEvents\": [\n" KERNEL("a") ",\n" KERNEL("b\"c") ",\n" KERNEL("d") "]}");
     assert_equal(report->events.kernels, 2);
-    assert_contains(notices_of(report), "1 event in it could not be read");
+    assert_contains(notices_of(report), "1 of its 3 entries could not be understood");
     assert_lacks(notices_of(report), "cut short");
 }

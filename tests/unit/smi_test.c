@@ -86,3 +86,80 @@ Test(smi, says_what_is_ambiguous_or_missing) {
     text = "# gpu   pwr    sm   mem\n    0    43     0     0\n";
     assert_refused(text, strlen(text), "dmon -s m");
 }
+
+#define DATE "Sat Jan %1$2d %2$02d:%3$02d:00 2026"
+#define STAMP "2026/01/%1$02d %2$02d:%3$02d:00"
+
+Test(smi, tells_processes_apart_in_every_form) {
+    const char *const FORMS[][2] = {
+        {"#Date Time gpu pid type fb command\n#YYYYMMDD HH:MM:SS Idx # C/G MB name\n",
+         " 202601%1$02d %2$02d:%3$02d:00 0 502 C 5000 other\n"
+         " 202601%1$02d %2$02d:%3$02d:00 0 411 C %4$d python\n"
+         " 202601%1$02d %2$02d:%3$02d:00 1 - - - -\n"},
+        {"timestamp, pid, process_name, used_gpu_memory [MiB]\n",
+         STAMP ".001, 502, other, 5000 MiB\n" STAMP ".002, 411, python, %4$d MiB\n"},
+        {"timestamp, gpu_uuid, pid, name, used_memory [MiB]\n",
+         STAMP ", GPU-ab, 502, other, 5000\n" STAMP ", GPU-ab, 411, python, %4$d\n"},
+        {"", STAMP ".001, 502, other, 5000\n" STAMP ".002, 411, python, %4$d\n"},
+        {"", DATE "\n+-----+\n| Fan  Temp  Perf |  Memory-Usage |\n"
+                  "|   0  Tesla T4      On  | 00000000:00:04.0 Off |\n"
+                  "| N/A   30C    P0    50W /  70W |  7490MiB /  8000MiB |\n| Processes:  |\n"
+                  "|    0   N/A  N/A   502   C+G   other   5000MiB |\n"
+                  "|    0    411   C   python   %4$dMiB |\n"},
+        {"",
+         "node7   " DATE "  550.54.15\n"
+         "[0] Tesla T4 | 35'C,  90 %% |  7490 /  8000 MB | other/502(5000M) python/411(%4$dM)\n"},
+        {"", "\n==============NVSMI LOG==============\n\nTimestamp     : " DATE "\n"
+             "GPU 00000000:01:00.0\n    Product Name : Tesla T4\n    FB Memory Usage\n"
+             "        Total : 8000 MiB\n        Used : 7490 MiB\n    BAR1 Memory Usage\n"
+             "        Total : 256 MiB\n        Used : 2 MiB\n    Processes\n"
+             "        Process ID : 502\n            Name : other\n"
+             "            Used GPU Memory : 5000 MiB\n        Process ID : 411\n"
+             "            Name : python\n            Used GPU Memory : %4$d MiB\n"},
+        {"",
+         "<nvidia_smi_log>\n\t<timestamp>" DATE "</timestamp>\n\t<gpu id=\"00000000:01:00.0\">\n"
+         "\t\t<fb_memory_usage>\n<total>8000 MiB</total>\n<used>7490 MiB</used>\n<processes>\n"
+         "<pid>502</pid>\n<used_memory>5000 MiB</used_memory>\n<pid>411</pid>\n"
+         "<process_name>python</process_name>\n<used_memory>%4$d MiB</used_memory>\n"},
+        {"", "{\n  \"query_time\": \"2026-01-%1$02dT%2$02d:%3$02d:00.5\",\n  \"index\": 0,\n"
+             "  \"memory.used\": 7490,\n  \"memory.total\": 8000,\n  \"processes\": [\n"
+             "  \"gpu_memory_usage\": 5000,\n  \"pid\": 502\n  \"command\": \"python\",\n"
+             "  \"gpu_memory_usage\": %4$d,\n  \"pid\": 411\n}\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        const struct report *report = read_text(log_of(FORMS[i][0], FORMS[i][1]));
+        cr_assert(
+            starts_with(report->headline, "Process 411 (python) on GPU 0 grows 10.0 MiB a min"),
+            "%zu: %s", i, report->headline);
+        assert_equal(arrlen(report->processes), 2);
+        assert_equal(report->processes[0].peak, 2490 * MIB);
+        assert_equal(report->processes[1].pid, 502);
+        assert_equal(report->processes[1].verdict, VERDICT_STABLE);
+        assert_equal(report->memory.peak_reserved, 7490 * MIB);
+        cr_assert_eq(report->rows_not_understood, 0, "%zu: %s", i, notices_of(report));
+    }
+}
+
+Test(smi, reads_dcgm) {
+    const char *const FORMS[][2] = {
+        {"#Entity   GPUTL  FBTTL  FBUSD\nID\n",
+         "GPU 0  %1$d  8000  300\nGPU 1  %2$d%3$d  8000  %4$d\n"},
+        {"", DATE "\n# HELP DCGM_FI_DEV_FB_FREE Framebuffer memory free (in MiB).\n"
+                  "DCGM_FI_DEV_FB_USED{gpu=\"0\",modelName=\"T4\"} 300\n"
+                  "DCGM_FI_DEV_FB_USED{gpu=\"1\",modelName=\"T4\"} %4$d\n"}};
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        const struct report *report = read_text(log_of(FORMS[i][0], FORMS[i][1]));
+        assert_contains(report->headline, "GPU 1 grows");
+        assert_equal(report->memory.final_reserved, 2790 * MIB);
+        assert_equal(report->rows_not_understood, 0);
+    }
+}
+
+Test(smi, counts_the_lines_that_it_did_not_understand) {
+    const struct report *report = read_text(
+        format("%sKilled\n2026/01/04 01:00:00.000, 0, [N/A], [N/A]\n", log_of(HEADING, PLAIN)));
+    assert_equal(report->rows, ROWS + 3);
+    assert_contains(
+        notices_of(report),
+        "2 of its 53 lines could not be understood, and were left out. The first is \"Killed\"");
+}

@@ -10,6 +10,7 @@
     DO((summary)->unexplained.levels); \
     DO((summary)->others.levels); \
     DO((summary)->pools); \
+    DO((summary)->processes); \
     DO((summary)->large_blocks); \
     DO((summary)->compiles.groups); \
     DO((summary)->compiles.ticks); \
@@ -37,6 +38,8 @@
         DO(site->survivors.compiles); \
         DO(site->holders); \
     } \
+    FOR_EACH (process, (summary)->processes) \
+        DO(process->use); \
     FOR_EACH (group, (summary)->compiles.groups) { \
         DO(group->checkpoints); \
         DO(group->alive.levels); \

@@ -68,6 +68,14 @@ struct optimizer {
     uint32_t traits;
 };
 
+// From another tool's file that tells processes apart.
+struct process_history {
+    uint64_t pid;
+    uint32_t device;
+    uint32_t name; // a row of `strings`
+    struct use_sample *use;
+};
+
 struct device_history {
     struct high *highs; // its peak so far, each time that was a hundredth higher
     uint64_t peak_allocated;
@@ -173,6 +181,7 @@ struct summary {
     struct series sampled;     // in use, in pools that do not show their blocks
     struct series unexplained; // NVML's figure, less the job's blocks and other processes
     struct series others;      // what other processes hold
+    struct process_history *processes;
     struct totals peak;
     struct totals final;
     struct device_history devices[TRACE_MAX_DEVICES];

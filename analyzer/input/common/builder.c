@@ -1,9 +1,11 @@
 #include "analyzer/input/common/builder.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/text.h"
 
 #define EVENTS_PER_COMMIT (1 << 18)
 
@@ -15,7 +17,37 @@ struct row_by_hash {
     uint32_t value;
 };
 
+void builder_count(struct builder *builder, bool is_understood, const char *text) {
+    builder->rows++;
+    if (is_understood || builder->rows_not_understood++ || !text)
+        return;
+    text += strspn(text, " \t");
+    size_t size = text_size_within(text, sizeof builder->first_not_understood - 1);
+    snprintf(builder->first_not_understood, sizeof builder->first_not_understood, "%.*s", (int)size,
+             text);
+}
+
+void builder_figure(struct builder *builder, const char *key, double figure) {
+    char text[32];
+    snprintf(text, sizeof text, "%.0f", figure);
+    if (!isnan(figure))
+        trace_writer_set_run(builder->writer, key, text);
+}
+
+void builder_account(struct builder *builder) {
+    const char *first = builder->first_not_understood;
+    builder_figure(builder, RUN_ROWS, (double)builder->rows);
+    builder_figure(builder, RUN_ROWS_NOT_UNDERSTOOD, (double)builder->rows_not_understood);
+    if (builder->rows_not_understood)
+        builder_notice(builder, "%s of its %s %s could not be understood, and %s left out%s%s%s",
+                       as_count(builder->rows_not_understood).text, as_count(builder->rows).text,
+                       *first ? "lines" : "entries",
+                       builder->rows_not_understood == 1 ? "was" : "were",
+                       *first ? ". The first is \"" : "", first, *first ? "\"" : "");
+}
+
 void builder_finish(struct builder *builder, const char *source) {
+    builder_account(builder);
     if (builder->is_full)
         builder_notice(builder, "It has over %d names or stacks, so some stacks are cut short",
                        MAX_IMPORTED_ROWS);

@@ -14,12 +14,22 @@ struct builder {
     struct row_by_hash *frames;
     struct row_by_hash *stacks;
     uint64_t events;
+    uint64_t rows;
+    uint64_t rows_not_understood;
+    char first_not_understood[81];
     unsigned lacks;
     bool is_full;
 };
 
 // Names the input's kind, marks the trace as finished, and frees the builder's own memory.
 void builder_finish(struct builder *builder, const char *source);
+
+// Every line, row or entry of the input is counted. `text` may be NULL.
+void builder_count(struct builder *builder, bool is_understood, const char *text);
+// Writes those counts. builder_finish does it too.
+void builder_account(struct builder *builder);
+// A whole number for the `run` table, unless it is NAN.
+void builder_figure(struct builder *builder, const char *key, double figure);
 
 // Says that the input cannot give these: a set of enum lack.
 void builder_lack(struct builder *builder, unsigned lacks);

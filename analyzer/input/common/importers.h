@@ -13,7 +13,11 @@ struct importer {
 
 extern const struct importer SNAPSHOT_IMPORTER;
 extern const struct importer PROFILER_IMPORTER;
+extern const struct importer TIMELINE_IMPORTER;
 extern const struct importer NSIGHT_IMPORTER;
+extern const struct importer NSIGHT_REPORT_IMPORTER; // which only says how to export it
 extern const struct importer SMI_IMPORTER;
+
+bool nsight_refuse_report(const char *path, struct error *error);
 
 #define RECORD_IT "analyzer run -- python train.py"

@@ -21,6 +21,7 @@ struct record {
     uint8_t kind;
     uint8_t device;
     uint8_t origin;
+    uint8_t process;
 };
 
 struct sorter;

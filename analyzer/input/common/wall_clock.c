@@ -123,6 +123,7 @@ bool wall_clock_set(struct wall_clock *clock, const char *text) {
     struct wall_clock now = {.has_started = true, .elapsed_ns = clock->elapsed_ns};
     if (!parse(text, &now))
         return false;
+    now.has_fractions = strrchr(text, ':') && strpbrk(strrchr(text, ':'), ".,");
     int64_t days = INT64_MAX;
     for (size_t i = 0; i < 2; i++)
         if (now.days[i] != NO_DATE && clock->days[i] != NO_DATE)

@@ -7,7 +7,8 @@
 
 struct wall_clock {
     bool has_started;
-    int64_t days[2]; // with the day first, and with the month first
+    bool has_fractions; // of a second
+    int64_t days[2];    // with the day first, and with the month first
     int64_t ns_of_day;
     uint64_t elapsed_ns;
 };

@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "analyzer/base/containers.h"
-#include "analyzer/input/files/text_lines.h"
+#include "analyzer/base/text.h"
+#include "analyzer/input/common/importers.h"
+#include "analyzer/input/files/pasted_text.h"
 #include "analyzer/input/log/log_formats.h"
 
 // A prefix, with a launcher's before it, is no longer than this.
@@ -49,8 +51,7 @@ static const char *body_of(const char *text, struct log_time time) {
 
 // Older releases of PyTorch tell of their limit without the word.
 static bool may_be_about_compiles(const struct log_message *message) {
-    return find_words(message->body, "pil") ||
-           (message->time.style == CLOCK_GLOG && find_words(message->body, "_limit"));
+    return find_words(message->body, "pil") || find_words(message->body, "_limit");
 }
 
 static void read_message(struct reading *reading, const char *text, bool is_cut) {
@@ -60,7 +61,7 @@ static void read_message(struct reading *reading, const char *text, bool is_cut)
     reading->has_times |= message.time.style != CLOCK_NONE;
     reading->is_mindspores |= message.time.style == CLOCK_MINDSPORE;
     bool is_known = false;
-    if (may_be_about_compiles(&message)) {
+    if (may_be_about_compiles(&message) || sink->limit.lines_left) {
         for (size_t i = 0; i < COUNT_OF(FORMATS) && !is_known; i++)
             is_known = FORMATS[i].read(sink, &message);
     }
@@ -72,8 +73,7 @@ static void read_message(struct reading *reading, const char *text, bool is_cut)
 
 // Threads that write at once can leave several of MindSpore's messages on one line.
 static void read_line(struct reading *reading, struct text_line line) {
-    log_clean(line.text);
-    oom_reader_add_line(&reading->sink->failure, line.text);
+    oom_reader_add_line(&reading->sink->failure, line.text, line.size);
     char *first = (char *)find_words(line.text, "[INFO] ");
     char *text = line.text;
     for (char *next = first; next && (next = (char *)find_words(next + 1, "[INFO] "));
@@ -90,6 +90,7 @@ static void finish_pending(struct log_sink *sink) {
         for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
             if (FORMATS[i].engine == sink->processes[p].key.engine && FORMATS[i].finish)
                 FORMATS[i].finish(sink, &sink->processes[p]);
+    torch_log_finish_limit(sink);
     log_flush_other_lines(sink);
 }
 
@@ -101,16 +102,24 @@ bool log_read(struct log_sink *sink, struct stream *stream, const char *path, in
         stream_close(stream, &damage);
         return false;
     }
-    uint64_t failures_before = sink->failure.count;
+    uint64_t failures_before = oom_reader_found(&sink->failure);
     struct reading reading = {.sink = sink, .calendar = {.year = year}};
-    for (struct text_line line; !sink->has_failed && text_lines_next(lines, &line);)
+    for (struct text_line line; !sink->has_failed && pasted_text_next(lines, &line);)
         read_line(&reading, line);
     finish_pending(sink);
     sink->file++;
     text_lines_close(lines);
     bool is_whole = stream_close(stream, &damage);
     oom_reader_flush(&sink->failure);
-    bool has_failure = sink->failure.count > failures_before;
+    bool has_failure = oom_reader_found(&sink->failure) > failures_before;
+    bool is_unknown = !reading.has_compiles && !has_failure;
+    if (is_unknown && (ends_with(path, ".nsys-rep") || ends_with(path, ".qdrep")))
+        return nsight_refuse_report(path, error);
+    if (is_unknown && sink->failure.unknown_lines)
+        return fail(error,
+                    "%s tells of running out of memory, but not in the words of any GPU framework "
+                    "that is known here: \"%s\". Record the job: " RECORD_IT,
+                    path, sink->failure.first_unknown);
     if (!reading.has_compiles && !reading.has_times && !has_failure)
         return is_whole ? fail(error,
                                "%s is not a vramtrace trace, nor a recording that can be imported, "

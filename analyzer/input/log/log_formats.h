@@ -12,6 +12,7 @@ bool jax_log_read(struct log_sink *sink, const struct log_message *message);
 // Ends a compile that is still pending when its file ends.
 void mindspore_log_finish(struct log_sink *sink, struct log_process *process);
 void torch_log_finish(struct log_sink *sink, struct log_process *process);
+void torch_log_finish_limit(struct log_sink *sink);
 
 // strstr, which on lines this short spends most of its time getting ready.
 static inline const char *find_words(const char *text, const char *words) {

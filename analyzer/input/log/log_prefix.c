@@ -7,7 +7,6 @@
 
 // Later times would not fit in an event.
 #define LAST_YEAR 2100
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 // In the pattern, 9 stands for a digit and ? for anything.
 static bool matches(const char *text, const char *pattern) {
@@ -88,22 +87,4 @@ uint32_t log_prefix_rank(const char *text) {
     char *end;
     uint32_t rank = (uint32_t)strtoul(text, &end, 10);
     return end > text && starts_with(end, ": ") ? rank + 1 : 0;
-}
-
-void log_clean(char *text) {
-    if (!strchr(text, '\033') && !strchr(text, *NO_BREAK_SPACE))
-        return;
-    char *out = text;
-    for (const char *in = text; *in;) {
-        if (starts_with(in, "\033[")) {
-            in += 2 + strspn(in + 2, "0123456789;:?");
-            in += *in != '\0';
-        } else if (starts_with(in, NO_BREAK_SPACE)) {
-            in += strlen(NO_BREAK_SPACE);
-            *out++ = ' ';
-        } else {
-            *out++ = *in++;
-        }
-    }
-    *out = '\0';
 }

@@ -31,6 +31,3 @@ struct log_time log_prefix_time(const char *text, size_t size, struct calendar *
 
 // 1 + the rank that a launcher or PyTorch put before the line, or 0.
 uint32_t log_prefix_rank(const char *text);
-
-// Removes the codes that colour a terminal, and the no-break spaces that a web page puts in.
-void log_clean(char *text);

@@ -45,6 +45,13 @@ struct log_sink {
     struct text_row *strings;
     struct text_row *stacks;
     struct oom_reader failure;
+    // PyTorch's warning that a function has reached its limit, which takes several lines.
+    struct {
+        unsigned lines_left;
+        size_t process;
+        uint64_t compiles;
+        struct log_compile last;
+    } limit;
     bool has_failed; // to write; the writer knows why
 };
 

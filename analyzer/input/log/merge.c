@@ -96,7 +96,7 @@ static void choose_process(struct merge *merge, enum compile_engine engine) {
 
 static void copy_tables(struct merge *merge, const struct trace *logged) {
     const struct trace *recorded = merge->recorded;
-    if (merge->sink->processes || !merge->sink->failure.count)
+    if (merge->sink->processes || !oom_reader_found(&merge->sink->failure))
         trace_writer_set_run(merge->out, RUN_COMPILES, "1");
     if (!recorded) {
         trace_writer_set_run(merge->out, RUN_LOG, "1");
@@ -192,9 +192,13 @@ bool merge_logs(const struct log_sink *sink, const struct trace *logged,
     copy_tables(&merge, logged);
     if (!copy_events(&merge, logged, error))
         return false;
-    if (sink->failure.count && !recorded)
+    // A table of the pool says less than a log of compiles does.
+    if (!recorded &&
+        (sink->failure.count || (oom_reader_found(&sink->failure) && !sink->processes)))
         oom_events_write(&sink->failure, out,
                          merge.start_ns ? time_in_result(&merge, sink->end_ns) : 0);
+    else if (!recorded)
+        oom_events_account(&sink->failure, out);
     else if (sink->failure.count)
         ADD_LOG_NOTICE(out, "has an out-of-memory message, which was left out. To read it, report "
                             "on the log by itself");

@@ -2,163 +2,227 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 
-#include "analyzer/input/log/log_formats.h"
+#include "analyzer/input/log/message_text.h"
+#include "schema/basics.h"
 #include "schema/tables.h"
 
 // Beyond its pool, a process has a context and libraries of no more than this.
 #define MOST_OVERHEAD_BYTES (3.0 * GIB)
+#define LONGEST_WORDING 64
 
-// "1.50 GiB", "3.62GB", "1,024 bytes" or "4096B". Every framework's units are binary.
-static double size_at(const char *text) {
-    text += strspn(text, " :[");
-    if (!isdigit((unsigned char)*text))
-        return NAN;
-    double value = 0;
-    double scale = 0;
-    for (; isdigit((unsigned char)*text) ||
-           ((*text == '.' || *text == ',') && isdigit((unsigned char)text[1]));
-         text++) {
-        if (isdigit((unsigned char)*text))
-            value = scale ? value + (*text - '0') * (scale /= 10) : value * 10 + (*text - '0');
-        else if (*text == '.' || strspn(text + 1, "0123456789") != 3)
-            scale = 1;
-    }
-    text += *text == ' ';
-    const char *prefix = *text ? strchr("KMGTPE", toupper((unsigned char)*text)) : NULL;
-    if (prefix && (!text[1] || strchr("iB ).,", text[1])))
-        value *= pow(KIB, (double)(strlen("KMGTPE") - strlen(prefix) + 1));
-    return fmin(round(value), 0x1p62);
-}
+// `text` starts with the wording, and `lead` is what came before it.
+struct passage {
+    const char *lead;
+    const char *text;
+};
 
-static double after(const char *text, const char *words) {
-    const char *at = strstr(text, words);
-    return at ? size_at(at + strlen(words)) : NAN;
-}
-
-static double before(const char *text, const char *words) {
-    const char *at = strstr(text, words);
-    if (!at)
-        return NAN;
-    while (at > text && isalpha((unsigned char)at[-1]))
-        at--;
-    at -= at > text && at[-1] == ' ';
-    while (at > text && (isdigit((unsigned char)at[-1]) || at[-1] == '.' || at[-1] == ','))
-        at--;
-    return size_at(at);
-}
+#define AFTER(words) message_size_after(passage.text, words)
+#define BEFORE(words) message_size_before(passage.text, words)
+#define IN_LEAD(words) message_past_last(passage.lead, passage.text, words)
 
 static double either(double first, double second) {
     return isnan(first) ? second : first;
 }
 
+static void copy_until(char name[MAX_NAME_BYTES], const char *text, const char *ends) {
+    snprintf(name, MAX_NAME_BYTES, "%.*s", text ? (int)strcspn(text, ends) : 0, text ?: "");
+}
+
 // In a container, the job's own process is listed like any other.
-static double own_in_list(const char *text, double reserved) {
+static void decode_processes(const char *text, struct oom_figures *figures) {
     double own = NAN;
-    for (const char *at = text; (at = strstr(at, "Process ")); at++) {
-        double bytes = after(at, " has ");
-        if (bytes >= reserved && bytes <= reserved + MOST_OVERHEAD_BYTES)
+    while ((text = message_past(text, "Process")) &&
+           figures->process_count < MAX_LISTED_PROCESSES) {
+        const char *rest = text + strspn(text, "0123456789");
+        double bytes = starts_with(rest, "has") ? message_size_at(rest + 3) : NAN;
+        if (rest == text || !(bytes <= TRACE_MAX_BYTES))
+            continue;
+        figures->processes[figures->process_count].pid = fmin(strtod(text, NULL), UINT32_MAX);
+        figures->processes[figures->process_count++].bytes = bytes;
+        if (bytes >= figures->reserved && bytes <= figures->reserved + MOST_OVERHEAD_BYTES)
             own = fmin(own, bytes);
     }
-    return own;
+    figures->own = either(figures->own, own);
 }
 
 // Up to 1.3, "cached" was the free part of the pool. Then "reserved in total" was all of it, and
 // since 2.1 "reserved but unallocated" is the free part again.
-static void decode_torch(const char *text, struct oom_figures *figures) {
-    figures->device = after(text, "GPU ");
-    figures->requested =
-        either(either(after(text, "Tried to allocate "), after(text, "Requested ")),
-               after(text, "Tried to allocate more than "));
-    figures->capacity =
-        either(either(before(text, " total capacity;"), after(text, "Device limit ")),
-               either(after(text, "capacity of "), after(text, "capacty of ")));
-    figures->free = either(either(before(text, " is free"), before(text, " free;")),
-                           after(text, "(according to CUDA)"));
+static void decode_torch(struct passage passage, struct oom_figures *figures) {
+    figures->device = AFTER("GPU");
+    figures->requested = either(either(AFTER("Tried to allocate"), AFTER("Requested")),
+                                AFTER("Tried to allocate more than"));
+    figures->capacity = either(either(BEFORE("total capacity;"), AFTER("Device limit")),
+                               either(AFTER("capacity of"), AFTER("capacty of")));
+    figures->free =
+        either(either(BEFORE("is free"), BEFORE("free;")), AFTER("(according to CUDA)"));
     figures->allocated =
-        either(either(before(text, " already allocated"), before(text, " is allocated by PyTorch")),
-               after(text, "Currently allocated "));
+        either(either(BEFORE("already allocated"), BEFORE("is allocated by PyTorch")),
+               AFTER("Currently allocated"));
     figures->reserved =
-        either(before(text, " reserved in total"),
-               figures->allocated +
-                   either(before(text, " cached)"), before(text, " is reserved by PyTorch")));
-    figures->own = either(after(text, "this process has "), own_in_list(text, figures->reserved));
-    figures->allowed = before(text, " allowed;");
-    figures->private_pools = before(text, " allocated in private pools");
+        either(BEFORE("reserved in total"),
+               figures->allocated + either(BEFORE("cached)"), BEFORE("is reserved by PyTorch")));
+    figures->own = AFTER("this process has");
+    figures->allowed = BEFORE("allowed;");
+    figures->private_pools = BEFORE("allocated in private pools");
+    decode_processes(passage.text, figures);
 }
 
 // Its "has been allocated" is the card's use, by every process.
-static void decode_paddle(const char *text, struct oom_figures *figures) {
-    figures->device = after(text, "on GPU ");
-    figures->requested = after(text, "Cannot allocate ");
-    figures->free =
-        either(after(text, "available memory is only "), after(text, "available memory is "));
-    figures->capacity = figures->free + before(text, " memory has been allocated");
+static void decode_paddle(struct passage passage, struct oom_figures *figures) {
+    figures->device = AFTER("on GPU");
+    figures->requested = AFTER("Cannot allocate");
+    figures->free = either(AFTER("available memory is only"), AFTER("available memory is"));
+    figures->capacity = figures->free + BEFORE("memory has been allocated");
+    figures->allocated = AFTER("actual using allocated memory");
 }
 
 // Its "allocated so far" is all that its pool has taken.
-static void decode_cupy(const char *text, struct oom_figures *figures) {
-    figures->requested = after(text, "allocating ");
-    figures->reserved =
-        either(after(text, "allocated so far"), after(text, "(total ") - figures->requested);
-    figures->allowed = after(text, "limit set to");
+static void decode_cupy(struct passage passage, struct oom_figures *figures) {
+    figures->requested = either(AFTER("allocating"), AFTER("to allocate"));
+    figures->reserved = either(AFTER("allocated so far"), AFTER("(total") - figures->requested);
+    figures->allowed = AFTER("limit set to");
 }
 
-static void decode_mindspore(const char *text, struct oom_figures *figures) {
-    figures->device = after(text, "Device(id");
-    figures->requested = either(either(after(text, "alloc size"), after(text, "Allocate size")),
-                                after(text, "required size"));
-    figures->free = after(text, "free memory size");
+static void decode_mindspore(struct passage passage, struct oom_figures *figures) {
+    figures->device = message_size_at(IN_LEAD("Device(id"));
+    figures->requested =
+        either(either(AFTER("alloc size"), AFTER("Allocate size")), AFTER("required size"));
+    figures->free = AFTER("free memory size");
 }
 
-static void decode_xla(const char *text, struct oom_figures *figures) {
-    figures->device = either(after(text, "(GPU_"), after(text, "GPU:"));
-    figures->requested = either(after(text, "(rounded to "), after(text, "trying to allocate "));
+static void decode_xla(struct passage passage, struct oom_figures *figures) {
+    figures->device = either(message_size_at(IN_LEAD("(GPU_")), AFTER("GPU:"));
+    figures->requested = either(AFTER("(rounded to"), AFTER("trying to allocate"));
 }
 
-static const struct wording {
+// "shape[128,512] and type float".
+static void decode_tensor(struct passage passage, struct oom_figures *figures) {
+    static const struct {
+        const char *name;
+        double bytes;
+    } TYPES[] = {{"float", 4}, {"half", 2},  {"bfloat16", 2}, {"double", 8}, {"int32", 4},
+                 {"int64", 8}, {"uint8", 1}, {"int8", 1},     {"bool", 1}};
+    figures->device = AFTER("GPU:");
+    const char *shape = message_past(passage.text, "shape[");
+    const char *type = shape ? message_past(shape, "] and type") : NULL;
+    if (!shape)
+        return;
+    size_t i = 0;
+    while (i < COUNT_OF(TYPES) && !starts_with(type ?: "", TYPES[i].name))
+        i++;
+    bool is_known = i < COUNT_OF(TYPES);
+    snprintf(figures->tensor, sizeof figures->tensor, "%s[%.*s]", is_known ? TYPES[i].name : "",
+             (int)strspn(shape, "0123456789, "), shape);
+    figures->tensor_bytes = is_known ? TYPES[i].bytes : NAN;
+    for (char *end; isdigit((unsigned char)*shape); shape = end + strspn(end, ", "))
+        figures->tensor_bytes *= (double)strtoull(shape, &end, 10);
+}
+
+static void decode_onnx(struct passage passage, struct oom_figures *figures) {
+    figures->requested = either(AFTER("buffer of size"), AFTER("requested bytes of"));
+    if (!isnan(AFTER("requested bytes of")))
+        figures->allowed = message_size_at(IN_LEAD("Available memory of"));
+    copy_until(figures->operation, IN_LEAD("node. Name:'"), "'");
+}
+
+static void decode_library(struct passage passage, struct oom_figures *figures) {
+    const char *library = passage.text;
+    while (library > passage.lead && isupper((unsigned char)library[-1]))
+        library--;
+    copy_until(figures->operation, message_past(passage.text, "when calling `") ?: library, "(`_");
+}
+
+// "(32768), (1.75 GiB KV cache is needed, which is larger than the available … (1.1 GiB)".
+static void decode_kv_cache(struct passage passage, struct oom_figures *figures) {
+    const char *needed = IN_LEAD("),");
+    if (starts_with(passage.text, "KV") && needed)
+        figures->requested = message_size_at(needed);
+    figures->allowed = AFTER("available KV cache memory");
+    figures->tokens = either(AFTER("maximum model length is"), AFTER("stored in KV cache"));
+}
+
+// "(21.93/23.61 GiB) on startup is less than desired GPU memory utilization (0.93, 21.96 GiB)".
+static void decode_engine_start(struct passage passage, struct oom_figures *figures) {
+    const char *sizes = IN_LEAD("(");
+    const char *share = message_past(passage.text, "utilization (");
+    if (!sizes || !share)
+        return;
+    figures->device = message_size_at(IN_LEAD("cuda:"));
+    figures->free = round(strtod(sizes, NULL) * GIB);
+    figures->capacity = message_size_after(sizes, "/");
+    figures->requested = message_size_after(share, ",");
+}
+
+static const struct oom_wording {
     const char *words;
-    const char *framework;
-    void (*decode)(const char *text, struct oom_figures *figures);
+    const char *kind;
+    void (*decode)(struct passage passage, struct oom_figures *figures);
 } WORDINGS[] = {
-    {"CUDA out of memory", "PyTorch", decode_torch},
-    {"would exceed allowed memory", "PyTorch", decode_torch},
-    {"Out of memory error on GPU", "Paddle", decode_paddle},
-    {"Out of memory allocating", "CuPy", decode_cupy},
-    {"out of memory to allocate", "CuPy", decode_cupy},
-    {"isn't enough", "MindSpore", decode_mindspore},
-    {"urrent free memory size", "MindSpore", decode_mindspore},
-    {"bfc) ran out of memory", "XLA", decode_xla},
-    {"Out of memory while trying to allocate", "XLA", decode_xla},
-    {"OOM when allocating tensor", "XLA", decode_xla},
-    {"CUDA error: out of memory", "CUDA", decode_torch},
-    {"cuda runtime error (2) : out of memory", "CUDA", decode_torch},
+    {"CUDA out of memory", MESSAGE_TORCH, decode_torch},
+    {"would exceed allowed memory", MESSAGE_TORCH, decode_torch},
+    {"Out of memory error on GPU", MESSAGE_PADDLE, decode_paddle},
+    {"Out of memory allocating", MESSAGE_CUPY, decode_cupy},
+    {"out of memory to allocate", MESSAGE_CUPY, decode_cupy},
+    {"emory isn't enough", MESSAGE_MINDSPORE, decode_mindspore},
+    {"urrent free memory size", MESSAGE_MINDSPORE, decode_mindspore},
+    {"bfc) ran out of memory", MESSAGE_XLA, decode_xla},
+    {"Out of memory while trying to allocate", MESSAGE_XLA, decode_xla},
+    {"OOM when allocating tensor", MESSAGE_XLA, decode_tensor},
+    {"Failed to allocate memory for requested buffer", MESSAGE_ONNX, decode_onnx},
+    {"is smaller than requested bytes", MESSAGE_ONNX, decode_onnx},
+    {"No available memory for the cache blocks", MESSAGE_KV_CACHE, decode_kv_cache},
+    {"KV cache is needed, which is larger", MESSAGE_KV_CACHE, decode_kv_cache},
+    {"tokens that can be stored in KV cache", MESSAGE_KV_CACHE, decode_kv_cache},
+    {"on startup is less than desired GPU memory", MESSAGE_ENGINE_START, decode_engine_start},
+    {"_STATUS_ALLOC_FAILED", MESSAGE_LIBRARY, decode_library},
+    {"CUFFT_ALLOC_FAILED", MESSAGE_LIBRARY, decode_library},
+    {"CUDA error: out of memory", MESSAGE_CUDA, decode_torch},
+    {"cuda runtime error (2) : out of memory", MESSAGE_CUDA, decode_torch},
+    {"CUDA failure 2: out of memory", MESSAGE_CUDA, decode_torch},
+    {"Cuda failure 2 'out of memory'", MESSAGE_CUDA, decode_torch},
+    {"[CUDA]: out of memory", MESSAGE_CUDA, decode_torch},
 };
 
-static const struct wording *wording_in(const char *text) {
-    for (size_t i = 0; i < COUNT_OF(WORDINGS); i++)
-        if (strstr(text, WORDINGS[i].words) && !strstr(text, "host_bfc") &&
-            !strstr(text, "cpu_bfc"))
-            return &WORDINGS[i];
-    return NULL;
+bool oom_may_be_in(const char *line) {
+    return strstr(line, "emory") || strstr(line, "OOM") || strstr(line, "_FAIL") ||
+           strstr(line, "KV") || strstr(line, "requested");
 }
 
-bool oom_begins_in(const char *line) {
-    return (strstr(line, " memory") || strstr(line, "OOM w")) && wording_in(line);
+// XLA has an allocator for the host's memory too.
+static bool is_of_host(const char *text, const char *words) {
+    return starts_with(words, "bfc)") && ((words - text >= 5 && starts_with(words - 5, "host_")) ||
+                                          (words - text >= 4 && starts_with(words - 4, "cpu_")));
 }
 
-bool oom_decode(const char *text, struct oom_figures *figures) {
-    const struct wording *wording = wording_in(text);
-    if (!wording)
-        return false;
-    *figures =
-        (struct oom_figures){wording->framework, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
-    const char *start = strstr(text, wording->words);
-    // PyTorch's figures follow its first words. What is before them may name another GPU.
-    wording->decode(wording->decode == decode_torch ? start : text, figures);
-    double *sizes[] = {&figures->capacity, &figures->free, &figures->allocated, &figures->reserved,
-                       &figures->own};
+const struct oom_wording *oom_wording_in(const char *text, size_t from, size_t *start) {
+    const struct oom_wording *first = NULL;
+    for (size_t i = 0; i < COUNT_OF(WORDINGS); i++) {
+        const char *words = WORDINGS[i].words;
+        const char *at = text + from - MIN(from, LONGEST_WORDING);
+        while ((at = message_find(at, words)) &&
+               (message_past(at, words) <= text + from || is_of_host(text, at)))
+            at++;
+        if (at && (!first || at < text + *start)) {
+            first = &WORDINGS[i];
+            *start = (size_t)(at - text);
+        }
+    }
+    return first;
+}
+
+struct oom_figures oom_no_figures(const char *kind) {
+    return (struct oom_figures){kind, NAN, NAN, NAN, NAN, NAN, NAN,      NAN,
+                                NAN,  NAN, NAN, NAN, "",  "",  {{0, 0}}, 0};
+}
+
+struct oom_figures oom_decode(const struct oom_wording *wording, const char *text, size_t start) {
+    struct oom_figures figures = oom_no_figures(wording->kind);
+    wording->decode((struct passage){text, text + start}, &figures);
+    double *sizes[] = {&figures.capacity, &figures.free,    &figures.allocated,   &figures.reserved,
+                       &figures.own,      &figures.allowed, &figures.tensor_bytes};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         *sizes[i] = *sizes[i] >= 0 && *sizes[i] <= TRACE_MAX_BYTES ? *sizes[i] : NAN;
-    return true;
+    return figures;
 }

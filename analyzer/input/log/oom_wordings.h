@@ -2,10 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
-// In bytes, or NAN where the message does not say.
+#define MAX_LISTED_PROCESSES 16
+#define MAX_NAME_BYTES 128
+
+// Sizes are in bytes, or NAN where the message does not say.
 struct oom_figures {
-    const char *framework;
+    const char *kind; // the value of RUN_MESSAGE
     double device;
     double requested;
     double capacity;
@@ -15,10 +19,23 @@ struct oom_figures {
     double own;     // all that the process has on the card
     double allowed; // by a limit that the job set
     double private_pools;
+    double tensor_bytes;
+    double tokens; // that would fit
+    char tensor[MAX_NAME_BYTES];
+    char operation[MAX_NAME_BYTES];
+    struct {
+        double pid;
+        double bytes;
+    } processes[MAX_LISTED_PROCESSES];
+    size_t process_count;
 };
 
-// Whether a message begins somewhere in this line.
-bool oom_begins_in(const char *line);
+struct oom_figures oom_no_figures(const char *kind);
 
-// `text` has a message in it, with single spaces between its words. False if it has none.
-bool oom_decode(const char *text, struct oom_figures *figures);
+// A quick test of a line as it is written. Every wording has a word that passes it.
+bool oom_may_be_in(const char *line);
+
+// `text` is as message_text.h makes it. Finds the first wording that ends past `from`; or NULL.
+const struct oom_wording *oom_wording_in(const char *text, size_t from, size_t *start);
+// The wording is at `start`. What is before that may be its own beginning, or another message.
+struct oom_figures oom_decode(const struct oom_wording *wording, const char *text, size_t start);

@@ -1,7 +1,8 @@
-// The SQLite exports of Nsight Systems. An export can hold many processes; one is read.
+// The SQLite exports of Nsight Systems. All its processes are read, one after another.
 #include <inttypes.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/text.h"
 #include "analyzer/input/common/importers.h"
 #include "analyzer/input/common/sorter.h"
 #include "analyzer/input/nsight/nsight_tables.h"
@@ -13,11 +14,15 @@
 
 // Times can be before the session's start.
 #define TIME_OFFSET (1LL << 60)
+#define MAX_PROCESSES 255
+// Processes use the same addresses, so each has its index put above them.
+#define PROCESS_SHIFT 56
 #define OUT_OF_MEMORY 2 // for the runtime and for the driver
 
 // ENUM_CUDA_MEM_KIND, and the types of NVTX_EVENTS.
 enum {
-    KIND_PINNED = 1,
+    KIND_PAGEABLE,
+    KIND_PINNED,
     KIND_DEVICE,
     KIND_ARRAY,
     KIND_MANAGED,
@@ -33,6 +38,14 @@ enum {
 struct reading {
     struct nsight nsight;
     struct sorter *sorter;
+    struct process {
+        int64_t id;
+        uint32_t name;
+        uint8_t devices[TRACE_MAX_DEVICES]; // by CUDA's number for each
+        uint64_t bytes[TRACE_MAX_DEVICES];
+    } * processes;   // an stb_ds array, the busiest first
+    uint8_t process; // that is being read
+    bool has_system_numbers;
     bool is_used[TRACE_MAX_DEVICES];
     uint64_t ranges;
     uint64_t graphs_made;
@@ -65,26 +78,64 @@ static const char *or_null(const struct reading *reading, const char *table, con
     return has(reading, table, column) ? column : "NULL";
 }
 
-// The one that allocated most, or else launched most.
-static bool choose_process(struct reading *reading) {
+static uint64_t pid_of(const struct process *process) {
+    return (uint64_t)process->id & ((1 << NSIGHT_THREAD_BITS) - 1);
+}
+
+static void add_process(struct reading *reading, int64_t id) {
+    FOR_EACH (known, reading->processes)
+        if (known->id == id)
+            return;
+    struct process process = {.id = id};
+    for (uint8_t device = 0; device < TRACE_MAX_DEVICES; device++)
+        process.devices[device] = device;
+    if (arrlen(reading->processes) < MAX_PROCESSES)
+        arrput(reading->processes, process);
+    else
+        builder_count(reading->nsight.builder, false, NULL);
+}
+
+// Those that allocated most come first, and then those that launched most.
+static bool find_processes(struct reading *reading) {
     static const char *const TABLES[][3] = {{MEMORY, "globalPid", "total(bytes)"},
                                             {KERNELS, "globalPid", "count(*)"},
                                             {CALLS, "globalTid", "count(*)"}};
-    struct nsight *nsight = &reading->nsight;
-    uint64_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(TABLES) && !count; i++)
+    // A launcher may call CUDA only to count the cards.
+    for (size_t i = 0; i < COUNT_OF(TABLES) - (reading->processes != NULL); i++)
         if (has(reading, TABLES[i][0], TABLES[i][1]))
-            FOR_EACH_ROW (row, &nsight->database, "SELECT %s >> 24 FROM %s GROUP BY 1 ORDER BY %s",
-                          TABLES[i][1], TABLES[i][0], TABLES[i][2]) {
-                nsight->process = sqlite3_column_int64(row, 0);
-                count++;
-            }
-    if (count > 1)
-        builder_notice(nsight->builder,
-                       "The export has %" PRIu64 " processes. These figures are of pid %" PRId64
-                       ", which used the GPU most",
-                       count, nsight->process & ((1 << NSIGHT_THREAD_BITS) - 1));
-    return count;
+            FOR_EACH_ROW (row, &reading->nsight.database,
+                          "SELECT %s >> 24 FROM %s GROUP BY 1 ORDER BY %s DESC", TABLES[i][1],
+                          TABLES[i][0], TABLES[i][2])
+                add_process(reading, sqlite3_column_int64(row, 0));
+    return reading->processes;
+}
+
+// With CUDA_VISIBLE_DEVICES, each process may call its own card 0.
+static void describe_processes(struct reading *reading) {
+    struct nsight *nsight = &reading->nsight;
+    if (has(reading, "TARGET_INFO_CUDA_DEVICE", "gpuId"))
+        FOR_EACH_ROW (row, &nsight->database,
+                      "SELECT pid, cudaId, gpuId FROM TARGET_INFO_CUDA_DEVICE")
+            FOR_EACH (process, reading->processes)
+                if (pid_of(process) == row_number(row, 0) &&
+                    MAX(row_number(row, 1), row_number(row, 2)) < TRACE_MAX_DEVICES) {
+                    process->devices[row_number(row, 1)] = (uint8_t)row_number(row, 2);
+                    reading->has_system_numbers = true;
+                }
+    if (has(reading, "PROCESSES", "name"))
+        FOR_EACH_ROW (row, &nsight->database, "SELECT pid, name FROM PROCESSES")
+            FOR_EACH (process, reading->processes)
+                if (pid_of(process) == row_number(row, 0))
+                    process->name = builder_string(nsight->builder, row_text(row, 1));
+    const char *pids = "";
+    struct texts texts = {0};
+    FOR_EACH (process, reading->processes)
+        pids = text_format(&texts, "%s%s%" PRIu64, pids, *pids ? ", " : "", pid_of(process));
+    builder_notice(nsight->builder,
+                   "The export has %td processes: %.200s. The totals are of them all, and the "
+                   "ranges are those of the first",
+                   arrlen(reading->processes), pids);
+    texts_deinit(&texts);
 }
 
 // A call does not say which graph it was for, so the oldest is taken to be the one destroyed.
@@ -127,12 +178,19 @@ static void add_calls(struct reading *reading) {
 static bool take_caller(struct reading *reading, sqlite3_stmt *row, struct record *record) {
     uint64_t correlation = row_number(row, 2);
     const struct api_call *call = hmgetp_null(reading->nsight.calls, correlation);
-    *record = (struct record){.time_ns = call ? call->time_ns : time_at(row, 0),
-                              .thread = call ? call->thread : 0,
-                              .row = call ? call->stack : 0,
-                              .correlation = (uint32_t)correlation,
-                              .device = (uint8_t)row_number(row, 1)};
-    return row_number(row, 1) < TRACE_MAX_DEVICES && (reading->is_used[record->device] = true);
+    *record = (struct record){
+        .time_ns = call ? call->time_ns : time_at(row, 0),
+        .thread = call ? call->thread : 0,
+        .row = call ? call->stack : 0,
+        .correlation = (uint32_t)(correlation * arrlenu(reading->processes) + reading->process),
+        .process = reading->process};
+    bool is_understood = row_number(row, 1) < TRACE_MAX_DEVICES;
+    builder_count(reading->nsight.builder, is_understood, NULL);
+    if (is_understood) {
+        record->device = reading->processes[reading->process].devices[row_number(row, 1)];
+        reading->is_used[record->device] = true;
+    }
+    return is_understood;
 }
 
 static void add_memory(struct reading *reading) {
@@ -145,12 +203,16 @@ static void add_memory(struct reading *reading) {
                   or_null(reading, MEMORY, "localMemoryPoolSize"), reading->nsight.process) {
         struct record record;
         uint64_t kind = row_number(row, 5);
-        if (kind < KIND_PINNED || kind > KIND_MANAGED_STATIC || !take_caller(reading, row, &record))
+        if (kind < KIND_PINNED || kind > KIND_MANAGED_STATIC) {
+            builder_count(reading->nsight.builder, kind == KIND_PAGEABLE, NULL);
+            continue;
+        }
+        if (!take_caller(reading, row, &record))
             continue;
         reading->has_memory = true;
         record.time_ns = time_at(row, 0);
         record.kind = row_number(row, 6) ? EVENT_FREE : EVENT_ALLOC;
-        record.address = row_number(row, 3);
+        record.address = row_number(row, 3) ^ (uint64_t)reading->process << PROCESS_SHIFT;
         record.bytes = MIN(row_number(row, 4), TRACE_MAX_BYTES);
         record.origin = kind == KIND_PINNED    ? ORIGIN_PINNED
                         : kind == KIND_ARRAY   ? ORIGIN_ARRAY
@@ -159,7 +221,7 @@ static void add_memory(struct reading *reading) {
                                                : ORIGIN_PLAIN;
         sorter_add(reading->sorter, record);
         record.kind = EVENT_POOL_SIZE;
-        record.address = row_number(row, 7);
+        record.address = row_number(row, 7) ^ (uint64_t)reading->process << PROCESS_SHIFT;
         record.reserved_bytes = MIN(row_number(row, 8), TRACE_MAX_BYTES);
         if (record.origin == ORIGIN_STREAM_ORDERED)
             sorter_add(reading->sorter, record);
@@ -226,10 +288,24 @@ static void add_devices(struct reading *reading) {
         return;
     FOR_EACH_ROW (row, &reading->nsight.database,
                   "SELECT coalesce(%s, id), name, totalMemory FROM TARGET_INFO_GPU",
-                  or_null(reading, "TARGET_INFO_GPU", "cuDevice"))
+                  reading->has_system_numbers ? "NULL"
+                                              : or_null(reading, "TARGET_INFO_GPU", "cuDevice"))
         if (row_number(row, 0) < TRACE_MAX_DEVICES && reading->is_used[row_number(row, 0)])
             builder_device(reading->nsight.builder, row_number(row, 0), row_text(row, 1),
                            row_number(row, 2));
+}
+
+static void sample_process(struct reading *reading, const struct record *record, uint64_t time_ns) {
+    struct process *process = &reading->processes[record->process];
+    uint64_t *bytes = &process->bytes[record->device];
+    *bytes = record->kind == EVENT_ALLOC ? MIN(*bytes + record->bytes, TRACE_MAX_BYTES)
+                                         : *bytes - MIN(*bytes, record->bytes);
+    builder_event(reading->nsight.builder, &(struct event){.kind = EVENT_PROCESS_SAMPLE,
+                                                           .time_ns = time_ns,
+                                                           .device = record->device,
+                                                           .pid = pid_of(process),
+                                                           .name = process->name,
+                                                           .bytes = *bytes});
 }
 
 static void play(struct reading *reading, const struct record *record, uint64_t start_ns) {
@@ -258,6 +334,9 @@ static void play(struct reading *reading, const struct record *record, uint64_t 
     // PyTorch empties its cache and asks again.
     event.segment = event.kind == EVENT_FAILURE && reading->has_torch ? SEGMENT_TORCH : 0;
     builder_event(reading->nsight.builder, &event);
+    if (arrlen(reading->processes) > 1 && record->origin != ORIGIN_PINNED &&
+        (event.kind == EVENT_ALLOC || event.kind == EVENT_FREE))
+        sample_process(reading, record, event.time_ns);
     if (event.kind != EVENT_LAUNCH)
         return;
     event.kind = EVENT_KERNEL_TIME;
@@ -293,7 +372,7 @@ static void explain_limits(struct reading *reading) {
 
 static bool convert(struct reading *reading, struct error *error) {
     struct nsight *nsight = &reading->nsight;
-    if (!choose_process(reading))
+    if (!find_processes(reading))
         return *nsight->database.damage.message
                    ? fail(error, "%s is a damaged Nsight export: %s", nsight->builder->path,
                           nsight->database.damage.message)
@@ -303,12 +382,20 @@ static bool convert(struct reading *reading, struct error *error) {
                           nsight->builder->path);
     nsight_load_strings(nsight);
     nsight_load_chains(nsight);
-    add_calls(reading);
-    add_memory(reading);
-    add_device_work(reading, KERNELS, "demangledName", EVENT_LAUNCH);
-    add_device_work(reading, "CUPTI_ACTIVITY_KIND_MEMCPY", "bytes", EVENT_COPY);
-    add_device_work(reading, "CUPTI_ACTIVITY_KIND_MEMSET", "bytes", EVENT_MEMSET);
-    add_ranges(reading);
+    if (arrlen(reading->processes) > 1)
+        describe_processes(reading);
+    for (; reading->process < arrlen(reading->processes); reading->process++) {
+        nsight->process = reading->processes[reading->process].id;
+        hmfree(nsight->calls);
+        add_calls(reading);
+        add_memory(reading);
+        add_device_work(reading, KERNELS, "demangledName", EVENT_LAUNCH);
+        add_device_work(reading, "CUPTI_ACTIVITY_KIND_MEMCPY", "bytes", EVENT_COPY);
+        add_device_work(reading, "CUPTI_ACTIVITY_KIND_MEMSET", "bytes", EVENT_MEMSET);
+        // Every rank marks the same steps.
+        if (!reading->process)
+            add_ranges(reading);
+    }
     add_devices(reading);
     if (!sorter_rewind(reading->sorter, error))
         return false;
@@ -324,6 +411,7 @@ static bool read_export(struct stream *stream, struct builder *builder, struct e
     bool is_read = foreign_open(&reading.nsight.database, stream, builder->path, error) &&
                    convert(&reading, error);
     sorter_destroy(reading.sorter);
+    arrfree(reading.processes);
     nsight_deinit(&reading.nsight);
     return is_read;
 }

@@ -207,6 +207,9 @@ static void visit(void *context, const struct trace_object *object) {
     struct record record = {.time_ns = nanoseconds(MEMBER(TIME)),
                             .thread = (uint32_t)NUMBER(THREAD)};
     bool is_failure = strcmp(MEMBER(NAME), "[OutOfMemory]") == 0;
+    // Flows, labels and the like are understood, and of no use.
+    builder_count(reading->profile.builder, object->is_device || *MEMBER(PHASE) || *MEMBER(NAME),
+                  NULL);
     if (object->is_device && (uint64_t)NUMBER(ID) < TRACE_MAX_DEVICES) {
         struct described_device *device = &reading->devices[NUMBER(ID)];
         snprintf(device->name, sizeof device->name, "%s", MEMBER(NAME));
@@ -228,9 +231,8 @@ static void explain_limits(const struct reading *reading, struct json_damage dam
     if (damage.is_cut)
         builder_notice(builder, "The profile is cut short. Its events are not in order of time, so "
                                 "whole kinds of them may be missing");
-    if (damage.broken_objects)
-        builder_notice(builder, "%s event%s in it could not be read as JSON",
-                       as_count(damage.broken_objects).text, plural(damage.broken_objects));
+    builder->rows += damage.broken_objects;
+    builder->rows_not_understood += damage.broken_objects;
     if (!reading->has_memory)
         builder_notice(builder, "The profile has no [memory] events of a GPU. For those, pass "
                                 "profile_memory=True and with_stack=True");

@@ -5,7 +5,7 @@
 
 #include "analyzer/base/containers.h"
 #include "analyzer/input/common/wall_clock.h"
-#include "analyzer/input/log/log_prefix.h"
+#include "analyzer/input/files/pasted_text.h"
 
 // A title and the command may come first.
 #define LINES_BEFORE_HEADING 8
@@ -22,6 +22,7 @@ struct column_counts {
     size_t times;
     size_t ids;
     size_t names;
+    size_t commands;
     bool is_other;
     double least;
     double most;
@@ -31,6 +32,7 @@ struct head_counts {
     size_t lines;
     size_t table_lines;
     size_t table_sizes;
+    size_t fields; // that give the memory in use
     size_t rows;
     bool has_story; // a message that makes it a job's log
     bool has_heading;
@@ -45,8 +47,14 @@ static bool has_any(const char *text, const char *const *parts) {
 }
 
 static enum smi_column column_named(const char *name) {
-    if (strcmp(name, "fb") == 0)
-        return COLUMN_USED;
+    static const char *const SHORT_NAMES[][2] = {
+        [COLUMN_USED] = {"fb", "FBUSD"},      [COLUMN_TOTAL] = {"FBTTL", "fb_total"},
+        [COLUMN_FREE] = {"FBFRE", "fb_free"}, [COLUMN_CARD] = {"Entity", "device"},
+        [COLUMN_PID] = {"pid", "process id"}, [COLUMN_COMMAND] = {"command", "process_name"}};
+    for (enum smi_column column = 0; column < COLUMN_LIMIT; column++)
+        for (size_t i = 0; i < 2 && SHORT_NAMES[column][i]; i++)
+            if (strcasecmp(name, SHORT_NAMES[column][i]) == 0)
+                return column;
     if ((HAS_ANY(name, "mem", "vram") || unit_in(name)) &&
         !HAS_ANY(name, "%", "util", "percent", "pct", "clock", "temp", "bar1", "protected", "cpu",
                  "host", "system", "reserved"))
@@ -62,7 +70,7 @@ static enum smi_column column_named(const char *name) {
     if (HAS_ANY(name, "name"))
         return COLUMN_NAME;
     bool is_card = HAS_ANY(name, "index", "uuid", "bus_id", "gpu_id", "gpu id", "serial") ||
-                   !strcasecmp(name, "gpu") || !strcasecmp(name, "device");
+                   !strcasecmp(name, "gpu");
     return is_card ? COLUMN_CARD : COLUMN_LIMIT;
 }
 
@@ -96,8 +104,15 @@ static bool take_heading(struct smi_layout *layout, const char *line, struct cel
         return false;
     if (!has_memory) {
         found.form = FORM_UNCLEAR;
-        fail(&found.unclarity, "it has no column of memory in use. Record with nvidia-smi %s",
-             is_dmons ? "dmon -s m -o DT" : QUERY);
+        fail(&found.unclarity, "it has no column of memory in use. Record with %s",
+             !is_dmons                          ? "nvidia-smi " QUERY
+             : HAS_ANY(line, "Entity")          ? "dcgmi dmon -e 250,252"
+             : columns[COLUMN_PID] != NO_COLUMN ? "nvidia-smi pmon -s m -o DT"
+                                                : "nvidia-smi dmon -s m -o DT");
+    }
+    if (columns[COLUMN_PID] != NO_COLUMN && columns[COLUMN_COMMAND] == NO_COLUMN) {
+        found.columns[COLUMN_COMMAND] = columns[COLUMN_NAME];
+        found.columns[COLUMN_NAME] = NO_COLUMN;
     }
     *layout = found;
     return true;
@@ -131,6 +146,7 @@ static void count_row(struct head_counts *counts, struct smi_layout *layout, con
         column->ids += is_id;
         column->times += !is_id && has_time_of_day(cell);
         column->names += HAS_ANY(cell, "NVIDIA", "Tesla", "GeForce", "Quadro");
+        column->commands += !is_id && (*cell == '/' || islower((unsigned char)*cell));
         if (!amount.is_number)
             continue;
         column->least = column->numbers++ ? fmin(column->least, amount.value) : amount.value;
@@ -176,7 +192,15 @@ static void guess_columns(const struct head_counts *counts, struct smi_layout *l
         // An index comes early, and starts again from 0.
         bool is_index = is_plain && !sizes && i <= 2 && column->least == 0 && column->most >= 1 &&
                         column->most < 16 && column->most + 1 <= (double)counts->rows;
-        if (column->times)
+        // --query-compute-apps has the pid before the command, or before a size with its unit.
+        bool is_pid =
+            is_plain && !sizes && (size_t)i + 1 < layout->cell_count &&
+            (column[1].commands || (column[1].with_unit && column->least > LARGEST_OTHER_FIGURE));
+        if (is_pid)
+            layout->columns[COLUMN_PID] = i;
+        else if (column->commands && !column->times && layout->columns[COLUMN_PID] == i - 1)
+            layout->columns[COLUMN_COMMAND] = i;
+        else if (column->times)
             layout->columns[COLUMN_TIME] = i;
         else if (column->names)
             layout->columns[COLUMN_NAME] = i;
@@ -194,11 +218,16 @@ static void guess_columns(const struct head_counts *counts, struct smi_layout *l
 }
 
 static void count_line(struct head_counts *counts, struct smi_layout *layout, const char *line) {
-    counts->has_story |= HAS_ANY(line, "out of memory", "compil", "Traceback");
-    counts->table_lines += *line == '|' || *line == '+' || *line == ' ' || has_time_of_day(line);
-    counts->table_sizes += *line == '|' && strstr(line, "MiB /");
-    if (counts->lines++ < LINES_BEFORE_HEADING && !counts->rows &&
-        take_heading(layout, line, &counts->cells))
+    counts->has_story |=
+        HAS_ANY(line, "out of memory", "compil", "Traceback", "Error:", "memory summary");
+    char first = line[strspn(line, " \t")];
+    counts->table_lines += strchr("|+[ ", *line) || has_time_of_day(line);
+    counts->table_sizes += (first == '|' && strstr(line, "MiB /")) ||
+                           (first == '[' && strstr(line, " MB") && strchr(line, '|'));
+    counts->fields +=
+        HAS_ANY(line, "FB Memory Usage", "<fb_memory_usage>", "_FB_USED{", "\"memory.used\":");
+    if (counts->lines++ < LINES_BEFORE_HEADING && !counts->rows && !counts->has_story &&
+        !counts->fields && take_heading(layout, line, &counts->cells))
         return;
     // A table with a heading of its own is no headless log.
     counts->has_heading |= !counts->rows && counts->lines <= LINES_BEFORE_HEADING &&
@@ -210,14 +239,14 @@ struct smi_layout smi_layout_of(const struct stream *stream) {
     struct smi_layout layout = {0};
     AUTO_FREE struct head_counts *counts = zeroed_array(1, sizeof *counts);
     struct text_lines *lines = text_lines_of_head(stream);
-    for (struct text_line line; !layout.form && lines && text_lines_next(lines, &line);) {
-        log_clean(line.text);
+    for (struct text_line line; !layout.form && lines && pasted_text_next(lines, &line);)
         count_line(counts, &layout, line.text);
-    }
     text_lines_close(lines);
     if (layout.form || counts->has_story)
         return layout;
-    if (counts->table_sizes && (counts->table_lines + 2) * 10 >= counts->lines * 9)
+    if (counts->fields)
+        layout.form = FORM_FIELDS;
+    else if (counts->table_sizes && (counts->table_lines + 2) * 10 >= counts->lines * 9)
         layout.form = FORM_TABLE;
     else if (!counts->has_heading && counts->rows * 2 > counts->lines &&
              (counts->rows + 4) * 10 >= counts->lines * 9)

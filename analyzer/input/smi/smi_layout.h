@@ -1,5 +1,5 @@
-// Which column of an nvidia-smi log is which: by a heading if there is one, or else by what the
-// first rows hold.
+// Which form a log has, and which of its columns is which: by a heading if there is one, or else by
+// what the first rows hold.
 #pragma once
 
 #include "analyzer/input/files/text_lines.h"
@@ -15,13 +15,16 @@ enum smi_column {
     COLUMN_TIME,
     COLUMN_CARD, // an index, a UUID or a bus id
     COLUMN_NAME,
+    COLUMN_PID,
+    COLUMN_COMMAND,
     COLUMN_LIMIT
 };
 
 enum smi_form {
     FORM_NONE,
     FORM_COLUMNS,
-    FORM_TABLE, // what nvidia-smi prints with no options
+    FORM_TABLE,
+    FORM_FIELDS,
     FORM_UNCLEAR
 };
 

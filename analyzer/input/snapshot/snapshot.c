@@ -99,6 +99,7 @@ static bool play_histories(struct reading *reading) {
         start_us = start_us ?: next[first].time_us;
         uint64_t since_us = next[first].time_us - MIN(next[first].time_us, start_us);
         pool->time_ns = time_ns = MAX(time_ns, MIN(since_us, TRACE_MAX_BYTES) * 1000);
+        builder_count(reading->snapshot.builder, next[first].is_understood, NULL);
         snapshot_pool_play(pool, &next[first]);
         if (pool->next < pool->history.count)
             next[first] = snapshot_entry(&reading->snapshot, pool->history.items[pool->next]);

@@ -84,12 +84,13 @@ struct history_entry snapshot_entry(const struct torch_snapshot *snapshot, pickl
     const struct pickle *pickle = &snapshot->pickle;
     struct pickled_items pairs = pickle_dict(pickle, dict);
     struct history_entry entry = {0};
+    const char *name = "";
     for (size_t i = 0; i < pairs.count; i += 2) {
         const char *key = pickle_text(pickle, pairs.items[i]);
         pickled value = pairs.items[i + 1];
 #define IS(name) (key[0] == (name)[0] && key[1] == (name)[1] && strcmp(key, name) == 0)
         if (IS("action"))
-            entry.action = action_named(pickle_text(pickle, value));
+            entry.action = action_named(name = pickle_text(pickle, value));
         else if (IS("addr"))
             entry.address = pickle_number(pickle, value);
         else if (IS("size"))
@@ -105,6 +106,7 @@ struct history_entry snapshot_entry(const struct torch_snapshot *snapshot, pickl
     }
     if (!entry.bytes || (entry.action != ACTION_OOM && entry.bytes > TRACE_MAX_BYTES))
         entry.action = ACTION_OTHER;
+    entry.is_understood = entry.action != ACTION_OTHER || strcmp(name, "snapshot") == 0;
     return entry;
 }
 

@@ -42,6 +42,7 @@ struct history_entry {
     uint64_t time_us;
     uint64_t device_free;
     pickled frames;
+    bool is_understood;
 };
 
 struct history_entry snapshot_entry(const struct torch_snapshot *snapshot, pickled entry);

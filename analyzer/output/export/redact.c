@@ -11,10 +11,33 @@
 #define EVENTS_PER_COMMIT 1000000
 
 // A list of what stays, so that a key that is added later does not.
-static const char *const KEPT_KEYS[] = {
-    RUN_PID,   RUN_NVML_PID,  RUN_CUPTI_VERSION, RUN_DRIVER_CALLS, RUN_COMPILES, RUN_ALLOCATOR,
-    RUN_LOG,   RUN_SIMULATED, RUN_FINISHED,      RUN_SOURCE,       RUN_LACKS,    RUN_RANK,
-    RUN_LEVEL, RUN_UNTIMED,   RUN_FOLDED,        RUN_STOPPED};
+static const char *const KEPT_KEYS[] = {RUN_PID,
+                                        RUN_NVML_PID,
+                                        RUN_CUPTI_VERSION,
+                                        RUN_DRIVER_CALLS,
+                                        RUN_COMPILES,
+                                        RUN_ALLOCATOR,
+                                        RUN_LOG,
+                                        RUN_SIMULATED,
+                                        RUN_FINISHED,
+                                        RUN_SOURCE,
+                                        RUN_LACKS,
+                                        RUN_RANK,
+                                        RUN_LEVEL,
+                                        RUN_UNTIMED,
+                                        RUN_FOLDED,
+                                        RUN_STOPPED,
+                                        RUN_ROWS,
+                                        RUN_ROWS_NOT_UNDERSTOOD,
+                                        RUN_MESSAGE,
+                                        RUN_MESSAGE_NAME,
+                                        RUN_MESSAGE_TENSOR,
+                                        RUN_MESSAGE_BUFFER,
+                                        RUN_MESSAGE_LIMIT,
+                                        RUN_MESSAGE_TOKENS,
+                                        RUN_MESSAGE_FAILURES,
+                                        RUN_MESSAGE_PEAK_ALLOCATED,
+                                        RUN_MESSAGE_PEAK_RESERVED};
 
 struct redactor {
     const struct trace *trace;

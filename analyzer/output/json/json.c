@@ -151,6 +151,14 @@ static yajl_val pool(const struct pool_summary *value) {
                   {"final_reserved", number_value(value->final_reserved)});
 }
 
+static yajl_val process(const struct process_summary *value) {
+    return OBJECT({"pid", number_value((int64_t)value->pid)}, {"name", text_value(value->name)},
+                  {"device", number_value(value->device)}, {"peak", number_value(value->peak)},
+                  {"last", number_value(value->last)},
+                  {"verdict", text_value(verdict_name(value->verdict))},
+                  {"bytes_per_second", rounded_value(value->bytes_per_second)});
+}
+
 static yajl_val oom(const struct oom *value) {
     return with_whereabouts(
         OBJECT(
@@ -227,7 +235,10 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
         {"seconds", json_real(report->seconds)}, {"simulated", json_boolean(report->is_simulated)},
         {"finished", json_boolean(report->is_finished)},
         {"on_cpu", json_boolean(report->is_on_cpu)}, {"source", text_value(report->source)},
-        {"host", text_value(report->host)}, {"rank", number_value(report->rank)});
+        {"host", text_value(report->host)}, {"rank", number_value(report->rank)},
+        {"rows", number_value(report->rows ?: UNKNOWN)},
+        {"rows_not_understood",
+         number_value(report->rows ? report->rows_not_understood : UNKNOWN)});
     return OBJECT(
         {"verdict", text_value(verdict_name(report->verdict))},
         {"summary", text_value(report->headline)}, {"steps", number_value(report->steps)},
@@ -236,6 +247,7 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
         {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"need", need(&report->need)},
         {"changes", ARRAY_OF(each, report->changes, change(each))}, {"findings", findings(report)},
         {"devices", devices(report)}, {"pools", ARRAY_OF(each, report->pools, pool(each))},
+        {"processes", ARRAY_OF(each, report->processes, process(each))},
         {"notices", text_values(report->notices)}, {"run", run},
         {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},
         {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});

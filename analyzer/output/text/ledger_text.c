@@ -124,13 +124,20 @@ static void print_table(struct page *page, const struct device_summary *device,
     print_layers(page, detailed);
 }
 
+static bool has_figures(const struct ledger *ledger) {
+    for (enum ledger_line line = 0; line < LINE_LIMIT; line++)
+        if (!isnan(ledger->lines[line]))
+            return true;
+    return false;
+}
+
 void print_ledgers(struct page *page, const struct report *report) {
     size_t first = 0;
     FOR_EACH (device, report->devices) {
         size_t end = first;
         while (end < arrlenu(report->ledgers) && report->ledgers[end].device == device->id)
             end++;
-        if (end > first && !report->is_on_cpu)
+        if (end > first && !report->is_on_cpu && has_figures(&report->ledgers[first]))
             print_table(page, device, &report->ledgers[first], end - first);
         first = end;
     }

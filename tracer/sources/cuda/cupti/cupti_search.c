@@ -28,12 +28,17 @@ struct search {
     enum cupti_answer answer;
 };
 
+#ifdef __aarch64__
+#define TOOLKIT_TARGET "targets/sbsa-linux/lib"
+#else
+#define TOOLKIT_TARGET "targets/x86_64-linux/lib"
+#endif
+
 // Where wheels, conda and the toolkit put CUPTI, seen from the folder of the runtime.
 static const char *const NEAR_RUNTIME[] = {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64",
                                            "../../../extras/CUPTI/lib64"};
 // Seen from a toolkit, a conda environment or a virtual one.
-static const char *const IN_PREFIX[] = {"lib64", "lib", "extras/CUPTI/lib64",
-                                        "targets/x86_64-linux/lib",
+static const char *const IN_PREFIX[] = {"lib64", "lib", "extras/CUPTI/lib64", TOOLKIT_TARGET,
                                         "lib/python3*/site-packages/nvidia/*/lib"};
 // Seen from site-packages.
 static const char *const NEAR_PACKAGES[] = {"nvidia/*/lib", "../..", "../../../extras/CUPTI/lib64"};
