@@ -23,7 +23,8 @@ add_executable(analyzer ${cli_sources})
 embed(analyzer DESCRIBE_PYTHON_PY cli/machine/describe_python.py)
 embed(analyzer SITECUSTOMIZE_PY cli/machine/sitecustomize.py)
 embed(analyzer COMPLETION_BASH cli/commands/completion.bash)
-target_link_libraries(analyzer PRIVATE analyzer_parts -Wl,--gc-sections -static-libgcc)
+target_link_libraries(analyzer PRIVATE analyzer_parts ${EVENT_ARCHIVE} -Wl,--gc-sections
+    -static-libgcc)
 
 # The engine is many small files, which every event passes through.
 include(CheckIPOSupported)

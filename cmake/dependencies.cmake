@@ -27,6 +27,7 @@ find_archive(NETTLE_ARCHIVE nettle nettle-dev)
 find_archive(ICUI18N_ARCHIVE icui18n libicu-dev)
 find_archive(ICUUC_ARCHIVE icuuc libicu-dev)
 find_archive(YAJL_ARCHIVE yajl_s libyajl-dev)
+find_archive(EVENT_ARCHIVE event libevent-dev)
 find_archive(STDCXX_ARCHIVE stdc++ g++)
 
 find_file(VRAMTRACE_D3 d3.min.js PATH_SUFFIXES share/nodejs/d3/dist lib/nodejs/d3/dist

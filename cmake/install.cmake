@@ -21,6 +21,7 @@ else()
 endif()
 
 install(TARGETS analyzer DESTINATION ${programs})
+install(DIRECTORY monitoring DESTINATION ${data}/vramtrace)
 if(VRAMTRACE_TRACER)
     install(TARGETS tracer DESTINATION ${libraries})
     install(FILES include/vramtrace.h DESTINATION ${headers})
@@ -46,8 +47,8 @@ endforeach()
 # The licence of all that is linked in, as its package gives it. gcc's covers libbacktrace too.
 string(REGEX MATCH "^[0-9]+" gcc_major ${CMAKE_C_COMPILER_VERSION})
 foreach(package libsqlite3-dev libzstd-dev liblz4-dev libxxhash-dev zlib1g-dev libarchive-dev
-        libbz2-dev liblzma-dev nettle-dev libicu-dev libyajl-dev libstb-dev libbsd-dev node-d3
-        gcc-${gcc_major}-base)
+        libbz2-dev liblzma-dev nettle-dev libicu-dev libevent-dev libyajl-dev libstb-dev libbsd-dev
+        node-d3 gcc-${gcc_major}-base)
     find_file(${package}_licence copyright NO_DEFAULT_PATH
         PATHS ${unpacked}/usr/share/doc/${package} /usr/share/doc/${package})
     if(${package}_licence)

@@ -1,6 +1,8 @@
 // Static libraries that were compiled against a newer glibc call these, and glibc 2.28 lacks them.
 // They are linked in only when building against it.
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #ifdef __x86_64__
 #define STAT_LAYOUT_VERSION 1
@@ -30,6 +32,22 @@ long long __isoc23_strtoll(const char *text, char **end, int base) {
 
 int stat(const char *path, void *status) {
     return stat64(path, status);
+}
+
+int fstat(int file, void *status) {
+    return fstat64(file, status);
+}
+
+// libevent links these for its DNS client, which is not used.
+void arc4random_buf(void *bytes, size_t size) {
+    if (getrandom(bytes, size, 0) < 0)
+        abort();
+}
+
+uint32_t arc4random(void) {
+    uint32_t number;
+    arc4random_buf(&number, sizeof number);
+    return number;
 }
 
 char __libc_single_threaded; // never, as far as libstdc++ knows

@@ -15,3 +15,9 @@ static inline uint64_t clock_read(clockid_t clock) {
 static inline uint64_t clock_now(void) {
     return clock_read(CLOCK_MONOTONIC);
 }
+
+static inline void clock_rest(uint64_t nanoseconds) {
+    nanosleep(&(struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
+                                 (long)(nanoseconds % NS_PER_SECOND)},
+              NULL);
+}

@@ -177,8 +177,8 @@ static void add_notices(const struct summary *run, struct report *report) {
         NOTICE(report, "The job called exec, so this trace ends there.");
     else if (!report->is_finished && !run->contents.is_simulation && !*stop &&
              !losses->missing_bytes)
-        NOTICE(report, "The trace was not closed, so its last second may be missing. The job is "
-                       "still running, died of a signal, or could no longer write it.");
+        NOTICE(report, NOT_CLOSED ", so its last second may be missing. The job is "
+                                  "still running, died of a signal, or could no longer write it.");
     if (run->counts.dropped)
         NOTICE(report, "%s events were dropped while recording, so the figures are not exact.",
                as_count(run->counts.dropped).text);

@@ -55,6 +55,7 @@ static void add_tensor(struct engine *engine, const struct event *event) {
         block->columns = (uint32_t)event->columns;
     }
     block->traits |= (uint8_t)event->traits;
+    engine->run.has_tensors |= event->role == ROLE_PARAMETER && block->account == ACCOUNT_POOL;
     engine->roles.states_named += event->role == ROLE_OPTIMIZER_STATE;
     if (event->role != ROLE_OTHER) {
         block->role = (uint8_t)event->role;

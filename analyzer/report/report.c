@@ -22,6 +22,7 @@ void report_deinit(struct report *report) {
     arrfree(report->notices);
     arrfree(report->changes);
     arrfree(report->devices);
+    arrfree(report->holders);
     arrfree(report->processes);
     arrfree(report->pools);
     arrfree(report->ranks);

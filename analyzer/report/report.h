@@ -9,6 +9,9 @@
 // A figure that the input cannot give. A real number that it cannot give is NAN.
 #define UNKNOWN (-1)
 
+// How the notice begins that a job may still be running.
+#define NOT_CLOSED "The trace was not closed"
+
 enum verdict {
     VERDICT_INCONCLUSIVE,
     VERDICT_STABLE,
@@ -254,6 +257,7 @@ struct report {
     struct oom oom;
     struct need need;
     struct change_advice *changes; // best first
+    struct held_by *holders;       // largest first; only of a job that was inspected
     struct rate growth;
     double steps_until_full;
     double seconds_until_full;

@@ -12,7 +12,9 @@ static json_t *report_on(const char *file) {
 static void assert_leak(json_t *root) {
     assert_verdict(root, "growing", 1);
     assert_equal(number_at(root, "findings.0.bytes_per_step"), MIB);
-    assert_equal(number_at(root, "memory.peak_allocated"), 43 * MIB);
+    // Nsight's export has a second process.
+    assert_equal(number_at(root, "memory.peak_allocated"),
+                 43 * MIB + (json_array_size(at(root, "processes")) ? 512 : 0));
 }
 
 Test(import, each_kind_is_known_by_content_packed_piped_or_saved) {

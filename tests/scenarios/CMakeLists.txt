@@ -9,7 +9,7 @@ if(NOT VRAMTRACE_TESTS)
     return()
 endif()
 
-foreach(name driver_features habits marks)
+foreach(name driver_features habits marks paced)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE cuda_headers sim_cuda pthread dl)
 endforeach()

@@ -7,6 +7,7 @@
 #include "tracer/core/warn.h"
 #include "tracer/core/worker.h"
 #include "tracer/python/helper.h"
+#include "tracer/session/inspection.h"
 #include "tracer/sources/common/monitor.h"
 #include "tracer/sources/common/pools.h"
 #include "tracer/sources/cuda/callbacks.h"
@@ -47,6 +48,7 @@ void polling_run(void) {
     do {
         warn_flush();
         hooks_attach();
+        inspection_poll();
         bool has_new_device = devices != recorder_devices();
         devices = recorder_devices();
         if (monitor_take_wake() || has_new_device || is_due(&next_sample_ns, SAMPLE_EVERY_MS))

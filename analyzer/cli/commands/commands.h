@@ -9,6 +9,8 @@
     X(REPORT) \
     X(TIMELINE) \
     X(WATCH) \
+    X(INSPECT) \
+    X(METRICS) \
     X(FIT) \
     X(SPLIT) \
     X(DIFF) \

@@ -1,11 +1,11 @@
 #include <errno.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/base/escape.h"
 #include "analyzer/base/meter.h"
 #include "analyzer/cli/commands/commands.h"
+#include "analyzer/cli/common/job_state.h"
 #include "analyzer/cli/common/program_name.h"
 #include "analyzer/cli/common/terminal.h"
 #include "analyzer/diagnose/explain.h"
@@ -19,8 +19,6 @@
 // A long trace is read in parts, with something on the screen after each: soon, and then steadily.
 #define FIRST_PART_NS (50 * NS_PER_MS)
 #define PART_NS NS_PER_SECOND
-// A job commits every second, even when it is idle. A network's disk can be far behind.
-#define SILENCE_SECONDS 120
 #define HOME_AND_CLEAR "\033[H\033[2J"
 
 struct options {
@@ -29,30 +27,6 @@ struct options {
     bool is_once;
     struct style style;
 };
-
-static void rest(uint64_t nanoseconds) {
-    nanosleep(&(struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
-                                 (long)(nanoseconds % NS_PER_SECOND)},
-              NULL);
-}
-
-// A job that was killed never marks its trace as finished. Its pid may be a container's, so that
-// counts only once the file has stopped changing.
-static enum job_state state_of(const struct summary *run, const struct report *report) {
-    if (report->is_finished || report->was_stopped)
-        return report->is_finished ? JOB_ENDED : JOB_UNRECORDED;
-    struct stat status;
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    pid_t pid = (pid_t)trace_pid(run->trace);
-    bool is_here = pid > 0 && strcmp(host, report->host) == 0;
-    bool is_gone = is_here && kill(pid, 0) != 0 && errno == ESRCH;
-    if (stat(run->path, &status) != 0)
-        return JOB_UNRECORDED;
-    if (time(NULL) - status.st_mtime <= (is_gone ? 2 : SILENCE_SECONDS))
-        return JOB_RUNNING;
-    return is_gone ? JOB_KILLED : JOB_UNRECORDED;
-}
 
 static bool draw(const struct summary *run, const struct report *report, struct style style,
                  struct error *error) {
@@ -85,7 +59,7 @@ static bool show(struct watch *watch, struct options options, bool is_drawn, str
     if (is_shown && watch->is_behind) {
         printf("Reading the trace: this is its first %s.\n", as_duration(report.seconds).text);
     } else if (is_shown) {
-        enum job_state state = state_of(run, &report);
+        enum job_state state = job_state_of(run, &report);
         watch->is_over = state != JOB_RUNNING;
         (options.as_json ? render_status_json : render_status_text)(&report, state, stdout);
     }
@@ -113,7 +87,7 @@ static void wait_for(const char *path, uint64_t interval_ns) {
     for (bool is_said = false; stat(path, &status) != 0 && errno == ENOENT; is_said = true) {
         if (!is_said)
             fprintf(stderr, "%s: waiting for %s\n", program_name(), name);
-        rest(interval_ns);
+        clock_rest(interval_ns);
     }
 }
 
@@ -145,7 +119,7 @@ static int run_watch(int argc, char **argv, struct error *error) {
             break;
         meter_stop();
         if (!watch.is_behind)
-            rest(MAX(options.interval_ns, REST_PER_WORK * (clock_now() - start_ns)));
+            clock_rest(MAX(options.interval_ns, REST_PER_WORK * (clock_now() - start_ns)));
     }
     recording_deinit(&watch.recording);
     return is_read ? EXIT_DONE : EXIT_UNUSABLE;

@@ -12,18 +12,18 @@
 
 static struct stat *inputs;
 
-void new_file_spare(const char *input) {
-    struct stat status;
-    if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) == 0 &&
-        S_ISREG(status.st_mode))
-        arrput(inputs, status);
-}
-
 static bool is_input(const struct stat *status) {
     FOR_EACH (input, inputs)
         if (input->st_dev == status->st_dev && input->st_ino == status->st_ino)
             return true;
     return false;
+}
+
+void new_file_spare(const char *input) {
+    struct stat status;
+    if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) == 0 &&
+        S_ISREG(status.st_mode) && !is_input(&status))
+        arrput(inputs, status);
 }
 
 static bool is_stream(const char *path) {

@@ -10,7 +10,7 @@
 #define LONGEST_SOURCE 240
 #define MOST_BREAKS 3
 #define FILE_START "File \""
-#define FILE_END "\", line "
+#define FILE_END "\","
 
 void traceback_clear(struct traceback *traceback) {
     FOR_EACH (line, traceback->lines) {
@@ -34,15 +34,16 @@ static char *trimmed_copy(const char *text) {
 // `File "train.py", line 12, in main`. False if it is not all there.
 static bool add_frame(struct traceback *traceback, const char *file) {
     file += strlen(FILE_START);
-    const char *number = strstr(file, FILE_END);
-    const char *function = number ? strstr(number, ", in") : NULL;
-    if (!function)
+    const char *end = strstr(file, FILE_END);
+    uint32_t number;
+    int size = 0;
+    // NOLINTNEXTLINE(cert-err34-c): a number that overflows is only a wrong line
+    if (!end || sscanf(end, FILE_END " line %u , in%n", &number, &size) != 1 || !size)
         return false;
     if (arrlen(traceback->lines) >= TRACE_MAX_STACK_DEPTH)
         return true;
-    struct traceback_line frame = {strndup(file, MIN((size_t)(number - file), PATH_MAX)),
-                                   trimmed_copy(function + strlen(", in")), NULL,
-                                   (uint32_t)strtoul(number + strlen(FILE_END), NULL, 10)};
+    struct traceback_line frame = {strndup(file, MIN((size_t)(end - file), PATH_MAX)),
+                                   trimmed_copy(end + size), NULL, number};
     arrput(traceback->lines, frame);
     traceback->awaits_source = true;
     return true;

@@ -118,7 +118,8 @@ static void set_time(struct reading *reading, int64_t time_ns) {
 static bool play_totals(struct reading *reading) {
     if (arrlen(reading->numbers) != 1 + CATEGORY_COUNT || reading->rows >= arrlenu(reading->times))
         return false;
-    set_time(reading, MAX(MIN(reading->times[reading->rows++], INT64_MAX / 1000), 0) * 1000);
+    int64_t time_us = reading->times[reading->rows++];
+    set_time(reading, MAX(MIN(time_us, INT64_MAX / 1000), 0) * 1000);
     const int64_t *totals = reading->numbers + 1;
     for (int64_t i = 0; i < CATEGORY_COUNT; i++)
         if (totals[i] != reading->totals[i])

@@ -248,6 +248,7 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
         {"changes", ARRAY_OF(each, report->changes, change(each))}, {"findings", findings(report)},
         {"devices", devices(report)}, {"pools", ARRAY_OF(each, report->pools, pool(each))},
         {"processes", ARRAY_OF(each, report->processes, process(each))},
+        {"holders", ARRAY_OF(each, report->holders, holder(each))},
         {"notices", text_values(report->notices)}, {"run", run},
         {"ledgers", ARRAY_OF(each, report->ledgers, ledger(each, has_all_layers))},
         {"ranks", report->ranks ? ARRAY_OF(each, report->ranks, rank(each)) : json_null()});

@@ -80,6 +80,13 @@ static void print_answer(struct page *page, const struct report *report) {
     if (arrlen(report->changes) >= 2 && report->findings &&
         (report->has_oom || report->verdict != VERDICT_GROWING))
         print_changes(page, report);
+    if (report->holders) {
+        fputc('\n', page->out);
+        page_title(page, "", "Held now, by variable");
+    }
+    FOR_EACH (held, report->holders)
+        page_row(page, BYTES(held->bytes),
+                 FORMAT("%s   [%s]", held->text, counted(page, held->blocks, "block")), false);
 }
 
 static void print_figures(struct page *page, const struct report *report) {

@@ -11,6 +11,7 @@
 #include "tracer/core/worker.h"
 #include "tracer/core/writer/budget.h"
 #include "tracer/core/writer/descriptors.h"
+#include "tracer/core/writer/inspection_page.h"
 #include "tracer/core/writer/output.h"
 
 #define DRAIN_EVERY_MS 20
@@ -155,6 +156,8 @@ static void run(void) {
         output_decline();
     struct error error;
     struct trace_writer *trace = path ? trace_writer_create(path, &error) : NULL;
+    if (trace)
+        inspection_page_create(path);
     if (path && !(trace && write_until_stopped(trace, &error)))
         warn("cannot write %s: %s. Recording stops here; the job goes on", path, error.message);
     recorder_stop();
@@ -172,16 +175,25 @@ void writer_stop(unsigned timeout_ms) {
         warn("the disk is not answering, so the end of the trace is missing");
 }
 
+uint64_t writer_ask_commit(void) {
+    uint64_t ticket = ++commits_asked;
+    worker_wake(&worker);
+    return ticket;
+}
+
+bool writer_has_committed(uint64_t ticket) {
+    return commits_answered >= ticket || worker.is_done;
+}
+
 static bool is_answered(const void *ticket) {
-    return commits_answered >= *(const uint64_t *)ticket || worker.is_done;
+    return writer_has_committed(*(const uint64_t *)ticket);
 }
 
 void writer_commit_now(void) {
-    uint64_t ticket = ++commits_asked;
+    uint64_t ticket = writer_ask_commit();
     uint64_t start_ns = clock_now();
     uint64_t allowed_ns = FREE_WAIT_NS + recorder_time(start_ns) / WAIT_SHARE;
     uint64_t left_ns = allowed_ns - MIN(allowed_ns, waited_ns);
-    worker_wake(&worker);
     wait_until(is_answered, &ticket, (unsigned)(MIN(left_ns, FREE_WAIT_NS) / NS_PER_MS));
     waited_ns += clock_now() - start_ns;
 }

@@ -19,3 +19,6 @@ void writer_stop(unsigned timeout_ms);
 
 // Waits a moment for everything recorded so far to be committed, as the job may be about to die.
 void writer_commit_now(void);
+// The same with no waiting.
+uint64_t writer_ask_commit(void);
+bool writer_has_committed(uint64_t ticket);

@@ -30,6 +30,7 @@ static struct worker worker;
 static _Atomic bool is_enabled;
 static _Atomic bool is_asked;
 static _Atomic bool is_pending;
+static _Atomic bool is_demanded;
 
 // Threads may lose each other's updates of these, which at worst moves a scan.
 #define GET(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
@@ -43,19 +44,19 @@ static _Atomic uint64_t changes;
 static _Atomic uint64_t interval_end;
 
 // With the GIL.
-static void scan(bool is_last) {
+static void scan(bool is_thorough, bool has_holders) {
     static uint64_t spent_ns;
     static int64_t unreached = FIRST_UNREACHED;
     uint64_t start_ns = scan_clock();
     bool is_forced = tracer_settings.scan_every_ms;
     if (!is_enabled || !recorder_is_on() || !(recorder_devices() || GET(changes)) ||
         !python_is_present() || python_is_finalizing() ||
-        (!is_last && !is_forced && spent_ns > FREE_NS + recorder_time(clock_now()) / RUN_SHARE))
+        (!is_thorough && !is_forced && spent_ns > FREE_NS + recorder_time(clock_now()) / RUN_SHARE))
         return;
     int error = errno;
     int64_t live = GET(blocks);
-    int64_t expected = is_forced ? INT64_MAX : is_last ? live : live - unreached + 1;
-    int64_t held = scan_run((struct scan_request){tracer_settings.has_holders, expected});
+    int64_t expected = is_forced ? INT64_MAX : is_thorough ? live : live - unreached + 1;
+    int64_t held = scan_run((struct scan_request){has_holders, expected});
     if (held < expected)
         unreached = MAX(unreached, (live - held) * 3 / 2);
     spent_ns += scan_clock() - start_ns;
@@ -63,8 +64,12 @@ static void scan(bool is_last) {
 }
 
 static void scan_if_asked(void) {
-    if (atomic_exchange(&is_asked, false))
-        scan(false);
+    if (!atomic_exchange(&is_asked, false))
+        return;
+    bool was_demanded = is_demanded;
+    scan(was_demanded, was_demanded || tracer_settings.has_holders);
+    if (was_demanded)
+        is_demanded = false;
 }
 
 static int on_main_thread(void *unused) {
@@ -80,6 +85,17 @@ void scan_schedule_ask(void) {
     if (!atomic_exchange(&is_pending, true) && !helper_call_soon(on_main_thread))
         is_pending = false;
     worker_wake(&worker);
+}
+
+bool scan_schedule_demand(void) {
+    bool can_scan = is_enabled && worker.is_started;
+    is_demanded = can_scan;
+    scan_schedule_ask();
+    return can_scan;
+}
+
+bool scan_schedule_is_demanded(void) {
+    return is_demanded;
 }
 
 // For a main thread that waits, in join(), an event loop or a backward pass.
@@ -132,5 +148,5 @@ void scan_schedule_follow(int64_t change) {
 
 void scan_schedule_run_last(void) {
     is_asked = false;
-    scan(true);
+    scan(true, tracer_settings.has_holders);
 }
