@@ -41,7 +41,7 @@ static void add_to_layers(const struct layers *layers, const struct block *block
 static int largest_first(const void *left, const void *right) {
     const struct layer_total *a = left;
     const struct layer_total *b = right;
-    return ORDER(b->bytes, a->bytes) ?: strcmp(a->path, b->path);
+    return ORDER(b->bytes, a->bytes) ?: strverscmp(a->path, b->path);
 }
 
 static bool is_opened(const struct tally *tally, double all_bytes) {

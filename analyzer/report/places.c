@@ -146,3 +146,19 @@ struct share *shares_of(const struct summary *run, const struct contribution *co
     SORT(shares, largest_first);
     return shares;
 }
+
+// A model that is called in eval() mode is being evaluated, if the job also trains.
+const char *phase_of(const struct summary *run, const struct stack_info *info,
+                     const struct layer *root) {
+    if (info->in_autograd || info->in_recomputation)
+        return "backward";
+    if (info->in_optimizer)
+        return "optimizer";
+    if (info->in_loading || info->in_loader)
+        return "loading";
+    if (info->in_generation)
+        return "generation";
+    if (info->in_evaluation || (root && root->is_evaluating && run->has_optimizer))
+        return "evaluation";
+    return info->module_entry || info->in_loss ? "forward" : NULL;
+}

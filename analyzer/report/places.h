@@ -28,3 +28,7 @@ struct contribution {
 // gets a share per calling line. Both arrays are stb_ds's.
 struct share *shares_of(const struct summary *run, const struct contribution *contributions,
                         bool by_caller, struct texts *texts);
+
+// What the job was doing, as in `struct whereabouts`; or NULL. `root` is the model, if it is known.
+const char *phase_of(const struct summary *run, const struct stack_info *info,
+                     const struct layer *root);

@@ -53,6 +53,11 @@ Test(advice, one_long_batch_is_capped) {
     assert_contains(text_at(root, "findings.0.summary"), "Step 5 is far larger");
 }
 
+Test(advice, a_setting_comes_before_a_loss_in_chunks_if_the_logits_are_the_smaller_part) {
+    json_t *root = take_advice("2GiB", "words=16000 layers=10", "checkpointing");
+    assert_contains(dump(at(root, "changes")), "chunked-loss");
+}
+
 Test(advice, large_logits_are_made_in_chunks) {
     take_advice("2GiB", "words=50000 width=128", "chunked-loss");
 }

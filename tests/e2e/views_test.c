@@ -17,6 +17,18 @@ Test(page, answers_to_zoom_selection_and_search) {
     drive_page("leak page.html");
 }
 
+Test(page, shows_unused_memory_phases_and_the_changes_that_fit) {
+    record("--capacity 1700MiB", with_torch("advice.py width=1024 batch=1 length=64 resumes=1"));
+    output_of(ANALYZER "report --html page.html trace.db");
+    drive_page("unused page.html");
+}
+
+Test(page, shows_a_servers_pools) {
+    record("--capacity 4GiB", with_torch("server.py serves"));
+    output_of(ANALYZER "report --html page.html trace.db");
+    drive_page("pools page.html");
+}
+
 Test(page, shows_any_name_as_text) {
     output_of("\"$BUILD/odd_names\" '" ODD_NAME "' && " ANALYZER
               "timeline --html page.html trace.db");

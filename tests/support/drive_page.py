@@ -133,6 +133,21 @@ def ranks(page, name):
     assert page.text("#ranks tbody tr").startswith(f"{name} growing")
 
 
+def unused(page):
+    assert "after their last use" in page.text("#findings") and page.count(".lit-area")
+    assert "the optimizer's update" in page.text("#failure")
+    assert page.count("#changes .fits") and "with no change" in page.text("#changes")
+    now, fits, room = (page.one(f".{name}").size["width"] for name in ["now", "fits", "room"])
+    assert fits < room < now
+    assert "backward" in page.text("#lines") and "blocks" in page.text("#layers")
+    appearance(page)
+
+
+def pools(page):
+    assert "in pool kv_cache 2.3 GiB" in page.text("#ledger")
+    assert "GPU 0" in page.text("#pools")
+
+
 def cell(page):
     page.browser.switch_to.frame(page.one("iframe"))
     WebDriverWait(page.browser, 60).until(lambda _: page.count("#chart svg"))

@@ -35,9 +35,9 @@ static const char *const WORDS[EDIT_LIMIT][LIBRARY_LIMIT] = {
     [EDIT_8_BIT_OPTIMIZER] =
         {"keep the optimizer's state in 8 bits, with bitsandbytes.optim.AdamW8bit",
          [LIBRARY_TRAINER] = "set optim=\"adamw_bnb_8bit\""},
-    [EDIT_16_BIT] =
-        {"use mixed precision: torch.autocast(\"cuda\", dtype=torch.bfloat16)",
-         [LIBRARY_TRAINER] = "set bf16=True", [LIBRARY_LIGHTNING] = "set precision=\"bf16-mixed\""},
+    [EDIT_16_BIT] = {"use mixed precision: torch.autocast(\"cuda\", dtype=torch.bfloat16)",
+                     [LIBRARY_TRAINER] = "set bf16=True; on a T4 or a V100, fp16=True",
+                     [LIBRARY_LIGHTNING] = "set precision=\"bf16-mixed\""},
     [EDIT_LORA] =
         {"freeze the weights and train adapters, with peft.get_peft_model(model, LoraConfig(...))"},
     [EDIT_SHARD] =

@@ -53,9 +53,11 @@ static const char *need_text(const struct need *need, struct texts *texts) {
         text = text_format(
             texts, "%s; with the rest of the step, which it never reached, probably about %s", text,
             BYTES(need->likely_allocated));
-    return need->room == UNKNOWN ? text
-                                 : text_format(texts, "%s. The card has %s for the job's blocks.",
-                                               text, BYTES(need->room));
+    if (need->room == UNKNOWN)
+        return text;
+    bool seems_to_fit = MAX(need->peak_allocated, need->likely_allocated) <= need->room;
+    return text_format(texts, "%s. The card has %s for tensors%s.", text, BYTES(need->room),
+                       seems_to_fit ? ", and some of that is lost between them" : "");
 }
 
 // A simulated card can give more than it has. The ledger then has nothing free, and the room is

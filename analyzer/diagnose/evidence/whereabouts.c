@@ -2,22 +2,6 @@
 
 #include "analyzer/report/places.h"
 
-// A model that is called in eval() mode is being evaluated, if the job also trains.
-static const char *phase_of(const struct summary *run, const struct stack_info *info,
-                            const struct layer *root) {
-    if (info->in_autograd || info->in_recomputation)
-        return "backward";
-    if (info->in_optimizer)
-        return "optimizer";
-    if (info->in_loading || info->in_loader)
-        return "loading";
-    if (info->in_generation)
-        return "generation";
-    if (info->in_evaluation || (root && root->is_evaluating && run->has_optimizer))
-        return "evaluation";
-    return info->module_entry || info->in_loss ? "forward" : NULL;
-}
-
 struct whereabouts whereabouts_of(const struct summary *run, uint32_t stack, uint64_t key,
                                   struct texts *texts) {
     const struct stack_info *info = &run->stacks[stack];

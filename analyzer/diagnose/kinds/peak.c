@@ -124,7 +124,6 @@ static void name_cause(const struct forecast *forecast, struct finding *finding,
     const struct summary *run = model->run;
     struct texts *texts = &report->texts;
     const uint64_t *parts = forecast->parts;
-    const struct outcome_of_edits *chunked = forecast_outcome(forecast, EDIT_CHUNKED_LOSS);
     const struct block *request = &model->blocks[model->recorded - !model->has_died];
     const char *evidence = text_format(
         texts, "%s %s", model->has_died ? "the whole step would hold" : "the peak holds",
@@ -165,8 +164,7 @@ static void name_cause(const struct forecast *forecast, struct finding *finding,
                                                       parts[ROLE_OPTIMIZER_STATE]) {
         finding->summary =
             "The weights, their gradients and the optimizer's state do not fit, whatever the batch";
-    } else if (chunked && 3 * chunked->peak_allocated < 2 * forecast->likely &&
-               !repeated_layer(run, request->layer)) {
+    } else if (forecast_is_mostly_logits(forecast) && !repeated_layer(run, request->layer)) {
         finding->summary = "The logits, and their copies in the loss, take most of the memory";
     } else if (model->is_first_update && request->phase == PHASE_FORWARD &&
                !step_model_has_trained(model, step_model_pass_at(model, model->moment))) {

@@ -1,4 +1,4 @@
-// The report as one page that needs nothing else. Its parts are the files in page/. Text from the
+// The report as one page that needs nothing else. Its parts are the files in assets/. Text from the
 // trace reaches it only as JSON, or escaped.
 #include "analyzer/base/escape.h"
 #include "analyzer/output/html/page_data.h"
@@ -10,6 +10,7 @@
     X(words) \
     X(model) \
     X(findings) \
+    X(changes) \
     X(chart) \
     X(icicle) \
     X(segments) \

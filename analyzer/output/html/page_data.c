@@ -8,6 +8,7 @@
 #define MAX_NAMES 1500
 #define MAX_FINDINGS 30
 #define MAX_RANKS 256
+#define MAX_POOLS 256
 
 static yajl_val whole(uint64_t number) {
     return json_integer((int64_t)number);
@@ -137,9 +138,13 @@ static yajl_val lane_value(const struct timeline *timeline, enum lane lane, stru
 }
 
 static yajl_val line_value(const struct source_line *line) {
-    return OBJECT({"place", short_place(line->place)}, {"findings", whole(line->findings)},
-                  {"blocks", whole(line->blocks)}, {"peak", whole(line->peak_bytes)},
-                  {"end", whole(line->end_bytes)}, {"holder", short_text(line->holder)},
+    yajl_val phases = json_object();
+    for (size_t i = 0; i < PHASES_KEPT && line->phases[i].phase; i++)
+        json_set(phases, line->phases[i].phase, whole(line->phases[i].bytes));
+    return OBJECT({"phases", phases}, {"place", short_place(line->place)},
+                  {"findings", whole(line->findings)}, {"blocks", whole(line->blocks)},
+                  {"peak", whole(line->peak_bytes)}, {"end", whole(line->end_bytes)},
+                  {"holder", short_text(line->holder)},
                   {"kernels", ARRAY_OF(name, line->kernels, short_text(*name))});
 }
 
@@ -195,6 +200,7 @@ yajl_val page_data(const struct report *report, const struct timeline *timeline)
     yajl_val value = report_summary_value(report);
     yajl_val ranks = json_get(value, "ranks");
     keep_first(json_get(value, "findings"), MAX_FINDINGS);
+    keep_first(json_get(value, "pools"), MAX_POOLS);
     for (size_t i = json_length(ranks); i-- > MAX_RANKS;)
         if (!report->ranks[i].difference)
             json_remove(ranks, i);

@@ -108,6 +108,27 @@ static int best_first(const void *left, const void *right) {
                           : ORDER(a->peak_allocated, b->peak_allocated);
 }
 
+bool forecast_is_mostly_logits(const struct forecast *forecast) {
+    const struct outcome_of_edits *chunked = forecast_outcome(forecast, EDIT_CHUNKED_LOSS);
+    return chunked && 3 * chunked->peak_allocated < 2 * forecast->likely;
+}
+
+// A loss in chunks needs new code, or a library that knows the model. Unless the logits are the
+// trouble, a setting that fits comes before it.
+static void defer_chunked_loss(struct forecast *forecast) {
+    if (forecast_is_mostly_logits(forecast))
+        return;
+    for (ptrdiff_t i = 1; i < arrlen(forecast->outcomes); i++) {
+        struct outcome_of_edits before = forecast->outcomes[i - 1];
+        struct outcome_of_edits after = forecast->outcomes[i];
+        if (before.edits->kind == EDIT_CHUNKED_LOSS && after.fits && after.count == 1 &&
+            after.edits->kind <= EDIT_BATCH) {
+            forecast->outcomes[i - 1] = after;
+            forecast->outcomes[i] = before;
+        }
+    }
+}
+
 static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
     struct trying trying = {forecast, growth};
     struct outcome_of_edits unchanged = {.peak_allocated = forecast->likely,
@@ -131,6 +152,7 @@ static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
     if (together.fits && together.count > 1 && !(last && last->fits))
         arrput(forecast->outcomes, together);
     SORT(forecast->outcomes, best_first);
+    defer_chunked_loss(forecast);
 }
 
 static uint64_t least_room(const struct step_model *model) {

@@ -33,3 +33,6 @@ void forecast_deinit(struct forecast *forecast);
 // NULL unless that edit, alone, is among the outcomes.
 const struct outcome_of_edits *forecast_outcome(const struct forecast *forecast,
                                                 enum edit_kind kind);
+
+// Whether a loss in chunks would save over a third of the peak.
+bool forecast_is_mostly_logits(const struct forecast *forecast);

@@ -59,12 +59,26 @@ uint32_t line_table_findings(struct line_table *table, uint32_t site) {
     return findings;
 }
 
+static void add_to_peak(struct line_table *table, const struct block *block) {
+    const struct summary *run = table->run;
+    struct source_line *line = &row_of(table, block->site)->line;
+    const char *phase = phase_of(run, &run->stacks[run->sites[block->site].key.shown_stack], NULL);
+    line->peak_bytes += block->bytes;
+    for (struct phase_share *share = line->phases; phase && share < line->phases + PHASES_KEPT;
+         share++) {
+        if (!share->phase || strcmp(share->phase, phase) == 0) {
+            *share = (struct phase_share){phase, share->bytes + block->bytes};
+            return;
+        }
+    }
+}
+
 static void add_snapshots(struct line_table *table, uint32_t device) {
     const struct snapshot *peak = snapshot_at(table->run, device, MOMENT_PEAK);
     const struct snapshot *end = snapshot_at(table->run, device, MOMENT_END);
     FOR_EACH (block, peak ? peak->blocks : NULL)
         if (is_allocated(block))
-            row_of(table, block->site)->line.peak_bytes += block->bytes;
+            add_to_peak(table, block);
     FOR_EACH (block, end ? end->blocks : NULL)
         if (is_allocated(block))
             row_of(table, block->site)->line.end_bytes += block->bytes;

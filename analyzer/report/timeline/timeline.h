@@ -8,6 +8,7 @@
 
 // The first this many of the report's findings can be lit up.
 #define LIT_FINDINGS 8
+#define PHASES_KEPT 6
 #define NO_LINE (-1)
 
 struct column {
@@ -23,6 +24,11 @@ struct lane_cell {
     bool is_busy;     // with one that ends in a later column
 };
 
+struct phase_share {
+    const char *phase;
+    uint64_t bytes;
+};
+
 // A line of the user's that made blocks.
 struct source_line {
     struct place place;
@@ -30,6 +36,7 @@ struct source_line {
     uint64_t blocks;
     uint64_t peak_bytes;
     uint64_t end_bytes;
+    struct phase_share phases[PHASES_KEPT]; // of `peak_bytes`; they end at one with no name
     const char **kernels;
     const char *holder;
 };

@@ -4,6 +4,11 @@ import { asAmount, asBytes, button, byId, counted, element, fact, siteLabel } fr
 
 const SITES_SHOWN = 3;
 const VERDICT_NAMES = { oom: "out of memory" };
+const PHASE_NAMES = {
+  forward: "the forward pass",
+  backward: "the backward pass",
+  optimizer: "the optimizer's update",
+};
 
 function siteLine(site, note = "", prefix = "") {
   const label = siteLabel(site);
@@ -39,15 +44,8 @@ function siteLines(sites) {
 
 function during({ phase, layer, operation }) {
   if (operation) return `the operation ${operation}`;
-  return [phase, layer && `in the layer ${layer}`].filter(Boolean).join(", ");
-}
-
-function changesCard() {
-  const rows = report.changes.flatMap((change) =>
-    fact(asBytes(change.peak_allocated), `${change.fits ? "" : "(not enough) "}${change.text}`),
-  );
-  const title = element("h2", {}, "Changes, best first, each with the peak that it would give");
-  return element("article", { className: "finding" }, title, element("dl", {}, rows));
+  const name = PHASE_NAMES[phase] ?? phase;
+  return layer ? `${name ?? "a call"}, in the layer ${layer}` : name;
 }
 
 function findingTitle(finding, index) {
@@ -104,7 +102,6 @@ export function buildAnswer() {
     );
   }
   byId("findings").append(...report.findings.map(findingCard));
-  if (report.changes.length > 1) byId("findings").append(changesCard());
 }
 
 export function drawFindings() {

@@ -1,9 +1,18 @@
 // Ties the views to the state, and the controls to both.
+import { buildChanges } from "./changes.js";
 import { drawChart, drawLegend, onChartKey, zoomTo } from "./chart.js";
 import { buildAnswer, drawFindings } from "./findings.js";
 import { change, onDevice, report, show, state, timeline } from "./model.js";
 import { buildMomentButtons, drawMoment, drawSite } from "./moment.js";
-import { buildNotes, drawCompiles, drawLedger, drawLines, drawRanks } from "./tables.js";
+import {
+  buildNotes,
+  buildPools,
+  buildProcesses,
+  drawCompiles,
+  drawLedger,
+  drawLines,
+  drawRanks,
+} from "./tables.js";
 import { byId, element } from "./words.js";
 
 function setUpTheme() {
@@ -65,6 +74,9 @@ Object.assign(state, onDevice(firstFinding?.device ?? report.oom?.device), {
 setUpTheme();
 setUpSearch();
 buildAnswer();
+buildChanges();
+buildPools();
+buildProcesses();
 buildNotes();
 show(drawFindings, ["finding", "query"]);
 show(drawRanks, ["query"]);

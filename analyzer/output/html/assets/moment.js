@@ -2,7 +2,7 @@
 import { drawIcicle } from "./icicle.js";
 import { change, report, state, timeline } from "./model.js";
 import { drawSegments } from "./segments.js";
-import { asBytes, asCount, asTime, button, byId, element, fact } from "./words.js";
+import { asBytes, asCount, asPhases, asTime, button, byId, element, fact } from "./words.js";
 
 export function buildMomentButtons() {
   const named = state.track?.scenes.filter((scene) => scene.name) ?? [];
@@ -41,6 +41,7 @@ export function drawSite() {
       {},
       fact("source", code(source)),
       fact("memory", `${sizes}; blocks made: ${asCount(line.blocks)}`),
+      fact("phase", asPhases(line)),
       fact("kernels", line.kernels.length ? line.kernels.map(code) : "none recorded"),
       fact("held by", code(line.holder) ?? "no variable was recorded"),
     ),

@@ -1,4 +1,4 @@
-// The tables: ranks, lines, compiles and the ledger; and the notes.
+// The tables: ranks, processes, lines, compiles, the ledger, layers and pools; and the notes.
 import { zoomTo } from "./chart.js";
 import {
   columnAt,
@@ -10,7 +10,7 @@ import {
   state,
   timeline,
 } from "./model.js";
-import { asBytes, asCount, button, byId, element } from "./words.js";
+import { asBytes, asCount, asPhases, button, byId, element } from "./words.js";
 
 // A heading that starts with ">" is that of a column of figures.
 function fillTable(id, title, headings, rows, isShown = rows.length > 0) {
@@ -68,9 +68,10 @@ export function drawLines() {
       asBytes(line.peak),
       asBytes(line.end),
       asCount(line.blocks),
+      asPhases(line),
       element("code", {}, line.place.source),
     ]);
-  const headings = ["line", ">at the peak", ">at the end", ">blocks made", "source"];
+  const headings = ["line", ">at the peak", ">at the end", ">blocks made", "phase", "source"];
   fillTable("lines", "Lines", headings, rows, timeline.lines.length > 0);
 }
 
@@ -108,19 +109,67 @@ export function drawLedger() {
     const figures = ledgers.map(figure);
     return figures.some(Boolean) ? [[label, ...figures.map(asBytes)]] : [];
   };
+  const inner = (label) => element("span", { className: "part" }, label);
   const parts = data.ledgerParts.flatMap(({ key, label }) =>
-    row(element("span", { className: "part" }, label), (ledger) => ledger.tensors?.[key] ?? null),
+    row(inner(label), (ledger) => ledger.tensors?.[key] ?? null),
   );
-  const rows = data.ledgerLines.flatMap(({ key, label }) => [
-    ...row(label, (ledger) => ledger[key]),
-    ...(key === "pool_in_use" ? parts : []),
-  ]);
+  const items = (line) => {
+    const within = (ledger) => ledger.items.filter((item) => item.line === line);
+    return [...new Set(ledgers.flatMap(within).map((item) => item.name))].flatMap((name) =>
+      row(
+        inner(line === "libraries" ? name : `in pool ${name}`),
+        (ledger) => within(ledger).find((item) => item.name === name)?.bytes ?? 0,
+      ),
+    );
+  };
+  const rows = [
+    ...data.ledgerLines.flatMap(({ key, label }) => [
+      ...row(label, (ledger) => ledger[key]),
+      ...(key === "pool_in_use" ? parts : []),
+      ...items(key),
+    ]),
+    ...row("asleep, off the card", (ledger) => ledger.sleeping),
+    ...row("pinned, on the host", (ledger) => ledger.pinned),
+  ];
   fillTable(
     "ledger",
     `Every byte of GPU ${device}`,
     ["", ...ledgers.map((each) => `>${each.title}`)],
-    rows,
+    report.run.on_cpu ? [] : rows,
   );
+  drawLayers(ledgers.findLast((ledger) => ledger.moment !== "end"));
+}
+
+function drawLayers(ledger) {
+  const layers = ledger?.layers ?? [];
+  const parts = data.ledgerParts.filter(({ key }) => layers.some((layer) => layer[key]));
+  const rows = layers.map((layer) => [
+    element("code", {}, layer.path),
+    ...[{ key: "bytes" }, ...parts].map(({ key }) => asBytes(layer[key])),
+  ]);
+  const headings = ["layer", ">in all", ...parts.map(({ label }) => `>${label}`)];
+  fillTable("layers", `The largest layers, at the ${ledger?.title}`, headings, rows);
+}
+
+export function buildPools() {
+  const rows = report.pools.map((pool) => [
+    pool.name,
+    pool.location === "host" ? "the host" : `GPU ${pool.device}`,
+    ...[pool.peak_allocated, pool.final_allocated, pool.peak_reserved].map(asBytes),
+  ]);
+  const headings = ["pool", "on", ">most in use", ">in use at the end", ">most reserved"];
+  fillTable("pools", "Pools", headings, rows);
+}
+
+export function buildProcesses() {
+  const rows = report.processes.map((each) => [
+    String(each.pid),
+    each.name,
+    each.verdict,
+    asCount(each.device),
+    ...[each.peak, each.last].map(asBytes),
+  ]);
+  fillTable("processes", "Processes", ["pid", "name", "verdict", ">GPU", ">peak", ">last"], rows);
 }
 
 export function buildNotes() {

@@ -37,6 +37,14 @@ export function asAmount(share) {
   return share.bytes === null ? "" : asBytes(share.bytes);
 }
 
+// A line's bytes at the peak, by the phase that made them.
+export function asPhases({ phases, peak }) {
+  return Object.entries(phases)
+    .sort(([, a], [, b]) => b - a)
+    .map(([phase, bytes]) => (bytes === peak ? phase : `${phase} ${asBytes(bytes)}`))
+    .join(", ");
+}
+
 export function siteLabel(site) {
   if (site.line) return `${site.file}:${site.line}`;
   if (!site.module) return "";
