@@ -9,6 +9,8 @@
 #define STEPS_TO_BE_STABLE 6
 #define WORK_TO_BE_STABLE 100
 #define PARTS_NAMED 4
+// Longer than a job waits for data or a checkpoint.
+#define IDLE_SECONDS 300
 
 static bool is_rising(struct rate rate) {
     return rate.per_step > 0 || rate.per_second > 0;
@@ -67,6 +69,17 @@ static void forecast(struct report *report) {
         report->steps_until_full = fmin(report->steps_until_full, room / rate.per_step);
         report->seconds_until_full = fmin(report->seconds_until_full, room / rate.per_second);
     }
+}
+
+// A server that waits for requests grows only when it gets one, so the clock foretells nothing.
+static void allow_for_idleness(const struct summary *run, struct report *report) {
+    double idle = ((double)run->duration_ns - (double)run->last_work_ns) / NS_PER_SECOND;
+    double step_seconds = report->growth.per_step / report->growth.per_second;
+    if (report->source || !run->work || idle < fmax(IDLE_SECONDS, 2 * step_seconds))
+        return;
+    report->seconds_until_full = NAN;
+    arrput(report->notices, text_format(&report->texts, "The job has been idle for the last %s.",
+                                        as_duration(idle).text));
 }
 
 static const char *growing_headline(struct report *report) {
@@ -261,6 +274,7 @@ void conclude(const struct evidence *evidence, struct report *report) {
     } else if (has_growth(report)) {
         report->verdict = VERDICT_GROWING;
         forecast(report);
+        allow_for_idleness(evidence->run, report);
         report->headline = growing_headline(report);
     } else {
         conclude_without_findings(evidence, report);

@@ -259,6 +259,8 @@ static void play(struct engine *engine, const struct event *event) {
         catch_up(engine, event);
     apply(engine, event);
     engine->now.work += work_in(event);
+    if (work_in(event))
+        engine->run.last_work_ns = event->time_ns;
     engine->run.duration_ns = MAX(engine->run.duration_ns, event->time_ns);
 }
 
@@ -300,6 +302,8 @@ HOT void play_common(struct engine *engine, const struct event *event, enum even
     else
         play_uses(engine, (uint32_t)event->name, 0, event->addresses, event->address_count);
     engine->now.work += kind != EVENT_FREE;
+    if (kind != EVENT_FREE)
+        engine->run.last_work_ns = event->time_ns;
     engine->run.duration_ns = MAX(engine->run.duration_ns, event->time_ns);
 }
 

@@ -97,16 +97,32 @@ struct match *matches_of(const struct summary *run, struct moved_function *moved
         }
     }
     struct match *matches = NULL;
+    uint32_t pass = 1;
+    bool was_backward = false;
     FOR_EACH (move, schedule.moves) {
         if (move->is_free)
             continue;
+        bool is_backward = schedule.blocks[move->block].phase == PHASE_BACKWARD;
+        pass += was_backward && !is_backward;
+        was_backward = is_backward;
         if (hmgeti(matches, keys[move->block]) < 0)
             hmputs(matches, (struct match){.key = keys[move->block]});
         struct match *match = hmgetp(matches, keys[move->block]);
+        if (match->last_pass != pass)
+            arrput(match->starts, (uint32_t)arrlen(match->blocks));
+        match->last_pass = pass;
         arrput(match->blocks, move->block);
     }
     arrfree(schedule.moves);
     return matches;
+}
+
+const uint32_t *match_block(const struct match *match, size_t pass, size_t place) {
+    if (pass >= arrlenu(match->starts))
+        return NULL;
+    size_t end =
+        pass + 1 < arrlenu(match->starts) ? match->starts[pass + 1] : arrlenu(match->blocks);
+    return match->starts[pass] + place < end ? &match->blocks[match->starts[pass] + place] : NULL;
 }
 
 double matches_difference(const struct match *first, struct match *second) {
@@ -117,7 +133,9 @@ double matches_difference(const struct match *first, struct match *second) {
 }
 
 void matches_destroy(struct match *matches) {
-    for (ptrdiff_t i = 0; i < hmlen(matches); i++)
+    for (ptrdiff_t i = 0; i < hmlen(matches); i++) {
         arrfree(matches[i].blocks);
+        arrfree(matches[i].starts);
+    }
     hmfree(matches);
 }

@@ -24,16 +24,17 @@ struct fitting {
     double bytes_by_power[MAX_POWER + 1];
 };
 
-// The `rank`th block of the match in each run that has so many. Returns their hash.
-static uint64_t gather_points(struct fitting *fitting, uint64_t key, size_t rank) {
+// The block at this place of the match, in each run that has one. Returns their hash.
+static uint64_t gather_points(struct fitting *fitting, uint64_t key, size_t pass, size_t place) {
     uint64_t hash = 0;
     arrfree(fitting->points);
     for (size_t run = 0; run < arrlenu(fitting->runs); run++) {
         const struct match *match =
             fitting->matches_by_run[run] ? hmgetp_null(fitting->matches_by_run[run], key) : NULL;
-        if (!match || rank >= arrlenu(match->blocks))
+        const uint32_t *block = match ? match_block(match, pass, place) : NULL;
+        if (!block)
             continue;
-        uint64_t bytes = fitting->runs[run].summary->history[match->blocks[rank]].requested_bytes;
+        uint64_t bytes = fitting->runs[run].summary->history[*block].requested_bytes;
         arrput(fitting->points, ((struct point){fitting->runs[run].size, (double)bytes}));
         hash = hash_with(hash_with(hash, run), bytes);
     }
@@ -61,9 +62,10 @@ static void learn_match(struct fitting *fitting, struct scaling *scaling, const 
             size_t points;
         } value;
     } *by_bytes = NULL;
-    for (size_t rank = 0; rank < arrlenu(match->blocks); rank++) {
+    for (size_t rank = 0, pass = 0; rank < arrlenu(match->blocks); rank++) {
+        pass += pass + 1 < arrlenu(match->starts) && rank == match->starts[pass + 1];
         uint64_t bytes = scaling->schedule.blocks[match->blocks[rank]].requested_bytes;
-        uint64_t hash = gather_points(fitting, match->key, rank);
+        uint64_t hash = gather_points(fitting, match->key, pass, rank - match->starts[pass]);
         struct precedent precedent = hmget(by_bytes, bytes);
         if (arrlenu(fitting->points) >= precedent.points) {
             precedent = (struct precedent){learn_curve(fitting, scaling, hash, usual_power),

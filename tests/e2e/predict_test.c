@@ -93,6 +93,19 @@ Test(fit, follows_a_transformer_whose_peak_moves_and_split_cuts_it) {
                  2);
 }
 
+// Above 150 pixels, the sums for the biases' gradients take scratch memory.
+Test(fit, matches_blocks_though_a_kernel_needs_scratch_only_at_the_larger_size) {
+    const int PIXELS[] = {100, 200, 1120};
+    for (size_t i = 0; i < COUNT_OF(PIXELS); i++) {
+        record("", with_torch(format("iou_meter.py fixed 6 %d", PIXELS[i])));
+        output_of(format("mv trace.db %d.db", PIXELS[i]));
+    }
+    json_t *real = parse(output_of(ANALYZER "report --json 1120.db"));
+    json_t *root =
+        parse(output_of(ANALYZER "fit --json --sizes 100,200 --predict 1120 100.db 200.db"));
+    assert_near(number_at(root, "peak_allocated"), number_at(real, "memory.peak_allocated"), 0.02);
+}
+
 Test(fit, warns_where_the_size_changes_how_many_blocks_there_are) {
     record_sizes("", "recurrent", "20,40");
     json_t *root = parse(output_of(ANALYZER "fit --json --sizes 20,40 --predict 400 20.db 40.db"));

@@ -30,9 +30,22 @@ Test(promises, a_folded_trace_of_format_1_is_read) {
     assert_contains(dump(at(root, "notices")), "was folded");
 }
 
-Test(promises, the_commands_in_the_manual_run) {
+Test(promises, the_commands_in_the_manual_print_what_it_shows) {
     skip_if_quick();
-    cr_assert_geq(strtol(output_of(SCRIPT("run_docs.py")), NULL, 10), 15);
+    const char *count = output_of(SCRIPT("run_docs.py") " \"$(\"$SOURCE/tools/env\" torch)\"");
+    cr_assert_geq(strtol(count, NULL, 10), 30);
+}
+
+#define TRANSFORMERS "\"$(\"$SOURCE/tools/env\" transformers)\""
+
+Test(promises, the_tutorial_leads_from_the_error_to_a_job_that_fits) {
+    skip_if_quick();
+    if (shell(TRANSFORMERS " -c 'from huggingface_hub import hf_hub_download as get; "
+                           "get(\"openai-community/gpt2\", \"model.safetensors\")'")
+            .status)
+        cr_skip_test("GPT-2 cannot be downloaded from the Hugging Face Hub");
+    const char *count = output_of(SCRIPT("run_docs.py") " " TRANSFORMERS " tutorial");
+    cr_assert_geq(strtol(count, NULL, 10), 4);
 }
 
 // answers.json has what the release that wrote each trace made of it, but for corrections.

@@ -31,6 +31,24 @@ Test(retained, gives_the_rate_and_when_the_card_is_full) {
     assert_equal(report->steps_until_full, 1024 - 224 - 300);
 }
 
+Test(retained, gives_no_time_until_full_for_a_job_that_has_gone_idle) {
+    story_begin(GIB);
+    leak(line(41), 300, MIB);
+    story_wait(600 * NS_PER_SECOND);
+    emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = 524 * MIB});
+    const struct report *report = story_report();
+    only_finding(report, "retained");
+    cr_assert(isnan(report->seconds_until_full) && report->steps_until_full > 0);
+}
+
+Test(retained, ignores_three_tensors_in_a_job_that_has_done_nothing_else) {
+    story_begin(GIB);
+    launch("fill", tensor(line(1), 32 * MIB), 0);
+    for (int i = 0; i < 3; i++)
+        launch("fill", tensor(line(2), 4 * MIB), 0);
+    assert_equal(story_report()->verdict, VERDICT_INCONCLUSIVE);
+}
+
 Test(retained, joins_one_computation_and_keeps_another_leak_apart) {
     story_begin(GIB);
     uint32_t lines[] = {line(1), line(2), line(3), line(4)};

@@ -54,7 +54,7 @@ static void print_coverage(struct page *page, const struct checkup *checkup) {
                           : checkup->trial.driver_version >= 12000 ? "-cu12"
                                                                    : "-cu11")
                  : "a GPU"},
-        {has_gpu, "the blocks in the pools of PyTorch, MindSpore and CuPy", "a GPU"},
+        {has_gpu, "the blocks inside frameworks' pools", "a GPU"},
         {checkup->has_nvml, "the context, other processes and the rest of the card",
          has_gpu ? "libnvidia-ml.so.1, from the driver" : "a GPU"},
         {checkup->tracer && checkup->python, "frameworks' compiles", "Python"},

@@ -17,6 +17,9 @@
 // is sampled at any point in a step.
 #define LEAST_SAMPLED_RISES 8
 
+// With less work than this, three tensors in a row are a job that is setting up.
+#define LEAST_WORK_FOR_FEW_RISES 20
+
 // Every pool has a few segments that are mostly empty.
 #define LEAST_WASTE_BYTES (128 * MIB)
 
@@ -123,6 +126,9 @@ static bool is_first_time(const struct loop *loop, const struct site *site,
     bool is_one_pass = site->passes && site->passes < LEAST_RISES;
     if (site->was_abandoned)
         return false;
+    if (run->work < LEAST_WORK_FOR_FEW_RISES && rise->trend.rises <= LEAST_RISES &&
+        loop->source != STEPS_RANGE && !run->failures.is_pending)
+        return true;
     if (info->server_pool && loop->source != STEPS_OPTIMIZER && loop->source != STEPS_RANGE)
         return true;
     // It was over before the job's model first ran.

@@ -202,6 +202,7 @@ struct summary {
 
     uint64_t work;
     uint64_t duration_ns;
+    uint64_t last_work_ns;
     uint64_t older_bytes; // allocated before the recording began
     uint64_t last_host_bytes;
     uint64_t first_layer_tick; // at which a layer was first called; 0 if none was
