@@ -1,5 +1,6 @@
 // A pool that we cannot see into shows only the blocks that it takes from the driver. Between one
-// segment and the next it used the earlier one up, which gives the hidden rate.
+// segment and the next it used the earlier one up, which gives the hidden rate. A block is a
+// pool's if a known framework's library took it, or if kernels use ever higher addresses in it.
 #pragma once
 
 #include "analyzer/diagnose/growth/trend.h"

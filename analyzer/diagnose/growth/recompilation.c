@@ -4,7 +4,7 @@
 
 #include "analyzer/base/containers.h"
 
-// With less work than this since a compiles began, time is the better measure of progress.
+// With less work than this since the compiles began, time is the better measure of progress.
 #define LEAST_PROGRESS 10
 // A cache that fills at random makes fewer than this share of its compiles in the second half.
 #define LATE_SHARE 0.2
@@ -21,7 +21,7 @@
 // Any job's first compile is a few times slower than the rest, but not this slow.
 #define LARGER 4
 #define LARGE_SECONDS 1.0
-// A site is a compiles's if this share of what it keeps was made during or after those compiles,
+// A site is a group's if this share of what it keeps was made during or after those compiles,
 #define TIED_SHARE 0.9
 // and "after" means something only if this share of the steps, or less, follow a compile.
 #define MOST_STEPS_AFTER 0.6

@@ -1,4 +1,8 @@
 // Which groups of compiles go on after warm-up, and which growing sites are theirs.
+//
+// Compiles are one graph's if they have the same engine, name and line. A compile inside another,
+// the load of its result and an autotuner's further tries are part of it. Progress is the job's
+// work on the device, or a log's other lines, or else the clock less the time spent compiling.
 #pragma once
 
 #include "analyzer/engine/summary/summary.h"

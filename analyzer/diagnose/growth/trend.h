@@ -1,5 +1,8 @@
 // Whether a series leaks: whether what it has gained stays, for longer than anything that it has
 // ever given back, while more keeps coming. It knows nothing of steps.
+//
+// It grows if its old memory has risen four times, or three times evenly or before a failure; has
+// not since been calm, as a full cache is; and is not slowing, as one that fills at random is.
 #pragma once
 
 #include <stdbool.h>

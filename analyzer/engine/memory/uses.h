@@ -1,4 +1,6 @@
-// Which kernels used which blocks, and whose blocks were computed from whose.
+// Which kernels used which blocks, and whose blocks were computed from whose. The first use is
+// taken as the writer. PyTorch's foreach kernels carry many stale addresses, so they count only as
+// the first use of a recent block, at its start.
 #pragma once
 
 #include "analyzer/engine/memory/live_memory.h"

@@ -1,4 +1,7 @@
-// The blocks that are alive at a step model's moment, long after their last use.
+// The blocks that are alive at a step model's moment, long after their last use: a whole step has
+// passed with no kernel or copy touching them. So is what the current pass has not touched, unless
+// it is being trained or may be waiting for the loss or the backward pass; and all of an earlier
+// model, if the job dies while it loads the next.
 #pragma once
 
 #include "analyzer/predict/need/step_model.h"
