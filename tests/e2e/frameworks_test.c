@@ -44,7 +44,7 @@ Test(paddle, names_a_shape_storm) {
 
 Test(paddle, names_a_rebuilt_network_and_accepts_one_built_once) {
     assert_recompile(run("paddle", "rebuilt bytecode"), "paddle_cases.py", "call", 12, "rebuilt");
-    assert_verdict(run("paddle", "fixed bytecode"), "inconclusive", 0);
+    assert_verdict(run("paddle", "fixed bytecode"), "stable", 0);
 }
 
 Test(megengine, names_a_trace_made_in_a_loop_and_accepts_one_made_once) {

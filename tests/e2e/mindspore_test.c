@@ -39,7 +39,7 @@ static void assert_stairs(const char *environment) {
     assert_recompile(root, "mindspore_cases.py", "round", 32, "rebuilt");
     assert_equal(number_at(root, "findings.0.compiles.bytes_per_compile"), GIB / 8);
     assert_contains(text_at(root, "findings.0.fix"), "build the cell and its optimizer once");
-    assert_contains(text_at(root, "summary"), "About 94 more will fill it");
+    assert_contains(text_at(root, "summary"), "About 95 more will fill it");
     cr_assert_str_eq(text_at(root, "findings.1.summary"), "The pool grows in blocks of 1024 MiB");
     assert_near(json_number_value(at(root, "findings.1.stairs.compiles_between")), 8, 0);
     assert_lacks(outcome.err, "[INFO]");

@@ -21,6 +21,7 @@ QUESTIONS = [
     ["diff", HOLDERS, COMPILES],
     ["check", HOLDERS],
     ["watch", "--once", HOLDERS],
+    ["simulate", "--no-sandbox", "--", sys.executable, SOURCE / "tests/scenarios/bare_python.py"],
 ]
 
 
@@ -49,6 +50,8 @@ def promises():
         yield from (f"flag {command} {flag}" for pair in options for flag in pair if flag)
     for command, *words in QUESTIONS:
         answer = json.loads(run(BUILD / "analyzer", command, "--json", *words) or "null")
+        if command == "simulate":
+            answer = {"simulation": answer["simulation"]}
         found = set(keys(answer, command))
         yield from (f"key {key}" for key in found if command != "watch" or key.count(".") == 1)
     for name in run("nm", "-D", "--defined-only", "-j", BUILD / "libtracer.so").split():

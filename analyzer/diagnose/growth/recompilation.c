@@ -186,6 +186,20 @@ static bool counts_what_comes_after(const struct recompilation *recompilation,
             framework_of(recompilation->compiles->key.engine)->keeps_graphs_in_pool);
 }
 
+// The weights of a network that is rebuilt are made before its compile, whose cache then keeps
+// them.
+static bool is_kept_by_compiler(const struct recompilation *recompilation,
+                                const struct site *site) {
+    const char *package = framework_of(recompilation->compiles->key.engine)->key;
+    FOR_EACH (holder, site->holders) {
+        const char *path = recompilation->loop->run->trace->strings[holder->key.path];
+        if (recompilation->cause == CAUSE_REBUILT && package && starts_with(path, package) &&
+            path[strlen(package)] == '.' && 2 * holder->most.bytes > site->most_at_scan)
+            return true;
+    }
+    return false;
+}
+
 struct recompilation *recompilation_of_site(const struct loop *loop,
                                             struct recompilation *recompilations, uint32_t site) {
     const struct site *made = &loop->run->sites[site];
@@ -196,7 +210,8 @@ struct recompilation *recompilation_of_site(const struct loop *loop,
         // What a line compiles, it has to load.
         uint32_t line =
             loop->run->trace->stacks[loop->run->stacks[made->key.shown_stack].own].frame;
-        if (made->key.makes == OBJECT_MODULE && line && line == each->compiles->key.frame)
+        if ((made->key.makes == OBJECT_MODULE && line && line == each->compiles->key.frame) ||
+            is_kept_by_compiler(each, made))
             return each;
         FOR_EACH (tally, made->survivors.compiles) {
             uint64_t tied =

@@ -9,9 +9,9 @@
 #include "tracer/sources/cuda/calls/contexts.h"
 #include "tracer/sources/cuda/calls/driver_call.h"
 #include "tracer/sources/cuda/calls/locations.h"
+#include "tracer/sources/cuda/calls/nccl.h"
 #include "tracer/sources/cuda/cupti/activity.h"
 #include "tracer/sources/cuda/kernels/arguments.h"
-#include "tracer/sources/cuda/nccl.h"
 #include "tracer/stacks/stack.h"
 
 static _Atomic bool has_host_pool;

@@ -1,4 +1,4 @@
-#include "tracer/sources/cuda/nccl.h"
+#include "tracer/sources/cuda/calls/nccl.h"
 
 #include <stdatomic.h>
 
