@@ -46,7 +46,7 @@ IN_PLACE_OF = {
     r"^vramtrace check .*?(?= *(#|$))": r"\g<0> || [ $? = 1 ]",
     r"vramtrace simulate": r"\g<0> --no-sandbox",
     r"/path/to": str(BUILD),
-    r"^(vramtrace metrics --listen) \S+(.*)": r"timeout 1 \1 0\2 || [ $? = 124 ]",
+    r"^(vramtrace metrics --listen) \S+( \S+)": r"timeout 1 \1 0\2 || [ $? = 124 ]",
     r"^vramtrace inspect 4242": "vramtrace run -o now.db -- $TORCH serve.py >/dev/null & "
     "until [ -e ready -a -s now.db ]; do sleep 0.1; done; vramtrace inspect $!; touch stop; wait",
 }
@@ -92,7 +92,7 @@ def shows(output, shown):
 def run(language, block, shown, outputs):
     for pattern, replacement in IN_PLACE_OF.items():
         block = re.sub(pattern, replacement, block, flags=re.M)
-    python = PYTHON if IS_TUTORIAL or "simulate" in block else WARM_PYTHON
+    python = PYTHON if IS_TUTORIAL or re.search("simulate|doctor", block) else WARM_PYTHON
     if not shown and not IS_TUTORIAL:
         python = sys.executable
         shutil.copy(SCENARIOS / "bare_python.py", "here/train.py")
@@ -117,7 +117,7 @@ os.environ.update(
 )
 prepare(Path("files"))
 count, faults, outputs = 0, [], {}
-for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]:
+for page in dict.fromkeys([TUTORIAL, SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]):
     text = page.read_text()
     for index, (language, block, shown) in enumerate(BLOCK.findall(text)):
         if page != TUTORIAL or not index:
