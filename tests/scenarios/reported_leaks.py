@@ -13,7 +13,7 @@ from training import run
 
 
 def summed_likelihood():
-    """pytorch/pytorch 1840. The backward pass frees what the graph saved, so only the host grows."""
+    """pytorch/pytorch 1840. The backward pass frees what the graph saved, so only RAM grows."""
     lstm = nn.LSTM(64, 128, batch_first=True).cuda()
     tags = nn.Linear(128, 12).cuda()
     optimizer = torch.optim.SGD([*lstm.parameters(), *tags.parameters()], lr=0.01)

@@ -3,6 +3,7 @@
 import sys
 
 import torch
+
 from stand_ins.vllm.v1.worker.gpu_worker import Worker
 
 case = sys.argv[1]

@@ -4,6 +4,7 @@ import itertools
 import sys
 
 import torch
+
 from building_blocks import mlp, update
 
 

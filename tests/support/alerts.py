@@ -1,5 +1,5 @@
-"""A real Prometheus, with the rule that is shipped, watches a leaking job and a healthy one. Then it
-answers each query of the dashboard. usage: alerts.py SOURCE BUILD
+"""A real Prometheus, with the rule that is shipped, watches a leaking job and a healthy one. Then
+it answers each query of the dashboard. usage: alerts.py SOURCE BUILD
 """
 
 import json

@@ -124,7 +124,7 @@ for page in dict.fromkeys([TUTORIAL, SOURCE / "README.md", *sorted(SOURCE.glob("
             shutil.rmtree("here", ignore_errors=True)
             shutil.copytree("files", "here")
         block = ELSEWHERE.sub("", block)
-        if block and IS_TUTORIAL == (page == TUTORIAL or "finetune.py" in block):
+        if block and (page == TUTORIAL or "finetune.py" in block) == IS_TUTORIAL:
             count += 1
             if fault := run(language, block, shown, outputs):
                 faults.append(f"{page.name}:\n{fault}")

@@ -142,7 +142,8 @@ check_frameworks() {
 check_pool() {
     find_python "$1" "$2" || return
     ((!is_simulated)) ||
-        local -x LD_LIBRARY_PATH=$root/build/sim$("$python" "$root/tests/support/cuda_wheels.py")
+        local -x LD_LIBRARY_PATH
+        LD_LIBRARY_PATH=$root/build/sim$("$python" "$root/tests/support/cuda_wheels.py")
     if [[ $1 == onnxruntime ]]; then
         under_run arena "$python" "$scenarios/onnxruntime_cases.py" shapes &&
             judge arena growing pool-growth run

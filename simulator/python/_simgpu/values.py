@@ -50,7 +50,7 @@ def is_small(tensor: Tensor, elements: int | None = None) -> bool:
 
 
 def is_real_number(tensor: Tensor) -> bool:
-    return tensor.dtype.is_floating_point or tensor.dtype.is_complex
+    return bool(tensor.dtype.is_floating_point or tensor.dtype.is_complex)
 
 
 def stand_in(tensor: Tensor) -> Tensor:

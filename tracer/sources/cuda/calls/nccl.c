@@ -60,7 +60,9 @@ void nccl_record_communicator(void) {
 
 static uint64_t begin_making(void) {
     in_use = 0;
-    return making = ++count;
+    uint64_t number = ++count;
+    making = number;
+    return number;
 }
 
 // X(function, the communicator's parameter). All take up to nine integers or pointers.
