@@ -68,6 +68,8 @@ Test(host, a_pinned_leak_has_its_line_and_holder) {
 
 Test(host, pinned_memory_that_is_reused_is_stable) {
     assert_verdict(report_of("", with_torch("beside_the_card.py pinned_fixed")), "stable", 0);
+    assert_verdict(report_of("", with_torch("beside_the_card.py pinned_in_five_sizes")), "stable",
+                   0);
     assert_verdict(report_of("", with_torch("beside_the_card.py loader_with_pinning")), "stable",
                    0);
 }

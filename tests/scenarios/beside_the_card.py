@@ -26,6 +26,17 @@ def pinned_fixed():
     pinned_leak(False)
 
 
+def pinned_in_five_sizes():
+    """The pool keeps one block of each, and the last size comes late."""
+    weight = torch.ones(1, device="cuda", requires_grad=True)
+    optimizer = torch.optim.SGD([weight])
+    for step in range(STEPS):
+        x = torch.empty(1 << (16 + step // 8), pin_memory=True).to("cuda", non_blocking=True)
+        (x * weight).sum().backward()
+        optimizer.step()
+        torch.cuda.synchronize()
+
+
 def loader_with_pinning():
     rows = [torch.ones(1000 + index * 37 % 9000) for index in range(300)]
     for _ in range(3):

@@ -131,6 +131,10 @@ static bool is_first_time(const struct loop *loop, const struct site *site,
         return true;
     if (info->server_pool && loop->source != STEPS_OPTIMIZER && loop->source != STEPS_RANGE)
         return true;
+    // A pool of pinned memory keeps a block for each size, and for each transfer under way.
+    if (is_pinned(site->key.origin) && rise->trend.rises < LEAST_SWELLINGS &&
+        !run->host.refused_bytes)
+        return true;
     // It was over before the job's model first ran.
     if (rise->trend.last.tick < run->first_layer_tick &&
         series_at(&site->held, run->first_layer_tick).amount >= series_last(&site->held))
