@@ -73,6 +73,10 @@ Test(post_mortem, two_passes_through_many_layers_are_too_few_to_judge) {
                    "inconclusive", 0);
 }
 
+Test(post_mortem, does_not_take_the_loading_of_weights_for_growth) {
+    assert_verdict(report_of("", with_torch("squeezed.py stops_after_loading")), "inconclusive", 0);
+}
+
 Test(post_mortem, tells_the_jobs_own_limit_from_a_full_card) {
     assert_contains(text_at(died("", "capped", "peak"), "oom.explanation"),
                     "a limit set in the job");

@@ -170,6 +170,15 @@ Test(simulate, runs_trl_with_adapters_and_holds_back_its_push) {
     assert_lacks(dump(at(root, "simulation.not_reached")), "evaluation");
 }
 
+Test(simulate, runs_a_layer_in_pytorch_when_its_kernel_cannot_be_fetched) {
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    setenv("HF_HOME", "empty", 1);
+    json_t *root = answer_of(
+        ANYWHERE, with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0,
+        NULL);
+    assert_contains(dump(at(root, "simulation.assumptions")), "more memory: NewGELU.");
+}
+
 Test(simulate, runs_generation_experts_timm_and_diffusers) {
     const char *output;
     answer_of(ANYWHERE "--steps 1000",

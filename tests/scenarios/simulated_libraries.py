@@ -1,12 +1,9 @@
 """Libraries whose control flow depends on values. usage: simulated_libraries.py CASE"""
 
-import os
 import sys
 
 import torch
-
-os.environ["USE_HUB_KERNELS"] = "0"
-import transformers  # noqa: E402
+import transformers
 
 SMALL = dict(vocab_size=512, hidden_size=64, intermediate_size=128, num_hidden_layers=2)
 SMALL |= dict(num_attention_heads=4, num_key_value_heads=2)
@@ -31,6 +28,12 @@ def fine_tuning():
         ),
         peft_config=peft.LoraConfig(task_type="CAUSAL_LM"),
     ).train()
+
+
+def hub_out_of_reach():
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(n_layer=1, n_embd=48)).cuda()
+    model.set_use_kernels(True)
+    model(torch.ones(2, 8, dtype=torch.long, device="cuda"))
 
 
 def others():

@@ -114,6 +114,11 @@ def two_passes_through_many_layers():
     train_deep(64, 2)
 
 
+def stops_after_loading():
+    nn.Sequential(*(nn.Linear(256, 256) for _ in range(100))).cuda()
+    torch.ones(8, device="cuda").cumsum(0)
+
+
 def large_model():
     count = torch.cuda.mem_get_info()[0] // (60 * MIB)
     nn.Sequential(*(nn.Linear(4096, 4096, device="cuda") for _ in range(count)))  # mark: weights
@@ -184,6 +189,7 @@ run(
     large_batch,
     first_pass_through_many_layers,
     two_passes_through_many_layers,
+    stops_after_loading,
     large_model,
     checkpoint_on_the_first_device,
     loader_thread_with_no_device,

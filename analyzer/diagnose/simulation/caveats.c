@@ -45,6 +45,10 @@ static void add_assumptions(struct simulation *simulation) {
     if (notes->of_kind[NOTE_EVEN])
         ASSUME("topk chose evenly among scores that were not computed. In a mixture of experts, "
                "each got the same number of tokens.");
+    if (notes->of_kind[NOTE_NO_KERNEL])
+        ASSUME("Kernels could not be fetched from the Hugging Face Hub, so these layers ran in "
+               "plain PyTorch, which may take more memory: %s.",
+               joined(simulation, NOTE_NO_KERNEL));
     if (notes->of_kind[NOTE_CONVOLUTION])
         ASSUME("cuDNN's workspaces are estimates, of up to %s.",
                as_bytes((double)notes_largest(notes, NOTE_CONVOLUTION)).text);

@@ -29,7 +29,7 @@ void step_finder_clear(struct step_finder *finder) {
     repeats_deinit(&finder->repeats);
     passes_deinit(&finder->passes);
     finder->clearings++;
-    finder->work = finder->script_work = 0;
+    finder->work = finder->loading_work = finder->script_work = 0;
     finder->certain = STEPS_NONE;
     finder->has_ample_line = false;
 }
@@ -144,6 +144,7 @@ void step_finder_add(struct step_finder *finder, const struct event *event, stru
         return;
     if (is_work(event))
         candidate_add_step(&finder->pieces_of_work, now);
+    finder->loading_work += is_work(event) && info->in_loading;
     if (is_torch_stream || info->in_loading || info->in_loader)
         return;
     repeats_add(&finder->repeats, event, now);
@@ -204,5 +205,7 @@ struct step_choice step_finder_choose(const struct step_finder *finder) {
     if ((is_shallow || finder->optimizer) && !finder->repeats.graphs_made &&
         finder->script_work * 2 < finder->work)
         return (struct step_choice){.has_only_layers = true};
-    return repeats_choose(&finder->repeats, finder->work);
+    struct step_choice choice = repeats_choose(&finder->repeats, finder->work);
+    choice.has_only_layers = !choice.candidate && finder->loading_work > finder->work;
+    return choice;
 }

@@ -28,7 +28,8 @@ struct step_finder {
     struct passes passes;
     struct candidate *pieces_of_work;
     uint64_t work;
-    uint64_t script_work; // from Python, outside any layer or optimizer
+    uint64_t loading_work; // not part of `work`
+    uint64_t script_work;  // from Python, outside any layer or optimizer
 
     // A source that is this good has come to stay, so worse ones are no longer followed.
     enum step_source certain;

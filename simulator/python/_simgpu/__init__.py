@@ -24,6 +24,7 @@ def start() -> None:
     patch_after_import("jax._src.hardware_utils", "jax_hardware.show_gpu")
     if os.environ.get("SIMGPU_NOTES"):
         patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
+        patch_after_import("kernels._internals.layer.layer", "hub_kernels.fall_back")
     if os.environ.get("SIMGPU_RANK"):
         patch_after_import("torch.distributed.distributed_c10d", "one_rank.patch_groups")
         patch_after_import("torch.distributed.distributed_c10d", "peers.patch_objects")
