@@ -3,9 +3,10 @@
 
 # judge NAME VERDICT KIND MARK: the first finding must be of that kind, at that line.
 judge() {
-    local mark
-    mark=$(figure <(sed -n '/"findings"/,$p' "$1.json") source | sed -n 's/.*mark: //p')
-    expect "$1" "$(xargs <<<"$(figure "$1.json" verdict) $(figure "$1.json" kind) $mark")" \
+    local findings mark
+    findings=$(sed -n '/^ "findings": \[$/,/^ \]/p' "$1.json")
+    mark=$(figure - source <<<"$findings" | sed -n 's/.*mark: //p')
+    expect "$1" "$(xargs <<<"$(figure "$1.json" verdict) $(figure - kind <<<"$findings") $mark")" \
         "$(xargs <<<"$2 $3 $4")"
 }
 
@@ -141,9 +142,10 @@ check_frameworks() {
 # check_pool NAME ENVIRONMENT: a leak is named at its line, and the totals are the framework's own.
 check_pool() {
     find_python "$1" "$2" || return
-    ((!is_simulated)) ||
+    if ((is_simulated)); then
         local -x LD_LIBRARY_PATH
         LD_LIBRARY_PATH=$root/build/sim$("$python" "$root/tests/support/cuda_wheels.py")
+    fi
     if [[ $1 == onnxruntime ]]; then
         under_run arena "$python" "$scenarios/onnxruntime_cases.py" shapes &&
             judge arena growing pool-growth run
