@@ -4,7 +4,7 @@
 # judge NAME VERDICT KIND MARK: the first finding must be of that kind, at that line.
 judge() {
     local findings mark
-    findings=$(sed -n '/^ "findings": \[$/,/^ \]/p' "$1.json")
+    findings=$(sed -n '/"findings"/,/"devices"/p' "$1.json")
     mark=$(figure - source <<<"$findings" | sed -n 's/.*mark: //p')
     expect "$1" "$(xargs <<<"$(figure "$1.json" verdict) $(figure - kind <<<"$findings") $mark")" \
         "$(xargs <<<"$2 $3 $4")"
