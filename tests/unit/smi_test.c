@@ -80,7 +80,16 @@ Test(smi, a_short_log_is_inconclusive_and_a_cut_line_is_left_out) {
     assert_contains(notices_of(report), "cut short");
 }
 
+Test(smi, the_last_process_counts_if_its_row_is_whole) {
+    const char *rows = "timestamp, pid, used_gpu_memory [MiB]\n"
+                       "2026/01/03 10:00:00.000, 7, 2000 MiB\n2026/01/03 10:00:00.000, 8, 900 MiB\n"
+                       "2026/01/03 10:00:05.000, 7, 2100 MiB\n2026/01/03 10:00:05.000, 8, 9";
+    assert_equal(read_text(format("%s00 MiB", rows))->memory.final_reserved, 3000 * MIB);
+    assert_equal(read_text(rows)->memory.final_reserved, 2900 * MIB);
+}
+
 Test(smi, says_what_is_ambiguous_or_missing) {
+    assert_refused("", 0, "is empty");
     const char *text = "2000 MiB, 6000 MiB, 8000 MiB\n3000 MiB, 5000 MiB, 8000 MiB\n";
     assert_refused(text, strlen(text), "column 1 or column 2 could be");
     text = "# gpu   pwr    sm   mem\n    0    43     0     0\n";

@@ -96,6 +96,8 @@ static void finish_pending(struct log_sink *sink) {
 
 bool log_read(struct log_sink *sink, struct stream *stream, const char *path, int year,
               struct error *error) {
+    size_t head_bytes;
+    stream_head(stream, &head_bytes);
     struct text_lines *lines = text_lines_open(stream, path, error);
     struct error damage;
     if (!lines) {
@@ -113,6 +115,8 @@ bool log_read(struct log_sink *sink, struct stream *stream, const char *path, in
     oom_reader_flush(&sink->failure);
     bool has_failure = oom_reader_found(&sink->failure) > failures_before;
     bool is_unknown = !reading.has_compiles && !has_failure;
+    if (!head_bytes && is_whole)
+        return fail(error, "%s is empty", path);
     if (is_unknown && (ends_with(path, ".nsys-rep") || ends_with(path, ".qdrep")))
         return nsight_refuse_report(path, error);
     if (is_unknown && sink->failure.unknown_lines)

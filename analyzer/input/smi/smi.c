@@ -21,7 +21,7 @@ static void explain_limits(const struct smi_reading *reading) {
     builder_lack(builder, LACK_ALLOCATED | LACK_KERNELS | LACK_TEARDOWN |
                               (samples->clock.has_started ? 0 : LACK_CLOCK));
     if (reading->is_cut)
-        builder_notice(builder, "The log is cut short, and its last line was left out");
+        builder_notice(builder, "The log is cut short, and its last sample was left out");
     if (layout->is_guessed)
         builder_notice(builder, "With no heading, column %d is taken to be the memory in use",
                        layout->columns[COLUMN_USED] + 1);
@@ -53,6 +53,9 @@ static bool read_log(struct stream *stream, struct builder *builder, struct erro
     for (struct text_line line; pasted_text_next(lines, &line);)
         builder_count(builder, READERS[layout->form](reading, line), line.text);
     text_lines_close(lines);
+    // Without one of its processes, the last sum would be too low.
+    if (reading->is_cut && reading->samples.count)
+        arrfree(reading->samples.query);
     samples_finish(&reading->samples);
     explain_limits(reading);
     return reading->samples.count ||

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analyzer/base/text.h"
 #include "analyzer/input/smi/smi_forms.h"
 #include "schema/basics.h"
 
@@ -24,14 +25,16 @@ static bool has_figures(const struct cells *cells) {
     return false;
 }
 
-// A last line with no end may have lost cells, or digits.
+// A last line with no end may have lost cells; or digits, unless a unit follows them.
 static bool is_cut_short(struct smi_reading *reading, struct text_line line) {
     const struct smi_layout *layout = &reading->layout;
-    size_t last_size = strlen(reading->cells.items[reading->cells.count - 1]);
+    const char *last = reading->cells.items[reading->cells.count - 1];
+    size_t last_size = strlen(last);
     bool ends_in_size = layout->columns[COLUMN_USED] + 1 == (int)layout->cell_count ||
                         layout->columns[COLUMN_TOTAL] + 1 == (int)layout->cell_count;
-    reading->is_cut = line.is_cut && (reading->cells.count < layout->cell_count ||
-                                      (ends_in_size && last_size < reading->last_size));
+    reading->is_cut =
+        line.is_cut && (reading->cells.count < layout->cell_count ||
+                        (ends_in_size && !ends_with(last, "B") && last_size < reading->last_size));
     reading->last_size = last_size;
     return reading->is_cut;
 }
