@@ -25,8 +25,8 @@ os.environ.update(PYTHONPYCACHEPREFIX=str(BUILD / "pycache"), VRAMTRACE_PROGRESS
 
 
 def simulated(*command: object) -> list[str]:
-    """The command may begin with NAME=value."""
-    return [str(BUILD / "simgpu"), "--", "env", *map(str, command)]
+    """The command may begin with NAME=value. Following values would swamp what is measured."""
+    return [str(BUILD / "simgpu"), "--no-values", "--", "env", *map(str, command)]
 
 
 def report(*inputs: object) -> Any:
