@@ -11,6 +11,8 @@
 #define HOST_PID_OFFSET 3000000
 #define OTHER_PID 4000001
 #define SLOW_CALL_US 5000
+// Newer than any that a job may ask for.
+#define DRIVER_VERSION "999.0.0"
 
 struct nvmlDevice_st {
     char unused;
@@ -74,6 +76,20 @@ nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) {
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) {
+    return nvmlSystemGetCudaDriverVersion_v2(version);
+}
+
+static nvmlReturn_t give_text(char *out, unsigned size, const char *text) {
+    return WHEN_READY((unsigned)snprintf(out, size, "%s", text) < size
+                          ? NVML_SUCCESS
+                          : NVML_ERROR_INSUFFICIENT_SIZE);
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
+    return give_text(version, size, DRIVER_VERSION);
+}
+
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
     return WHEN_READY((*count = (unsigned)sim_settings()->installed, NVML_SUCCESS));
 }
@@ -91,6 +107,26 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvmlDevice_t *device) {
     const char *bus = strchr(id, ':');
     return get_handle(bus ? strtol(bus + 1, NULL, 16) - 1 : -1, device);
+}
+
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index) {
+    *index = (unsigned)(sim_settings()->installed - 1 - slot_of(device));
+    return WHEN_READY(NVML_SUCCESS);
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size) {
+    return give_text(name, size, sim_settings()->card.name);
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor) {
+    *major = sim_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    *minor = sim_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    return WHEN_READY(NVML_SUCCESS);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *rates) {
+    *rates = (nvmlUtilization_t){0};
+    return WHEN_READY(NVML_SUCCESS);
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *text, unsigned size) {

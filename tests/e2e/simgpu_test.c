@@ -37,6 +37,12 @@ Test(simgpu, is_awkward_towards_a_tool_that_behaves) {
                                   "records out of order\nrecords without times\n");
 }
 
+Test(simgpu, tells_a_launcher_about_the_card_through_nvml) {
+    cr_assert_str_eq(output_of("\"$BUILD/simgpu\" --card T4 --devices 2 -- "
+                               "python3 \"$SCENARIOS/asks_nvml.py\""),
+                     "1 Tesla T4 7 5 0\n");
+}
+
 Test(simgpu, refuses_bad_options) {
     const char *options[] = {"--capacity 4XB", "--capacity -1", "--devices 0", "--quirk none"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
