@@ -85,8 +85,8 @@ Test(advice, a_small_view_keeps_its_base) {
 static void assert_answers(const char *scenario) {
     with_torch("");
     assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "
-                                     "--board \"$SCENARIOS/reported.txt\"",
-                                     scenario)),
+                                     "--board \"$SCENARIOS/reported.txt\" --every %d",
+                                     scenario, getenv("ALL_TESTS") ? 1 : 5)),
                     "right first findings");
 }
 

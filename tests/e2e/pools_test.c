@@ -1,5 +1,5 @@
 // The pools of the other frameworks, on their real wheels: TensorFlow, JAX and ONNX Runtime on the
-// simulated device; Paddle, MegEngine and MindSpore on the CPU. OLD_RELEASES=1 adds older ones.
+// simulated device; Paddle, MegEngine and MindSpore on the CPU. tools/test --all adds older ones.
 #include "tests/support/job.h"
 
 SCRATCH_SUITE(pools);
@@ -47,8 +47,6 @@ FRAMEWORK(mindspore, "mindspore")
 
 #define OLD_RELEASE(name, environment) \
     Test(old_pools, name) { \
-        if (!getenv("OLD_RELEASES")) \
-            cr_skip_test("set OLD_RELEASES=1"); \
         assert_leak(environment, #name, true); \
         assert_fixed(environment, #name); \
     }

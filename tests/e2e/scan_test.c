@@ -74,7 +74,7 @@ Test(scan, changes_nothing_that_a_pytorch_program_can_see) {
 
 // They mostly sleep, so all four run at once.
 Test(scan, passes_cpythons_own_tests_of_what_it_could_disturb) {
-    skip_if_quick();
+    skip_unless_all();
     if (shell("python3 -c 'import test.test_gc'").status)
         cr_skip_test("this python3 has no test package");
     const char *modules[] = {"test_gc", "test_threading", "test_signal", "test_weakref"};

@@ -65,7 +65,15 @@ const char *with_cold_torch(const char *script_and_arguments) {
     return format(TORCH_PYTHON "\"$SCENARIOS\"/%s", script_and_arguments);
 }
 
+void skip_unless_all(void) {
+    if (!getenv("ALL_TESTS"))
+        cr_skip_test("only under tools/test --all");
+}
+
 const char *with_framework(const char *environment, const char *script_and_arguments) {
+    // An old release's environment has its number in its name.
+    if (strchr(environment, '.'))
+        skip_unless_all();
     struct outcome found = shell(format("\"$SOURCE/tools/env\" %s", environment));
     if (found.status == NO_PYTHON)
         cr_skip_test("%s", found.err);

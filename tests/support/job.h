@@ -14,6 +14,8 @@ struct outcome {
 
 // For a test that takes seconds. One that asks for a framework or another Python is skipped too.
 void skip_if_quick(void);
+// For the slowest tests, which would take CI past its half hour.
+void skip_unless_all(void);
 
 struct outcome shell(const char *command);
 // The same, and it must succeed.

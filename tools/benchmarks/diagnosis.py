@@ -138,6 +138,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench diagnosis", description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="default: 1")
     parser.add_argument("--only", default="", help="a pattern for the environment and command")
+    parser.add_argument("--every", type=int, default=1, help="only one row in so many")
     parser.add_argument("--board", type=Path, default=SCENARIOS / "scoreboard.txt")
     parser.add_argument("--folded", action="store_true", help="fold each trace first")
     options = parser.parse_args()
@@ -145,7 +146,7 @@ def main() -> int:
         r
         for r in read_rows(options.board)
         if re.search(options.only, f"{r.environment} {r.command}")
-    ]
+    ][:: options.every]
     if not rows:
         parser.error("no scenario matches")
     scores = []

@@ -116,7 +116,7 @@ bool log_read(struct log_sink *sink, struct stream *stream, const char *path, in
     bool has_failure = oom_reader_found(&sink->failure) > failures_before;
     bool is_unknown = !reading.has_compiles && !has_failure;
     if (!head_bytes && is_whole)
-        return fail(error, "%s is empty", path);
+        return fail(error, "%s is empty. For a log of compiles, run the job with " SETTINGS, path);
     if (is_unknown && (ends_with(path, ".nsys-rep") || ends_with(path, ".qdrep")))
         return nsight_refuse_report(path, error);
     if (is_unknown && sink->failure.unknown_lines)
