@@ -80,7 +80,7 @@ Test(pools, jax_ties_what_an_executable_keeps_to_its_compile) {
     json_t *root = run("jax-cuda", "jax_cases.py constants", NULL);
     assert_recompile(root, "jax_cases.py", "constants", 20, "rebuilt");
     // The constants and a little code, as estimated from NVML's samples.
-    assert_near(number_at(root, "findings.0.compiles.bytes_per_compile"), 9 * MIB / 8, 0.25);
+    assert_near(number_at(root, "findings.0.compiles.bytes_per_compile"), 1.125 * MIB, 0.25);
 }
 
 Test(pools, jax_and_pytorch_share_one_ledger) {
