@@ -83,7 +83,7 @@ Test(advice, a_small_view_keeps_its_base) {
 }
 
 static void assert_answers(const char *scenario) {
-    with_torch("");
+    skip_if_quick();
     assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "
                                      "--board \"$SCENARIOS/reported.txt\" --every %d",
                                      scenario, getenv("ALL_TESTS") ? 1 : 5)),

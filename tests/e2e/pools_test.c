@@ -54,7 +54,6 @@ FRAMEWORK(mindspore, "mindspore")
 OLD_RELEASE(tensorflow, "tensorflow-2.18")
 OLD_RELEASE(jax, "jax-0.4")
 OLD_RELEASE(paddle, "paddle-2.6")
-OLD_RELEASE(mindspore, "mindspore-2.7")
 
 Test(pools, tensorflow_runs_out_at_an_operation) {
     const char *job = with_framework("tensorflow", "pool_jobs.py tensorflow runs_out");
