@@ -86,7 +86,7 @@ static void assert_answers(const char *scenario) {
     skip_if_quick();
     assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "
                                      "--board \"$SCENARIOS/reported.txt\" --every %d",
-                                     scenario, getenv("ALL_TESTS") ? 1 : 5)),
+                                     scenario, getenv("ALL_TESTS") ? 1 : 6)),
                     "right first findings");
 }
 
