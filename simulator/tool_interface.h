@@ -66,7 +66,6 @@ void sim_count_flush(void);
 uint64_t sim_process_bytes(int device);
 uint64_t sim_other_process_bytes(void);
 CUuuid sim_slot_uuid(int slot);
-int sim_attribute(CUdevice_attribute attribute);
 // 86 for 8.6.
 int sim_compute_capability(void);
 

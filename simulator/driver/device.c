@@ -76,13 +76,6 @@ static int attribute_of_architecture(CUdevice_attribute attribute) {
     }
 }
 
-int sim_attribute(CUdevice_attribute attribute) {
-    const struct calibration *card = &sim_settings()->card;
-    return attribute < CALIBRATION_ATTRIBUTES && card->has_attribute[attribute]
-               ? card->attributes[attribute]
-               : attribute_of_architecture(attribute);
-}
-
 #define ON_DEVICE(device, body) UNTRACED(is_device(device) ? (body) : CUDA_ERROR_INVALID_DEVICE)
 
 CUresult cuDeviceGetCount(int *count) {
@@ -96,8 +89,11 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
         return ON_DEVICE(device, ANSWER(value, sim_settings()->slots[device] + 1));
+    const struct calibration *card = &sim_settings()->card;
+    if (attribute < CALIBRATION_ATTRIBUTES && card->has_attribute[attribute])
+        return ON_DEVICE(device, ANSWER(value, card->attributes[attribute]));
     return ON_DEVICE(device, attribute < CU_DEVICE_ATTRIBUTE_MAX
-                                 ? ANSWER(value, sim_attribute(attribute))
+                                 ? ANSWER(value, attribute_of_architecture(attribute))
                                  : CUDA_ERROR_INVALID_VALUE);
 }
 
