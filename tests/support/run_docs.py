@@ -42,8 +42,8 @@ ERROR = (
     "8.78 GiB already allocated; 23.62 MiB free; 1.07 GiB cached)\n"
 )
 IN_PLACE_OF = {
-    # The trace has a leak, which is what a check is there to find.
-    r"^vramtrace check .*?(?= *(#|$))": r"\g<0> || [ $? = 1 ]",
+    # The job leaks. A check is there to find that, and simulate says so if it stops the job first.
+    r"^vramtrace (check|simulate) .*?(?= *(#|$))": r"\g<0> || [ $? = 1 ]",
     r"vramtrace simulate": r"\g<0> --no-sandbox",
     r"/path/to": str(BUILD),
     r"^(vramtrace metrics --listen) \S+( \S+)": r"timeout 1 \1 0\2 || [ $? = 124 ]",
