@@ -8,7 +8,7 @@ struct call_node {
     uint32_t parent;
     uint64_t events; // at this very stack
     uint64_t visits;
-    bool is_nested; // its line is one of its callers' too, so a thread here has arrived already
+    bool is_nested; // its line is one of its callers' too, so coming here is no visit
     bool is_last;   // no line that it calls can be chosen, so those are not followed
     // Its outermost caller that is such a one, or itself; as of this count of loops found.
     uint32_t followed;
@@ -77,8 +77,9 @@ static uint32_t followed(struct lines *lines, uint32_t index) {
 
 static void visit(struct lines *lines, const struct summary *run, struct call_node *node,
                   struct position *now) {
-    if (!node->is_nested)
-        candidate_add_step(&lines->arrivals[run->trace->stacks[node->stack].frame], now);
+    if (node->is_nested)
+        return;
+    candidate_add_step(&lines->arrivals[run->trace->stacks[node->stack].frame], now);
     if (++node->visits == SURE_VISITS &&
         (run->stacks[node->stack].module_entry ||
          frame_is_users(innermost_frame(run->trace, node->stack)))) {
