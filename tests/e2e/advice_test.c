@@ -82,6 +82,20 @@ Test(advice, a_small_view_keeps_its_base) {
     assert_contains(text_at(root, "findings.0.fix"), ".clone()");
 }
 
+Test(advice, a_graph_that_awaits_its_backward_pass_is_known_with_no_holder_scan) {
+    setenv("VRAMTRACE_HOLDERS", "0", 1);
+    const char *jobs[] = {"in_a_later_step", "in_the_first_step", "with_no_graph"};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        output_of("rm -f trace.db");
+        record("--capacity 1GiB", with_torch(format("squeezed.py many_calls_%s", jobs[i])));
+        json_t *root = report();
+        bool has_graph = strcmp(jobs[i], "with_no_graph") != 0;
+        assert_site(root, has_graph ? "peak" : "retained", "squeezed.py", "calls");
+        assert_contains(text_at(root, "findings.0.fix"),
+                        has_graph ? "call backward() on each" : "detach()");
+    }
+}
+
 static void assert_answers(const char *scenario) {
     skip_if_quick();
     assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "

@@ -176,7 +176,34 @@ def slices_of_large_outputs():
         firsts.append(torch.ones(4096, 256, device="cuda").relu()[0])
 
 
+def calls_before_each_update(counts, has_graph=True):
+    layers = [nn.Sequential(nn.Linear(256, 256), nn.Tanh()) for _ in range(3)]
+    model = nn.Sequential(*layers).cuda()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    batch = torch.ones(8192, 256, device="cuda")
+    for count in counts:
+        with torch.set_grad_enabled(has_graph):
+            outputs = [model(batch) for _ in range(count)]  # mark: calls
+        sum(output.sum() for output in outputs).backward()
+        optimizer.step()
+
+
+def many_calls_in_a_later_step():
+    calls_before_each_update([3, 5, 4, 3, 5, 4, 4, 500])
+
+
+def many_calls_in_the_first_step():
+    calls_before_each_update([500])
+
+
+def many_calls_with_no_graph():
+    calls_before_each_update([500], has_graph=False)
+
+
 run(
+    many_calls_in_a_later_step,
+    many_calls_in_the_first_step,
+    many_calls_with_no_graph,
     no_room_for_cublas,
     stream_for_each_epoch,
     slices_of_large_outputs,

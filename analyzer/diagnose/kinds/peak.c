@@ -176,9 +176,11 @@ static void name_cause(const struct forecast *forecast, struct finding *finding,
 
 static void name_open_graph(const struct summary *run, struct open_graph graph,
                             struct finding *finding, struct texts *texts) {
-    struct held_by held = holder_in_words(run, run->holders[graph.holder - 1], "", texts);
-    held.bytes = (int64_t)graph.bytes;
-    arrput(finding->holders, held);
+    if (graph.holder) {
+        struct held_by held = holder_in_words(run, run->holders[graph.holder - 1], "", texts);
+        held.bytes = (int64_t)graph.bytes;
+        arrput(finding->holders, held);
+    }
     finding->summary = "One step calls the model again and again before its backward pass, and "
                        "the graph does not fit";
     finding->evidence =

@@ -5,9 +5,8 @@
 #include "analyzer/predict/need/step_model.h"
 
 struct open_graph {
-    uint64_t bytes; // 0 if the job did not die that way
-    uint32_t holder;
-    uint32_t site;
+    uint64_t bytes;   // 0 if the job did not die that way
+    uint32_t holder;  // 0 if no scan met the graph
     bool has_trained; // earlier steps did the same, and had their backward pass
 };
 
