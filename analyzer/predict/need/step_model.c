@@ -23,7 +23,11 @@ static struct window window_of(const struct summary *run, uint32_t device, bool 
     if (loop_step_at(loop, window.moment) <= 2 * STEPS_BEFORE || !loop_has_steps(loop))
         loop = run->loops;
     uint64_t step = loop_has_steps(loop) ? loop_step_at(loop, window.moment) : 0;
-    window.from = step > STEPS_BEFORE ? start_of_step(loop->starts, step - STEPS_BEFORE).tick : 0;
+    // With an optimizer that has yet to run, what repeats may be the parts of its first step.
+    bool is_first_step =
+        has_died && run->optimizers && !run->has_optimizer && run->counts.allocations <= MAX_BLOCKS;
+    if (step > STEPS_BEFORE && !is_first_step)
+        window.from = start_of_step(loop->starts, step - STEPS_BEFORE).tick;
     window.earlier_step = step > 1 ? start_of_step(loop->starts, step - 1).tick : 0;
     if (!has_died && loop_has_steps(loop) && step + STEPS_AFTER <= loop->steps)
         window.until = start_of_step(loop->starts, step + STEPS_AFTER).tick;
