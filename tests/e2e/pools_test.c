@@ -18,6 +18,8 @@ static void assert_leak(const char *environment, const char *framework, bool has
     struct outcome outcome;
     json_t *root = run(environment, format("pool_jobs.py %s leaks", framework), &outcome);
     assert_verdict(root, "growing", 1);
+    // Each has its lines, however far the framework's own threads lag behind Python.
+    assert_equal(number_at(root, "steps"), 40);
     assert_finding(root, "retained", "pool_jobs.py", framework, 256 * KIB);
     assert_own_totals(root, outcome);
     if (has_holder)

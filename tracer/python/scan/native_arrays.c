@@ -26,7 +26,12 @@ struct pair {
 };
 
 static struct array_class {
-    struct chain chains[MOST_CHAINS];
+    // Two arrays that have no block yet may lead to others' by chance. So the chain that has fitted
+    // most often is tried first, and a new one takes the last place.
+    struct known_chain {
+        struct chain chain;
+        uint64_t fits;
+    } known[MOST_CHAINS];
     unsigned chain_count;
     python_object *unexplained; // the last of this scan that no chain fitted
     unsigned searches;
@@ -91,26 +96,33 @@ static uint64_t follow(const struct chain *chain, python_object *array) {
     return address;
 }
 
-static bool is_known(const struct array_class *class, const struct chain *chain) {
-    for (unsigned i = 0; i < class->chain_count; i++)
-        if (memcmp(&class->chains[i], chain, sizeof *chain) == 0)
-            return true;
-    return false;
+static void count_fit(struct array_class *class, unsigned index) {
+    struct known_chain fitted = class->known[index];
+    fitted.fits++;
+    for (; index && class->known[index - 1].fits < fitted.fits; index--)
+        class->known[index] = class->known[index - 1];
+    class->known[index] = fitted;
 }
 
 // The analyzer ignores an address that is in no block, so the first chain's is worth giving.
 uint64_t native_array_data(python_object *array, enum scanned_class kind) {
     struct array_class *class = &classes[kind];
-    for (unsigned i = 0; i < class->chain_count; i++)
-        if (recent_blocks_have(follow(&class->chains[i], array)))
-            return follow(&class->chains[i], array);
+    for (unsigned i = 0; i < class->chain_count; i++) {
+        uint64_t address = follow(&class->known[i].chain, array);
+        if (recent_blocks_have(address)) {
+            count_fit(class, i);
+            return address;
+        }
+    }
     python_object *other = class->unexplained;
     class->unexplained = array;
-    if (other && class->chain_count < MOST_CHAINS && class->searches++ < SEARCHES_IN_A_SCAN) {
+    if (other && class->searches++ < SEARCHES_IN_A_SCAN) {
         struct chain chain = search(array, other);
-        if (chain.count && !is_known(class, &chain))
-            return follow(memcpy(&class->chains[class->chain_count++], &chain, sizeof chain),
-                          array);
+        if (chain.count) {
+            class->chain_count = MIN(class->chain_count + 1, MOST_CHAINS);
+            class->known[class->chain_count - 1] = (struct known_chain){.chain = chain};
+            return follow(&chain, array);
+        }
     }
-    return class->chain_count ? follow(class->chains, array) : 0;
+    return class->chain_count ? follow(&class->known->chain, array) : 0;
 }

@@ -52,6 +52,11 @@ bool pool_is_recorded(const struct pool *pool) {
     return !recorder_devices() && !machine_has_gpu() && (recorder_is_on() || recorder_turn_on());
 }
 
+void pool_note_task(const struct pool *host_pool, uint64_t task) {
+    if (recorder_is_on() || pool_is_recorded(host_pool))
+        task_note(task);
+}
+
 void pool_give_up(enum compile_engine framework) {
     given_up |= 1ULL << framework;
 }

@@ -24,6 +24,10 @@ uint32_t pool_id(struct pool *pool);
 // recording for it, if need be.
 bool pool_is_recorded(const struct pool *pool);
 
+// task_note(), for a framework that has such a pool. Many tasks may be queued before the first one
+// allocates, so this starts the recording too.
+void pool_note_task(const struct pool *host_pool, uint64_t task);
+
 // For the report to say that this framework's hooks did not fit its release.
 void pool_give_up(enum compile_engine framework);
 // On the monitor's thread.

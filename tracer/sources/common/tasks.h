@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-// As it is queued: by Python, or by another task.
+// As it is queued: by Python, or by another task. Only while recording.
 void task_note(uint64_t task);
 
 // On the thread that runs it. 0 ends it.

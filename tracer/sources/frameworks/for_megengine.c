@@ -102,7 +102,7 @@ static void on_wait_for_tasks(void *address) {
 static void on_add_task(void *address) {
     struct queue *queue = find_queue(address);
     if (queue)
-        task_note(task_number(queue, queue->added++));
+        pool_note_task(&cpu_pool, task_number(queue, queue->added++));
     add_task(address);
 }
 

@@ -83,7 +83,7 @@ static uintptr_t push(method *original, REGISTERS) {
         class->run = (*task)[RUN_SLOT];
         module_write_slot(&home, (void **)&(*task)[RUN_SLOT], on_run);
     }
-    task_note((uintptr_t)task);
+    pool_note_task(&cpu_pool, (uintptr_t)task);
     return original(PASS_ON);
 }
 
