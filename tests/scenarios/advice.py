@@ -10,6 +10,8 @@ import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+import calm_exit  # noqa: F401
+
 SETTINGS = {
     **{"batch": 16, "length": 256, "width": 512, "layers": 8, "words": 512, "steps": 6},
     **{"resumes": 0, "evaluates": 0, "long_step": 0, "keeps_output": 0},

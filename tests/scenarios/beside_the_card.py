@@ -7,6 +7,8 @@ import time
 import torch
 import torch.distributed as dist
 
+import calm_exit  # noqa: F401
+
 STEPS = 40
 
 

@@ -8,6 +8,8 @@ import torch.distributed as dist
 from torch import nn
 from torch.distributed.device_mesh import init_device_mesh
 
+import calm_exit  # noqa: F401
+
 WIDTH = 2048
 LAYERS = 8
 

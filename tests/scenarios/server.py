@@ -4,6 +4,7 @@ import sys
 
 import torch
 
+import calm_exit  # noqa: F401
 from stand_ins.vllm.v1.worker.gpu_worker import Worker
 
 case = sys.argv[1]

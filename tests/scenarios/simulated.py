@@ -5,6 +5,7 @@ import sys
 
 import torch
 
+import calm_exit  # noqa: F401
 from building_blocks import mlp, update
 
 

@@ -5,6 +5,8 @@ import sys
 import torch
 import transformers
 
+import calm_exit  # noqa: F401
+
 SMALL = dict(vocab_size=512, hidden_size=64, intermediate_size=128, num_hidden_layers=2)
 SMALL |= dict(num_attention_heads=4, num_key_value_heads=2)
 
