@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h> // MIN and MAX
@@ -21,6 +22,11 @@
 
 static inline bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// A hash of 1 to 64 bits, by Fibonacci hashing.
+HOT uint64_t hash_bits(uint64_t key, unsigned bits) {
+    return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
 static inline void free_at_scope_end(void *pointer) {

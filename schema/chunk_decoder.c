@@ -280,8 +280,8 @@ static void take_table(struct chunk_decoder *decoder, struct event *event) {
     struct cursor *column = &decoder->contents.addresses;
     uint64_t start;
     memcpy(&start, column->at, sizeof start);
-    uint64_t hash = (start ^ event->name << 40 ^ event->address_count) * 0x9e3779b97f4a7c15;
-    struct known_table *known = &decoder->tables[hash >> (64 - TABLE_BITS)];
+    uint64_t key = start ^ event->name << 40 ^ event->address_count;
+    struct known_table *known = &decoder->tables[hash_bits(key, TABLE_BITS)];
     if (known->chunk != decoder->chunks || known->count != event->address_count ||
         known->before != decoder->last_address ||
         known->size > (size_t)(decoder->addresses_end - column->at) ||

@@ -9,6 +9,8 @@
 
 #include <bsd/sys/tree.h>
 
+#include "schema/basics.h"
+
 struct range {
     uint64_t address;
     uint64_t bytes; // 0 once it is removed
@@ -32,7 +34,7 @@ struct live_set {
 void live_set_deinit(struct live_set *set);
 
 static inline struct range **live_set_guess_for(struct live_set *set, uint64_t address) {
-    return &set->guesses[address * 0x9e3779b97f4a7c15 >> (64 - GUESS_BITS)];
+    return &set->guesses[hash_bits(address, GUESS_BITS)];
 }
 
 // The range that starts there, if that address has been in recent use: a miss is quick.

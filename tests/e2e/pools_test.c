@@ -14,16 +14,15 @@ static void assert_own_totals(json_t *root, struct outcome outcome) {
         assert_figures(root, outcome.out);
 }
 
-static void assert_leak(const char *environment, const char *framework, bool has_holder) {
+static void assert_leak(const char *environment, const char *framework) {
     struct outcome outcome;
     json_t *root = run(environment, format("pool_jobs.py %s leaks", framework), &outcome);
     assert_verdict(root, "growing", 1);
-    // Each has its lines, however far the framework's own threads lag behind Python.
+    // No step is lost, however far the framework's own threads lag behind Python.
     assert_equal(number_at(root, "steps"), 40);
     assert_finding(root, "retained", "pool_jobs.py", framework, 256 * KIB);
     assert_own_totals(root, outcome);
-    if (has_holder)
-        assert_contains(text_at(root, "findings.0.holder"), "history[");
+    assert_contains(text_at(root, "findings.0.holder"), "history[");
 }
 
 static void assert_fixed(const char *environment, const char *framework) {
@@ -35,7 +34,7 @@ static void assert_fixed(const char *environment, const char *framework) {
 
 #define FRAMEWORK(name, environment) \
     Test(pools, name##_names_a_leak_with_its_holder) { \
-        assert_leak(environment, #name, true); \
+        assert_leak(environment, #name); \
     } \
     Test(pools, name##_is_stable_once_fixed) { \
         assert_fixed(environment, #name); \
@@ -49,7 +48,7 @@ FRAMEWORK(mindspore, "mindspore")
 
 #define OLD_RELEASE(name, environment) \
     Test(old_pools, name) { \
-        assert_leak(environment, #name, true); \
+        assert_leak(environment, #name); \
         assert_fixed(environment, #name); \
     }
 

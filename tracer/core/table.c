@@ -14,7 +14,7 @@ static uint64_t *row_at(const struct table *table, size_t slot) {
 }
 
 static size_t home_of(uint64_t key) {
-    return key * 0x9e3779b97f4a7c15 >> 32;
+    return hash_bits(key, 32);
 }
 
 static uint64_t *place_for(const struct table *table, uint64_t key) {

@@ -2,12 +2,14 @@
 
 #include <stdatomic.h>
 
+#include "schema/basics.h"
+
 #define PLACE_BITS 15
 
 static _Atomic uint64_t places[1 << PLACE_BITS];
 
 static _Atomic uint64_t *place_of(uint64_t address) {
-    return &places[address * 0x9e3779b97f4a7c15 >> (64 - PLACE_BITS)];
+    return &places[hash_bits(address, PLACE_BITS)];
 }
 
 void recent_blocks_add(uint64_t address) {

@@ -53,7 +53,7 @@ void scratch_release(struct scratch_array *array) {
 }
 
 static struct scratch_slot *slot_of(const struct scratch_map *map, uint64_t key) {
-    for (size_t at = key * 0x9e3779b97f4a7c15 >> 32;; at++) {
+    for (size_t at = hash_bits(key, 32);; at++) {
         struct scratch_slot *slot = &map->slots.items[at & (map->slots.count - 1)];
         if (!slot->key || slot->key == key)
             return slot;

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "schema/basics.h"
 #include "tracer/stacks/stack.h"
 
 // A task has no line if its bucket takes WAYS newer ones while it waits.
@@ -18,7 +19,7 @@ static struct bucket {
 static _Thread_local uint64_t inherited;
 
 static struct bucket *bucket_of(uint64_t task) {
-    return &buckets[task * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+    return &buckets[hash_bits(task, BUCKET_BITS)];
 }
 
 uint64_t task_stack(void) {

@@ -1,5 +1,6 @@
 #include "tracer/sources/cuda/calls/locations.h"
 
+#include "schema/basics.h"
 #include "schema/tables.h"
 #include "tracer/sources/cuda/calls/driver_call.h"
 
@@ -30,7 +31,7 @@ static uint32_t location_of_pool(const CUmemLocation *location, CUmemAllocationT
 
 // The handle's own, or else an empty one, or else the first that it may take.
 static _Atomic uint64_t *slot_of(uintptr_t handle) {
-    size_t first = handle * 0x9e3779b97f4a7c15 >> 32;
+    size_t first = hash_bits(handle, 32);
     for (size_t i = 0; i < SLOTS_TRIED; i++) {
         _Atomic uint64_t *slot = &slots[(first + i) % SLOTS];
         if (!*slot || *slot >> LOCATION_BITS == handle)
