@@ -25,6 +25,7 @@ HELD(worker_thread, "sessions[…]", "limit")
 HELD(end_of_a_long_dict, "cache[…]", "limit")
 HELD(hidden_state, "hidden → autograd graph", "hidden carries")
 HELD(self_reference, "uncollected garbage → Sample.image", "Break the cycle")
+HELD(cycle_beside_a_huge_heap, "uncollected garbage → Sample.image", "Break the cycle")
 HELD(cycle_in_a_compiled_step, "uncollected garbage → Context.output → autograd graph", "Break")
 HELD(backward_hook_with_create_graph, "trainer.model[0].weight.grad → autograd graph",
      "torch.autograd.grad")
@@ -43,6 +44,13 @@ Test(holder, is_found_through_a_librarys_globals) {
     json_t *root = report_of_run("", with_torch("holders.py logged_tensors"), NULL);
     assert_contains(text_at(root, "findings.0.holder"),
                     "loggerDict['train'].handlers[…].buffer[…].args[…]");
+}
+
+Test(holder, is_not_garbage_for_being_out_of_a_scans_reach) {
+    json_t *root =
+        report_of_run("", with_torch("holders.py live_tensors_that_garbage_refers_to"), NULL);
+    assert_verdict(root, "growing", 1);
+    assert_lacks(dump(at(root, "findings.0.holders")), "garbage");
 }
 
 Test(holder, is_found_for_a_leak_that_starts_late) {

@@ -323,6 +323,32 @@ def end_of_a_long_dict(trainer):
         cache[-1 - step] = batch()
 
 
+def make_huge_heap():
+    """More objects than a scan has the memory to walk, with no part that it can skip."""
+    global chain
+    gc.disable()
+    chain = None
+    for _ in range(3_000_000):
+        chain = [chain]
+
+
+def cycle_beside_a_huge_heap(trainer):
+    make_huge_heap()
+    self_reference(trainer)
+
+
+def live_tensors_that_garbage_refers_to(trainer):
+    """The scan never gets as far as their holder, a library's module."""
+    logging.kept = []
+    make_huge_heap()
+    for _ in range(STEPS):
+        trainer.step()
+        logging.kept.append([batch(512)])
+        cycle = [logging.kept, logging.kept[-1]]
+        cycle.append(cycle)
+        del cycle
+
+
 run(
     metrics_without_detach,
     running_loss,
@@ -348,4 +374,6 @@ run(
     custom_function,
     worker_thread,
     end_of_a_long_dict,
+    cycle_beside_a_huge_heap,
+    live_tensors_that_garbage_refers_to,
 )

@@ -5,7 +5,6 @@
 #define GENERATIONS 3
 // A list's head, a threshold and a count.
 #define GENERATION_WORDS 3
-#define HEADER_BYTES 16
 #define LINK_FLAGS 3ULL
 // The generations lie under 8 KiB into PyInterpreterState, in each release so far.
 #define SEARCHED_WORDS 2048
@@ -33,8 +32,8 @@ static const uintptr_t *find_generations(void) {
 void collector_visit_objects(reference_visitor *visit, void *context) {
     const uintptr_t *head = find_generations();
     for (int i = 0; head && i < GENERATIONS; i++, head += GENERATION_WORDS)
-        for (uintptr_t at = *head & ~LINK_FLAGS; at != (uintptr_t)head;
-             at = *(const uintptr_t *)at & ~LINK_FLAGS)
-            if (visit((python_object *)(at + HEADER_BYTES), context))
+        for (uintptr_t at = head[1] & ~LINK_FLAGS; at != (uintptr_t)head;
+             at = ((const uintptr_t *)at)[1] & ~LINK_FLAGS)
+            if (visit((python_object *)(at + COLLECTOR_HEADER_BYTES), context))
                 return;
 }

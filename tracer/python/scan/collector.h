@@ -4,5 +4,8 @@
 
 #include "tracer/python/scan/objects.h"
 
-// From the youngest generation, until `visit` returns non-zero. Frozen objects are left out.
+// What comes before each such object.
+#define COLLECTOR_HEADER_BYTES 16
+
+// From the newest, until `visit` returns non-zero. Frozen objects are left out.
 void collector_visit_objects(reference_visitor *visit, void *context);

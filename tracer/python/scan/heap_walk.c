@@ -8,6 +8,9 @@
 // A tracked object takes at least this much with its header, so each has a bit of its own.
 #define BYTES_PER_BIT 32
 #define REGION_BYTES MIB
+// Nearly every object is a cache miss, so a walk prefetches this many ahead.
+#define PREFETCHED 16
+#define NEWEST_OBJECTS 50000
 
 struct __attribute__((packed)) walk_node {
     python_object *object;
@@ -23,6 +26,13 @@ struct walk_region {
     uint64_t visited[REGION_BYTES / BYTES_PER_BIT / 64];
 };
 
+// References that wait their turn while their objects are prefetched.
+struct prefetch_ring {
+    struct walk_node items[PREFETCHED];
+    size_t added;
+    size_t taken;
+};
+
 // One object's references, as they are being followed.
 struct traversal {
     struct heap_walk *walk;
@@ -30,6 +40,7 @@ struct traversal {
     int32_t node;
     size_t count;
     size_t batch_start;
+    struct prefetch_ring *ring;
 };
 
 void heap_walk_deinit(struct heap_walk *walk) {
@@ -113,22 +124,37 @@ static bool is_untracked_holder(const struct heap_walk *walk, python_object *obj
 }
 
 // One with no references left is being destroyed by a thread that has let go of the GIL.
+static inline bool can_enter(const struct heap_walk *walk, python_object *object) {
+    return (object_is_tracked(object) || is_untracked_holder(walk, object)) &&
+           object_reference_count(object);
+}
+
 static inline void reach(struct heap_walk *walk, python_object *object, int32_t parent) {
-    if ((object_is_tracked(object) || is_untracked_holder(walk, object)) &&
-        object_reference_count(object) && is_new(walk, object, true))
+    if (can_enter(walk, object) && is_new(walk, object, true))
         enqueue(walk, object, parent);
 }
 
 // Through its class, any instance leads to libraries' caches, and from those to anything. A class
 // that holds tensors is reached by its own name.
-static inline void follow(const struct traversal *from, python_object *object) {
-    if (object != (const void *)type_of(from->object))
-        reach(from->walk, object, from->node);
+static inline bool is_followed(const struct traversal *from, const python_object *object) {
+    return object != (const void *)type_of(from->object);
+}
+
+static inline void reach_oldest(struct heap_walk *walk, struct prefetch_ring *ring) {
+    struct walk_node oldest = ring->items[ring->taken++ % PREFETCHED];
+    reach(walk, oldest.object, oldest.parent);
 }
 
 static int follow_first(python_object *object, void *context) {
     struct traversal *from = context;
-    follow(from, object);
+    struct prefetch_ring *ring = from->ring;
+    if (is_followed(from, object)) {
+        __builtin_prefetch(object);
+        __builtin_prefetch((const char *)object - COLLECTOR_HEADER_BYTES);
+        if (ring->added - ring->taken == PREFETCHED)
+            reach_oldest(from->walk, ring);
+        ring->items[ring->added++ % PREFETCHED] = (struct walk_node){object, from->node};
+    }
     return ++from->count == FIRST_REFERENCES || !goes_on(from->walk);
 }
 
@@ -138,9 +164,16 @@ static void traverse(python_object *object, reference_visitor *visit, void *cont
 }
 
 static void expand(struct heap_walk *walk) {
-    while (walk->expanded < walk->queue.count && goes_on(walk)) {
+    struct prefetch_ring ring = {0};
+    while ((walk->expanded < walk->queue.count || ring.taken < ring.added) && goes_on(walk)) {
+        if (walk->expanded == walk->queue.count) {
+            reach_oldest(walk, &ring);
+            continue;
+        }
+        if (walk->expanded + PREFETCHED < walk->queue.count)
+            __builtin_prefetch(walk->queue.items[walk->expanded + PREFETCHED].object);
         int32_t node = (int32_t)walk->expanded++;
-        struct traversal from = {.walk = walk, .object = walk->queue.items[node].object, node};
+        struct traversal from = {walk, walk->queue.items[node].object, node, .ring = &ring};
         traverse(from.object, follow_first, &from);
         if (from.count >= FIRST_REFERENCES)
             require(walk, ARRAY_ADD(&walk->long_containers, (struct long_container){node, false}));
@@ -164,7 +197,8 @@ static int follow_in_batches(python_object *object, void *context) {
         (const void *)type_of(object) != from->walk->untracked_class &&
         ++from->count % FIRST_REFERENCES)
         return 0;
-    follow(from, object);
+    if (is_followed(from, object))
+        reach(from->walk, object, from->node);
     if (from->walk->queue.count - from->batch_start == FIRST_REFERENCES)
         end_batch(from);
     return !goes_on(from->walk);
@@ -174,7 +208,7 @@ static void finish_containers(struct heap_walk *walk, bool only_if_promising) {
     for (size_t i = 0; i < walk->long_containers.count && goes_on(walk); i++) {
         struct long_container *container = &walk->long_containers.items[i];
         struct traversal from = {walk, walk->queue.items[container->node].object, container->node,
-                                 0, walk->queue.count};
+                                 .batch_start = walk->queue.count};
         if (container->is_finished ||
             (only_if_promising && !scratch_map_get(&walk->link_numbers, (uintptr_t)from.object)))
             continue;
@@ -202,10 +236,11 @@ void heap_walk_run(struct heap_walk *walk) {
     finish_containers(walk, true);
 }
 
-// The tracked objects that no root leads to.
+// Tracked objects that the walk has not reached.
 struct remainder {
     struct heap_walk *walk;
-    ARRAY_OF(python_object *) objects;
+    size_t left_to_read;               // of the collector's lists
+    ARRAY_OF(python_object *) objects; // from the newest
     // By object, plus 1: its references that none of these objects accounts for.
     struct scratch_map tallies;
 };
@@ -216,7 +251,7 @@ static int add_to_remainder(python_object *object, void *context) {
     if (count && is_new(rest->walk, object, false))
         require(rest->walk, ARRAY_ADD(&rest->objects, object) &&
                                 scratch_map_set(&rest->tallies, (uintptr_t)object, count + 1));
-    return !goes_on(rest->walk);
+    return !--rest->left_to_read || !goes_on(rest->walk);
 }
 
 static int account_for(python_object *object, void *context) {
@@ -227,10 +262,21 @@ static int account_for(python_object *object, void *context) {
     return !goes_on(rest->walk);
 }
 
+static void gather(struct remainder *rest) {
+    if (goes_on(rest->walk))
+        collector_visit_objects(add_to_remainder, rest);
+    for (size_t i = 0; i < rest->objects.count && goes_on(rest->walk); i++)
+        traverse(rest->objects.items[i], account_for, rest);
+}
+
+static bool is_held_from_outside(const struct remainder *rest, size_t index) {
+    return scratch_map_get(&rest->tallies, (uintptr_t)rest->objects.items[index]) > 1;
+}
+
 // A chain through garbage says most if it starts at an instance of one of the job's classes.
 static void walk_garbage(struct remainder *rest, bool (*is_poor_start)(python_object *object)) {
     for (int round = 0; round < 3; round++) {
-        for (size_t i = 0; i < rest->objects.count && goes_on(rest->walk); i++) {
+        for (size_t i = rest->objects.count; i-- && goes_on(rest->walk);) {
             python_object *object = rest->objects.items[i];
             if (is_new(rest->walk, object, false) && (round == 2 || !is_poor_start(object)) &&
                 (round || object_has_flag(object, TYPE_IS_MADE_AT_RUN_TIME))) {
@@ -245,13 +291,10 @@ static void walk_garbage(struct remainder *rest, bool (*is_poor_start)(python_ob
 // garbage.
 void heap_walk_finish(struct heap_walk *walk, bool (*is_poor_start)(python_object *object)) {
     finish_containers(walk, false);
-    struct remainder rest = {.walk = walk};
-    if (goes_on(walk))
-        collector_visit_objects(add_to_remainder, &rest);
-    for (size_t i = 0; i < rest.objects.count && goes_on(walk); i++)
-        traverse(rest.objects.items[i], account_for, &rest);
-    for (size_t i = 0; i < rest.objects.count && goes_on(walk); i++)
-        if (scratch_map_get(&rest.tallies, (uintptr_t)rest.objects.items[i]) > 1)
+    struct remainder rest = {.walk = walk, .left_to_read = SIZE_MAX};
+    gather(&rest);
+    for (size_t i = rest.objects.count; i-- && goes_on(walk);)
+        if (is_held_from_outside(&rest, i))
             reach(walk, rest.objects.items[i], WALK_NATIVE);
     scratch_map_release(&rest.tallies);
     expand(walk);
@@ -259,4 +302,47 @@ void heap_walk_finish(struct heap_walk *walk, bool (*is_poor_start)(python_objec
     walk_garbage(&rest, is_poor_start);
     finish_containers(walk, false);
     scratch_release(&rest.objects.array);
+}
+
+static int fence_if_inside(python_object *object, void *context) {
+    struct remainder *rest = context;
+    if (scratch_map_get(&rest->tallies, (uintptr_t)object) && is_new(rest->walk, object, true))
+        require(rest->walk, ARRAY_ADD(&rest->objects, object));
+    return !goes_on(rest->walk);
+}
+
+static int fence_if_outside(python_object *object, void *context) {
+    struct remainder *rest = context;
+    if (can_enter(rest->walk, object) && !scratch_map_get(&rest->tallies, (uintptr_t)object))
+        heap_walk_fence(rest->walk, object);
+    return !goes_on(rest->walk);
+}
+
+// Leaves open only what is sure to be garbage: the objects to which nothing outside them leads.
+static void fence_all_but_garbage(struct remainder *rest) {
+    size_t count = rest->objects.count;
+    for (size_t i = 0; i < count && goes_on(rest->walk); i++)
+        if (is_held_from_outside(rest, i))
+            fence_if_inside(rest->objects.items[i], rest);
+    for (size_t i = count; i < rest->objects.count && goes_on(rest->walk); i++)
+        traverse(rest->objects.items[i], fence_if_inside, rest);
+    rest->objects.count = count;
+    for (size_t i = 0; i < count && goes_on(rest->walk); i++)
+        if (is_new(rest->walk, rest->objects.items[i], false))
+            traverse(rest->objects.items[i], fence_if_outside, rest);
+}
+
+void heap_walk_newest_garbage(struct heap_walk *walk, uint64_t deadline_ns,
+                              bool (*is_poor_start)(python_object *object)) {
+    walk->is_cut_short = false;
+    walk->deadline_ns = deadline_ns;
+    walk->queue.count = walk->expanded = walk->long_containers.count = 0;
+    struct remainder rest = {.walk = walk, .left_to_read = NEWEST_OBJECTS};
+    gather(&rest);
+    fence_all_but_garbage(&rest);
+    scratch_map_release(&rest.tallies);
+    walk_garbage(&rest, is_poor_start);
+    finish_containers(walk, false);
+    scratch_release(&rest.objects.array);
+    walk->is_cut_short = true;
 }

@@ -54,3 +54,8 @@ void heap_walk_run(struct heap_walk *walk);
 // Goes on through the rest of those containers, and then to the objects that no root leads to.
 // `is_poor_start` says which objects should begin a chain through garbage only if nothing else can.
 void heap_walk_finish(struct heap_walk *walk, bool (*is_poor_start)(python_object *object));
+
+// For a walk that was cut short. Finds garbage among the newest objects, as a collection of the
+// young generations would, so its time does not depend on the size of the heap.
+void heap_walk_newest_garbage(struct heap_walk *walk, uint64_t deadline_ns,
+                              bool (*is_poor_start)(python_object *object));

@@ -10,7 +10,8 @@
 #include "tracer/python/scan/torch_objects.h"
 
 // From the scan's start. Each stage gives what it has by then, and the job waits under 0.5 s.
-#define WALK_DEADLINE_NS (280 * NS_PER_MS)
+#define WALK_DEADLINE_NS (260 * NS_PER_MS)
+#define GARBAGE_DEADLINE_NS (320 * NS_PER_MS)
 #define HOLDERS_DEADLINE_NS (360 * NS_PER_MS)
 #define LAYERS_DEADLINE_NS (400 * NS_PER_MS)
 // A walk that uses all of its own leaves room to name what it has found.
@@ -37,8 +38,8 @@ static bool may_hold_device_memory(python_object *object) {
     return tensor.data || tensor.node;
 }
 
-static int64_t search(struct scan_request request, struct heap_walk *walk, root_list *roots,
-                      struct holder_search *holders) {
+static int64_t search(struct scan_request request, uint64_t start_ns, struct heap_walk *walk,
+                      root_list *roots, struct holder_search *holders) {
     scratch_set_limit(WALK_LIMIT_BYTES);
     roots_walk_variables(roots, walk);
     scratch_set_limit(SCAN_LIMIT_BYTES);
@@ -46,12 +47,16 @@ static int64_t search(struct scan_request request, struct heap_walk *walk, root_
         return 0;
     holder_search_run(holders);
     int64_t held_by_variables = (int64_t)holders->held_count;
-    if (held_by_variables >= request.expected_blocks || walk->is_cut_short)
+    if (held_by_variables >= request.expected_blocks)
         return held_by_variables;
-    scratch_set_limit(WALK_LIMIT_BYTES);
-    roots_walk_modules(roots, walk);
-    heap_walk_finish(walk, is_array);
-    scratch_set_limit(SCAN_LIMIT_BYTES);
+    if (!walk->is_cut_short) {
+        scratch_set_limit(WALK_LIMIT_BYTES);
+        roots_walk_modules(roots, walk);
+        heap_walk_finish(walk, is_array);
+        scratch_set_limit(SCAN_LIMIT_BYTES);
+    }
+    if (walk->is_cut_short)
+        heap_walk_newest_garbage(walk, start_ns + GARBAGE_DEADLINE_NS, is_array);
     holder_search_run(holders);
     return held_by_variables;
 }
@@ -79,7 +84,7 @@ int64_t scan_run(struct scan_request request) {
     scratch_set_limit(SCAN_LIMIT_BYTES);
     if (paths_init(&paths, &walk, &roots) && peek_begin()) {
         native_arrays_begin();
-        held_by_variables = search(request, &walk, &roots, &holders);
+        held_by_variables = search(request, start_ns, &walk, &roots, &holders);
         record_event(&(struct event){.kind = EVENT_SCAN,
                                      .count = walk.is_cut_short || holders.is_cut_short ||
                                               blocks.is_cut_short});
