@@ -4,8 +4,5 @@
 
 #include "tracer/python/scan/objects.h"
 
-// What comes before each such object.
-#define COLLECTOR_HEADER_BYTES 16
-
 // From the newest, until `visit` returns non-zero. Frozen objects are left out.
 void collector_visit_objects(reference_visitor *visit, void *context);

@@ -53,11 +53,14 @@ static inline uint32_t object_reference_count(const python_object *object) {
     return READ(uint32_t, object, 0);
 }
 
+// What comes before each object that the collector can track.
+#define COLLECTOR_HEADER_BYTES 16
+
 // Only these can lead to a tensor, and only these may be traversed.
 static inline bool object_is_tracked(python_object *object) {
     const struct python_type *type = type_of(object);
     return type->flags & TYPE_IS_COLLECTED && (!type->is_collected || type->is_collected(object)) &&
-           READ(uintptr_t, object, -16);
+           READ(uintptr_t, object, -COLLECTOR_HEADER_BYTES);
 }
 
 // For an address that may be stale, or no pointer at all. NULL unless a live object is there.
