@@ -3,6 +3,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/advice/need.h"
 #include "analyzer/diagnose/card_use.h"
+#include "analyzer/diagnose/evidence/holder_evidence.h"
 #include "analyzer/diagnose/host_memory.h"
 #include "analyzer/diagnose/imported.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
@@ -27,6 +28,7 @@ void explain(const struct summary *run, struct report *report) {
         changes_add(&evidence, report);
         conclude(&evidence, report);
         host_memory_explain(run, report);
+        holder_evidence_note_partial_scan(run, report);
     }
     imported_add_largest(run, report);
     imported_trim(run, report);

@@ -3,6 +3,7 @@
 
 static void begin_scan(struct engine *engine, bool is_cut_short) {
     engine->scans++;
+    engine->run.has_partial_scan |= is_cut_short;
     engine->earlier_scan_tick = engine->scan_tick;
     engine->scan_tick = engine->now.tick;
     for (size_t id = 0; id < arrlenu(engine->sites) && !is_cut_short; id++) {

@@ -51,6 +51,8 @@ Test(holder, is_not_garbage_for_being_out_of_a_scans_reach) {
         report_of_run("", with_torch("holders.py live_tensors_that_garbage_refers_to"), NULL);
     assert_verdict(root, "growing", 1);
     assert_lacks(dump(at(root, "findings.0.holders")), "garbage");
+    bool has_holder = json_array_size(at(root, "findings.0.holders"));
+    cr_assert_neq(has_holder, !!strstr(dump(at(root, "notices")), "may have been missed"));
 }
 
 Test(holder, is_found_for_a_leak_that_starts_late) {

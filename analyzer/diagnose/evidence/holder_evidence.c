@@ -184,6 +184,18 @@ static double name_container(const struct summary *run, const struct holder *can
     return (double)held.bytes;
 }
 
+void holder_evidence_note_partial_scan(const struct summary *run, struct report *report) {
+    bool lacks_holder = false;
+    FOR_EACH (finding, report->findings)
+        lacks_holder |= !finding->holders && (strcmp(finding->kind, "retained") == 0 ||
+                                              strcmp(finding->kind, "unused") == 0);
+    if (lacks_holder && run->has_partial_scan && trace_run_value(run->trace, RUN_HOLDERS))
+        arrput(report->notices,
+               "The job has more Python objects than can be searched in one short pause, so the "
+               "variable that holds this memory may have been missed. Record it with less data "
+               "loaded.");
+}
+
 void holder_evidence_add(const struct summary *run, const struct group *group,
                          struct finding *finding, struct texts *texts) {
     double sought = 0;

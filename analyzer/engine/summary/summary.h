@@ -208,6 +208,7 @@ struct summary {
     uint64_t first_layer_tick; // at which a layer was first called; 0 if none was
     bool has_tensors;          // of PyTorch's, whose roles can be told
     bool has_optimizer;
+    bool has_partial_scan; // one was cut short by its limits
     bool is_on_cpu; // no GPU was used, and a framework's pool of host memory stands for device 0
     bool has_folds;
     uint64_t first_folded_ns;
