@@ -116,6 +116,7 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
     X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \
       FIELD_ADDRESS, FIELD_ROLE, FIELD_INSTANCE, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, \
       FIELD_ELEMENT_BYTES, FIELD_COLUMNS, FIELD_TRAITS, \
+      FIELD_COUNT, /* its first dimension, if it has three or more */ \
       FIELD_BYTES) /* that its holders can see */ \
     X(AUTOGRAD_GRAPH, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, FIELD_COUNT) /* of nodes */ \
     X(PRESENT, /* a block that is older than the recording */ \
@@ -234,7 +235,8 @@ enum trait {
     TRAIT_NO_FOREACH = 8,
     TRAIT_MOMENTUM = 16,
     TRAIT_AMSGRAD = 32,
-    TRAIT_OPERATION = 64 // a layer that is one of TensorFlow's operations
+    TRAIT_OPERATION = 64, // a layer that is one of TensorFlow's operations
+    TRAIT_EMBEDDING = 128 // a layer that looks its weight's rows up
 };
 
 // The most addresses that one launch keeps: all that fit in 4 KiB of arguments.

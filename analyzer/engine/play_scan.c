@@ -53,7 +53,7 @@ static void add_tensor(struct engine *engine, const struct event *event) {
     struct block *block = &live->block;
     if (event->element_bytes) {
         block->element_bytes = (uint8_t)event->element_bytes;
-        block->columns = (uint32_t)event->columns;
+        block->columns = event->count ? 0 : (uint32_t)event->columns;
     }
     block->traits |= (uint8_t)event->traits;
     engine->run.has_tensors |= event->role == ROLE_PARAMETER && block->account == ACCOUNT_POOL;
@@ -64,8 +64,12 @@ static void add_tensor(struct engine *engine, const struct event *event) {
     } else if (event->instance) {
         layers_tie(&engine->run.layers, event->instance, block->layer, block->bytes);
     }
+    struct site *site = &engine->run.sites[block->site];
+    if (event->count && event->role == ROLE_OTHER && block->phase == PHASE_FORWARD)
+        site->largest_activation = larger_activation(
+            site->largest_activation, (struct activation){block->requested_bytes, event->count});
     // Weights that are garbage were not loaded to be used.
-    engine->run.sites[block->site].was_abandoned |= event->hold & HOLD_GARBAGE;
+    site->was_abandoned |= event->hold & HOLD_GARBAGE;
     if (event->name)
         add_holder(engine, event, block);
 }

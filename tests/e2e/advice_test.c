@@ -4,10 +4,24 @@
 SCRATCH_SUITE(advice);
 SCRATCH_SUITE(reported);
 
-static json_t *run_with(const char *capacity, const char *arguments) {
+static json_t *run_on(const char *capacity, const char *job) {
     shell(format("rm -f trace.db; \"$BUILD/simgpu\" --capacity %s -- \"$BUILD/analyzer\" run -- %s",
-                 capacity, with_torch(format("advice.py %s", arguments))));
+                 capacity, job));
     return report();
+}
+
+static json_t *run_with(const char *capacity, const char *arguments) {
+    return run_on(capacity, with_torch(format("advice.py %s", arguments)));
+}
+
+static json_t *change_named(json_t *root, const char *name) {
+    json_t *changes = at(root, "changes");
+    size_t i = 0;
+    while (i < json_array_size(changes) &&
+           strcmp(text_at(json_array_get(changes, i), "change"), name) != 0)
+        i++;
+    cr_assert_lt(i, json_array_size(changes), "%s", dump(changes));
+    return json_array_get(changes, i);
 }
 
 // `taken` is the first change, as advice.py knows it.
@@ -51,6 +65,50 @@ Test(advice, an_evaluation_needs_no_graph) {
 Test(advice, one_long_batch_is_capped) {
     json_t *root = take_advice("2GiB", "long_step=5", "max-length");
     assert_contains(text_at(root, "findings.0.summary"), "Step 5 is far larger");
+}
+
+Test(advice, a_batch_is_not_divided_into_more_parts_than_it_has_samples) {
+    json_t *root = run_with("1500MiB", "batch=2 length=16384");
+    assert_contains(dump(at(root, "changes")), "divide the batch size by 2,");
+    assert_lacks(dump(at(root, "changes")), "input-size");
+}
+
+Test(advice, a_single_sample_is_shortened) {
+    json_t *root = run_with("2GiB", "batch=1 length=16384");
+    assert_lacks(dump(at(root, "changes")), "divide the batch");
+    json_t *change = change_named(root, "input-size");
+    assert_contains(text_at(change, "text"), "in a sample by 2");
+    assert_near(number_at(change, "peak_allocated"),
+                (double)number_at(run_with("2GiB", "batch=1 length=16384 input-size:2"),
+                                  "memory.peak_allocated"),
+                0.05);
+}
+
+// Of one of first_pass.py's models, on a card that is too small.
+static json_t *first_pass(const char *model, double tolerance) {
+    const char *job = with_framework("transformers", format("first_pass.py %s", model));
+    json_t *root = run_on("3GiB", job);
+    cr_assert_str_eq(text_at(root, "oom.phase"), "forward");
+    assert_near(number_at(root, "need.likely_allocated"),
+                (double)number_at(run_on("80GiB", job), "memory.peak_allocated"), tolerance);
+    return root;
+}
+
+Test(advice, an_embedding_alone_makes_no_logits) {
+    json_t *root = first_pass("bert", 0.05);
+    assert_lacks(dump(at(root, "changes")), "logits");
+    assert_lacks(text_at(root, "need.text"), "rough");
+}
+
+Test(advice, a_convolutions_kernel_is_no_vocabulary) {
+    assert_lacks(dump(at(first_pass("vit", 0.05), "changes")), "logits");
+}
+
+Test(advice, layers_unlike_those_that_ran_are_estimated_roughly) {
+    json_t *root = first_pass("resnet50", 0.2);
+    assert_contains(text_at(root, "need.text"), "rough");
+    assert_contains(text_at(root, "findings.0.fix"), "divide the batch size by 16,");
+    assert_contains(text_at(root, "findings.0.fix"), "rough");
 }
 
 Test(advice, a_setting_comes_before_a_loss_in_chunks_if_the_logits_are_the_smaller_part) {

@@ -61,12 +61,11 @@ def batch_of(size, length):
 
 def train(network, optimizer):
     parts = CHANGES.get("batch", 1)
+    length = SETTINGS["length"] // CHANGES.get("input-size", 1)
     for step in range(1, SETTINGS["steps"] + 1):
         is_long = step == SETTINGS["long_step"] and "max-length" not in CHANGES
         for _ in range(parts):
-            tokens = batch_of(
-                SETTINGS["batch"] // parts, SETTINGS["length"] * (6 if is_long else 1)
-            )
+            tokens = batch_of(SETTINGS["batch"] // parts, length * (6 if is_long else 1))
             with torch.autocast("cuda", torch.bfloat16, enabled="16-bit" in CHANGES):
                 loss = network(tokens)
             loss.backward()

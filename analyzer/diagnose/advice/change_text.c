@@ -38,6 +38,8 @@ static const char *const WORDS[EDIT_LIMIT][LIBRARY_LIMIT] = {
     [EDIT_16_BIT] = {"use mixed precision: torch.autocast(\"cuda\", dtype=torch.bfloat16)",
                      [LIBRARY_TRAINER] = "set bf16=True; on a T4 or a V100, fp16=True",
                      [LIBRARY_LIGHTNING] = "set precision=\"bf16-mixed\""},
+    [EDIT_INPUT_SIZE] = {"the batch size is already 1, so divide the tokens or the pixels in a "
+                         "sample by #"},
     [EDIT_LORA] =
         {"freeze the weights and train adapters, with peft.get_peft_model(model, LoraConfig(...))"},
     [EDIT_SHARD] =

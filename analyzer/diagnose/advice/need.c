@@ -8,6 +8,10 @@
 
 #define BYTES(value) as_bytes((double)(value)).text
 
+static const char ROUGH[] =
+    "That estimate and the peaks below are rough, since the job died before layers that are unlike "
+    "any that ran. vramtrace simulate measures the whole step, with no GPU.";
+
 static const struct device_summary *fullest_device(const struct report *report) {
     const struct device_summary *fullest = NULL;
     FOR_EACH (device, report->devices)
@@ -54,7 +58,7 @@ static const char *need_text(const struct need *need, struct texts *texts) {
             texts, "%s; with the rest of the step, which it never reached, probably about %s", text,
             BYTES(need->likely_allocated));
     if (need->room == UNKNOWN)
-        return text;
+        return text_format(texts, "%s.", text);
     bool seems_to_fit = MAX(need->peak_allocated, need->likely_allocated) <= need->room;
     return text_format(texts, "%s. The card has %s for tensors%s.", text, BYTES(need->room),
                        seems_to_fit ? ", and some of that is lost between them" : "");
@@ -133,6 +137,8 @@ void need_add(struct evidence *evidence, struct report *report) {
         need->likely_allocated =
             forecast->model.blocks ? MAX((int64_t)forecast->likely, need->peak_allocated) : UNKNOWN;
         need->text = need_text(need, &report->texts);
+        if (forecast_is_rough(forecast))
+            need->text = text_format(&report->texts, "%s %s", need->text, ROUGH);
     }
     if (report->has_oom && forecast->model.blocks)
         reconsider_failure(forecast, report);
@@ -151,9 +157,12 @@ static const struct finding *first_of(const struct report *report, const char *k
 }
 
 static const char *fix_from(const struct change_advice *best, const struct need *need,
-                            struct texts *texts) {
+                            bool is_rough, struct texts *texts) {
     const char *text = text_format(texts, "%s. The peak would be about %s", best->text,
                                    BYTES(best->peak_allocated));
+    if (is_rough)
+        return text_format(texts, "%s by a rough estimate, which %s", text,
+                           best->fits ? "should fit" : "may still be too much");
     return need->room == UNKNOWN || need->fits
                ? text
                : text_format(texts, "%s, which %s", text,
@@ -204,5 +213,6 @@ void changes_add(const struct evidence *evidence, struct report *report) {
                                        true}));
     FOR_EACH (finding, report->findings)
         if ((forecast->outcomes || has_smaller_cache) && strcmp(finding->kind, "peak") == 0)
-            finding->fix = fix_from(report->changes, &report->need, &report->texts);
+            finding->fix = fix_from(report->changes, &report->need, forecast_is_rough(forecast),
+                                    &report->texts);
 }

@@ -53,8 +53,8 @@ struct block {
     uint32_t site;
     uint32_t communicator; // NCCL's last, as it was made; from 1
     // These four are from the last scan that met it, and 0 if none did.
-    uint32_t holder; // 1 + its place among the summary's
-    uint32_t columns;
+    uint32_t holder;  // 1 + its place among the summary's
+    uint32_t columns; // 0 if it has over two dimensions
     uint8_t element_bytes;
     uint8_t traits;
     uint8_t device;

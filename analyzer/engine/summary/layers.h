@@ -13,6 +13,7 @@ struct layer {
     uint32_t name;
     uint32_t order; // among its siblings, as they were declared
     bool is_list;
+    bool is_embedding;
     bool is_operation;  // of TensorFlow's
     bool is_evaluating; // at the last scan
     // The largest parameter that it uses, and whose bytes are put down to another layer.

@@ -142,6 +142,7 @@ static void follow_phase(struct stack_info *info, const struct frame *frame) {
     info->in_recomputation |=
         !info->has_python &&
         ANY_OF(ends_with, file, "torch/utils/checkpoint.py", "torch/autograd/function.py");
+    info->in_checkpoint |= ends_with(file, "torch/utils/checkpoint.py");
     info->in_loss |= ends_with(file, "torch/nn/functional.py") &&
                      ANY_OF(is_equal, frame->function, "cross_entropy", "log_softmax", "kl_div");
     info->in_loader |= ANY_OF(ends_with, file, "torch/serialization.py", "safetensors/torch.py") ||

@@ -37,6 +37,7 @@ struct stack_info {
     bool in_loading;       // inside Module.to(), or the constructor of one of PyTorch's layers
     bool in_optimizer;     // inside an optimizer's own code, not a closure that it calls
     bool in_recomputation; // Python that the backward pass calls, as checkpointing does
+    bool in_checkpoint;    // inside a layer that keeps only its input
     bool in_loss;          // inside one of PyTorch's losses over classes
     bool in_loader;        // inside a library's function that reads or builds a model
     bool in_deepcopy;

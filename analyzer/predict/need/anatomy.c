@@ -74,22 +74,49 @@ const struct layer *repeated_layer(const struct summary *run, uint64_t key) {
     return found;
 }
 
+uint64_t batch_size(const struct step_model *model) {
+    const struct pass *pass = step_model_pass_at(model, model->moment);
+    if (!pass)
+        return 0;
+    size_t end = pass->first;
+    struct activation largest = {0};
+    for (; end < model->recorded && model->blocks[end].born_tick <= model->moment; end++)
+        largest = larger_activation(largest,
+                                    model->run->sites[model->blocks[end].site].largest_activation);
+    // A scan between two passes may meet only a mask or a table that all samples share.
+    size_t larger = 0;
+    for (size_t i = pass->first; i < end; i++)
+        larger += model->blocks[i].requested_bytes > largest.bytes;
+    return 2 * larger < end - pass->first ? largest.batch : 0;
+}
+
+bool uses_weight(const struct layer *layer, const struct block *weight) {
+    return layer->key == weight->layer || layer->tied_to == weight->layer;
+}
+
+uint64_t scoring_layer(const struct layers *layers, const struct block *weight) {
+    for (ptrdiff_t i = 0; i < hmlen(layers->all); i++)
+        if (!layers->all[i].is_embedding && uses_weight(&layers->all[i], weight))
+            return layers->all[i].key;
+    return 0;
+}
+
+uint64_t rows_of(const struct block *weight) {
+    return weight->columns && weight->element_bytes
+               ? weight->requested_bytes / weight->columns / weight->element_bytes
+               : 0;
+}
+
 const struct block *widest_weight(const struct step_model *model) {
     const struct block *widest = NULL;
-    FOR_EACH (block, model->blocks) {
-        uint64_t row_bytes = (uint64_t)block->columns * block->element_bytes;
-        if (is_weight(block) && block->died_tick == NEVER && row_bytes &&
-            block->columns >= LEAST_WIDENING &&
-            block->requested_bytes / row_bytes >= (uint64_t)LEAST_WIDENING * block->columns &&
-            (!widest || block->bytes >= widest->bytes))
+    FOR_EACH (block, model->blocks)
+        if (is_weight(block) && block->died_tick == NEVER && block->columns >= LEAST_WIDENING &&
+            rows_of(block) >= (uint64_t)LEAST_WIDENING * block->columns &&
+            (!widest || block->bytes >= widest->bytes) && scoring_layer(&model->run->layers, block))
             widest = block;
-    }
     // A hidden layer's output is the input of another.
     FOR_EACH (block, model->blocks)
-        if (widest && is_weight(block) &&
-            block->requested_bytes > (uint64_t)block->columns * block->element_bytes &&
-            (uint64_t)block->columns * widest->columns * widest->element_bytes ==
-                widest->requested_bytes)
+        if (widest && is_weight(block) && rows_of(block) > 1 && block->columns == rows_of(widest))
             return NULL;
     return widest;
 }
@@ -107,12 +134,13 @@ uint64_t logits_bytes(const struct step_model *model, const struct pass *pass) {
             continue;
         const struct layer *layer = layers_find(&run->layers, block->layer);
         largest = MAX(largest, block->requested_bytes);
-        if (weight && layer && (layer->key == weight->layer || layer->tied_to == weight->layer))
+        if (weight && layer && !layer->is_embedding && uses_weight(layer, weight) &&
+            block->requested_bytes % rows_of(weight) == 0)
             from_head = MAX(from_head, block->requested_bytes);
         if (run->stacks[run->sites[block->site].key.stack].in_loss)
             in_loss = MAX(in_loss, block->requested_bytes);
     }
-    // An embedding has such a weight too, and a small classifier such a loss.
+    // A small classifier has such a loss too.
     return 4 * from_head > largest ? from_head : 4 * in_loss > largest ? in_loss : 0;
 }
 

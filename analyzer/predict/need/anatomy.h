@@ -32,7 +32,16 @@ unsigned weight_element_bytes(const struct step_model *model);
 // The child of the outermost list of layers that this layer is in, or NULL: a Transformer's block.
 const struct layer *repeated_layer(const struct summary *run, uint64_t layer);
 
-// The weight of a layer that is far wider than its input, as one that scores a vocabulary is; or
+// The first dimension of the largest activation that scans met in the moment's pass; 0 if unknown.
+uint64_t batch_size(const struct step_model *model);
+
+// As its own, or tied to another layer's.
+bool uses_weight(const struct layer *layer, const struct block *weight);
+// A layer that uses the weight and is no embedding; or 0.
+uint64_t scoring_layer(const struct layers *layers, const struct block *weight);
+// 0 if it has over two dimensions, or no scan has seen it.
+uint64_t rows_of(const struct block *weight);
+// The matrix of a layer that is far wider than its input, as one that scores a vocabulary is; or
 // NULL.
 const struct block *widest_weight(const struct step_model *model);
 // The size of the logits in a pass, in the type that they are made in; 0 if there are none.

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/predict/need/anatomy.h"
+#include "analyzer/predict/need/unreached.h"
 
 // A loss over logits keeps their log-softmax, and its backward pass makes two more of that size.
 #define LOGITS_IN_BACKWARD 2
@@ -148,8 +149,33 @@ static void follow_earlier_pass(struct completion *completion, const struct pass
     hmfree(changes);
 }
 
-// The layers of a list that were not reached are taken to be like the last whole one.
-static void finish_layers(struct completion *completion) {
+// Whether each layer of a list, from this one on, has weights as large as its own.
+static bool are_alike_from(const struct step_model *model, const struct layer *first) {
+    struct {
+        uint64_t key;
+        uint64_t value;
+    } *weights = NULL;
+    FOR_EACH (block, model->blocks) {
+        const struct layer *layer =
+            is_weight(block) ? repeated_layer(model->run, block->layer) : NULL;
+        uint64_t bytes = layer ? hmget(weights, layer->key) + block->requested_bytes : 0;
+        if (layer)
+            hmput(weights, layer->key, bytes);
+    }
+    uint64_t bytes = hmget(weights, first->key);
+    bool are_alike = true;
+    for (ptrdiff_t i = 0; i < hmlen(model->run->layers.all); i++) {
+        const struct layer *layer = &model->run->layers.all[i];
+        if (layer->parent == first->parent && layer->order > first->order)
+            are_alike &= hmget(weights, layer->key) == bytes;
+    }
+    hmfree(weights);
+    return are_alike;
+}
+
+// Plays the last whole layer of a list again for each that is left, if they are all alike. Returns
+// the list if so.
+static const struct layer *finish_list(struct completion *completion) {
     struct step_model *model = completion->model;
     const struct summary *run = model->run;
     const struct layer *last[2] = {0};
@@ -163,8 +189,8 @@ static void finish_layers(struct completion *completion) {
             starts[1] = i;
         }
     }
-    if (!last[0] || last[0]->parent != last[1]->parent)
-        return;
+    if (!last[0] || last[0]->parent != last[1]->parent || !are_alike_from(model, last[0]))
+        return NULL;
     uint64_t *later = NULL;
     for (ptrdiff_t i = 0; i < hmlen(run->layers.all); i++)
         if (run->layers.all[i].parent == last[1]->parent &&
@@ -184,6 +210,18 @@ static void finish_layers(struct completion *completion) {
         completion->now = end;
     }
     arrfree(later);
+    return layers_find(&run->layers, last[1]->parent);
+}
+
+static void finish_other_layers(struct completion *completion, const struct layer *finished_list) {
+    struct step_model *model = completion->model;
+    struct block *rest =
+        unreached_activations(model, completion->first, completion->now, finished_list);
+    FOR_EACH (block, rest) {
+        add_block(completion, *block, ROLE_ACTIVATION, PHASE_FORWARD, block->requested_bytes);
+        model->guessed_bytes += block->requested_bytes;
+    }
+    arrfree(rest);
 }
 
 // The first block of an embedding has a row for each token, and so have the logits.
@@ -193,18 +231,19 @@ static void add_logits(struct completion *completion) {
     if (!head || logits_bytes(model, &arrlast(model->passes)))
         return;
     struct block like = *head;
-    double rows = (double)head->requested_bytes / head->columns / head->element_bytes;
     for (size_t i = completion->first; i < model->recorded; i++) {
         const struct block *block = &model->blocks[i];
+        const struct layer *layer = layers_find(&model->run->layers, block->layer);
         bool is_embedding = false;
-        for (const struct block *weight = model->blocks; weight < model->blocks + completion->first;
-             weight++)
-            is_embedding |= is_weight(weight) && weight->layer == block->layer &&
+        for (const struct block *weight = model->blocks;
+             layer && weight < model->blocks + completion->first; weight++)
+            is_embedding |= is_weight(weight) && uses_weight(layer, weight) &&
                             weight->requested_bytes == like.requested_bytes;
         if (is_embedding && block->role == ROLE_ACTIVATION) {
             like.site = block->site;
+            like.layer = scoring_layer(&model->run->layers, &like);
             add_block(completion, like, ROLE_ACTIVATION, PHASE_FORWARD,
-                      (uint64_t)((double)block->requested_bytes / like.columns * rows));
+                      block->requested_bytes / like.columns * rows_of(&like));
             return;
         }
     }
@@ -368,7 +407,9 @@ uint64_t step_model_complete(struct step_model *model) {
         follow_earlier_pass(&completion, earlier);
     } else {
         if (phase == PHASE_FORWARD && !pass->backward) {
-            finish_layers(&completion);
+            const struct layer *list = finish_list(&completion);
+            if (trains && !model->run->stacks[model->run->failures.last.stack].in_checkpoint)
+                finish_other_layers(&completion, list);
             add_logits(&completion);
         }
         if (trains && phase != PHASE_OPTIMIZER)

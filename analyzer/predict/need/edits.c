@@ -167,14 +167,19 @@ static bool follows_batch(const struct block *block, struct size_set *weights) {
            (!weights || hmgeti(weights, block->requested_bytes) < 0);
 }
 
-// With accumulation the gradients are there all along, and each new one is added to its own.
-static void divide_batch(const struct step_model *model, unsigned parts, struct block **blocks) {
+static void divide_activations(const struct step_model *model, unsigned parts,
+                               struct block *blocks) {
     struct size_set *weights = sizes_of_weights(model);
-    size_t count = arrlenu(*blocks);
-    for (size_t i = 0; i < count; i++) {
-        struct block *block = &(*blocks)[i];
+    FOR_EACH (block, blocks)
         if (follows_batch(block, weights))
             resize_block(block, 1.0 / parts);
+    hmfree(weights);
+}
+
+// With accumulation the gradients are there all along, and each new one is added to its own.
+static void divide_batch(const struct step_model *model, unsigned parts, struct block **blocks) {
+    divide_activations(model, parts, *blocks);
+    FOR_EACH (block, *blocks) {
         if (block->role == ROLE_GRADIENT && model_trains(model)) {
             block->died_tick = block->born_tick + 1;
             block->role = ROLE_ACTIVATION;
@@ -187,7 +192,6 @@ static void divide_batch(const struct step_model *model, unsigned parts, struct 
         if (is_trained(model, &model->blocks[i]))
             arrput(*blocks, gradient);
     }
-    hmfree(weights);
 }
 
 static bool has_16_bit_kernels(const struct summary *run) {
@@ -256,7 +260,12 @@ void edit_apply(struct edit edit, const struct step_model *model, const uint8_t 
         checkpoint_layers(model, blocks);
         break;
     case EDIT_BATCH:
-        divide_batch(model, edit.parts, blocks);
+        if (edit.parts <= (batch_size(model) ?: edit.parts))
+            divide_batch(model, edit.parts, blocks);
+        break;
+    case EDIT_INPUT_SIZE:
+        if (batch_size(model) == 1)
+            divide_activations(model, edit.parts, *blocks);
         break;
     case EDIT_8_BIT_OPTIMIZER:
         if (optimizer.states >= 2) {

@@ -16,6 +16,7 @@
     X(BATCH, "batch") \
     X(8_BIT_OPTIMIZER, "8-bit-optimizer") \
     X(16_BIT, "16-bit") \
+    X(INPUT_SIZE, "input-size") \
     X(LORA, "lora") \
     X(SHARD, "shard")
 
@@ -30,7 +31,7 @@ enum edit_kind {
 
 struct edit {
     enum edit_kind kind;
-    unsigned parts; // into which the batch, or the model, is divided
+    unsigned parts; // into which the batch, its one sample or the model is divided
 };
 
 // How a site has been found to grow.

@@ -3,6 +3,7 @@
 #include "analyzer/predict/allocator/trials.h"
 #include "analyzer/predict/baseline.h"
 #include "analyzer/predict/demand.h"
+#include "analyzer/predict/need/anatomy.h"
 #include "analyzer/predict/need/completion.h"
 
 // A change must save this share of the peak to be named, unless it makes the job fit.
@@ -65,19 +66,29 @@ static struct outcome_of_edits try_edits(struct trying trying, struct outcome_of
     return outcome;
 }
 
-// A batch or a model is divided by the least power of two that will do.
+// A batch, a sample or a model is divided by the least power of two that will do.
 static struct outcome_of_edits try_one_more(struct trying trying, struct outcome_of_edits before,
                                             enum edit_kind kind) {
     struct outcome_of_edits outcome = before;
     struct edit *edit = &outcome.edits[outcome.count++];
     *edit = (struct edit){kind, 2};
     struct outcome_of_edits halved = outcome = try_edits(trying, outcome);
-    while (!outcome.fits && (kind == EDIT_BATCH || kind == EDIT_SHARD) &&
-           edit->parts < MOST_PARTS) {
+    bool has_parts = kind == EDIT_BATCH || kind == EDIT_INPUT_SIZE || kind == EDIT_SHARD;
+    uint64_t samples = kind == EDIT_BATCH ? batch_size(&trying.forecast->model) : 0;
+    while (!outcome.fits && has_parts && edit->parts < MAX(MOST_PARTS, MIN(samples, UINT16_MAX))) {
         edit->parts *= 2;
         outcome = try_edits(trying, outcome);
     }
-    return outcome.fits ? outcome : halved;
+    if (!outcome.fits)
+        return halved;
+    // A rough estimate may be half of the truth, and a smaller batch costs little.
+    if (kind == EDIT_BATCH && forecast_is_rough(trying.forecast)) {
+        struct outcome_of_edits safer = outcome;
+        safer.edits[safer.count - 1].parts *= 2;
+        safer = try_edits(trying, safer);
+        return safer.fits && safer.peak_allocated < outcome.peak_allocated ? safer : outcome;
+    }
+    return outcome;
 }
 
 static bool helps(struct outcome_of_edits after, struct outcome_of_edits before) {
@@ -111,6 +122,10 @@ static int best_first(const void *left, const void *right) {
 bool forecast_is_mostly_logits(const struct forecast *forecast) {
     const struct outcome_of_edits *chunked = forecast_outcome(forecast, EDIT_CHUNKED_LOSS);
     return chunked && 3 * chunked->peak_allocated < 2 * forecast->likely;
+}
+
+bool forecast_is_rough(const struct forecast *forecast) {
+    return (double)forecast->model.guessed_bytes > FIRST_STEP_HEADROOM * (double)forecast->likely;
 }
 
 // A loss in chunks needs new code, or a library that knows the model. Unless the logits are the

@@ -36,3 +36,5 @@ const struct outcome_of_edits *forecast_outcome(const struct forecast *forecast,
 
 // Whether a loss in chunks would save over a third of the peak.
 bool forecast_is_mostly_logits(const struct forecast *forecast);
+// Whether more of the step is guessed than the changes leave free.
+bool forecast_is_rough(const struct forecast *forecast);

@@ -33,7 +33,8 @@ struct step_model {
     // Of a pass that died, against the one before: the site that grew most, and by what factor.
     uint32_t grown_site;
     double growth;
-    bool is_first_update; // no optimizer had finished a step
+    uint64_t guessed_bytes; // of activations, in layers like none that ran
+    bool is_first_update;   // no optimizer had finished a step
 };
 
 // It reads the trace again. False if those steps are not all there, or have too many blocks.

@@ -39,6 +39,7 @@ void found_blocks_record(const struct found_blocks *blocks, const struct paths *
                                          .instance = block.layer,
                                          .traits = block.traits,
                                          .bytes = block.shape.bytes,
+                                         .count = block.batch ?: block.shape.batch,
                                          .columns = block.shape.columns,
                                          .element_bytes = block.shape.element_bytes},
                          paths, block.path);

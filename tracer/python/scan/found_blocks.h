@@ -12,6 +12,7 @@ struct found_block {
     uint32_t role;
     uint32_t traits;
     struct tensor_shape shape; // with the bytes of all the tensors that variables have in it
+    uint64_t batch;            // from a variable's tensor or a saved one
 };
 
 struct found_blocks {

@@ -9,6 +9,7 @@
     X(LAYER, "layer") \
     X(SEQUENTIAL, "sequential") \
     X(LAYER_LIST, "layer_list") \
+    X(EMBEDDING, "embedding") \
     X(OPTIMIZER, "optimizer") \
     X(FUNCTION_CONTEXT, "function_context") \
     X(CUPY_ARRAY, "cupy_array") /* and all that follow are arrays too */ \

@@ -55,6 +55,7 @@ static void hold_tensor(struct holder_search *holders, python_object *object, ui
         uint64_t seen = block->shape.bytes;
         block->shape = tensor_shape_of(tensor_inside(object));
         block->shape.bytes += seen;
+        block->batch = MAX(block->batch, block->shape.batch);
     }
     if (!tensor.gradient)
         return;
@@ -77,6 +78,9 @@ static void on_saved_tensor(void *context, uint64_t address) {
     struct tensor tensor = tensor_read(address);
     hold_block(holders, tensor.data, holders->graph_path);
     hold_block(holders, tensor_read(tensor.gradient).data, holders->graph_path);
+    struct found_block *block = found_blocks_get(holders->blocks, tensor.data);
+    if (block && !block->batch)
+        block->batch = tensor_shape_of(address).batch;
 }
 
 static void on_attribute(void *context, const char *name, python_object *value) {

@@ -89,7 +89,8 @@ static void add_layer(struct layer_tree *tree, python_object *layer, python_obje
         .instance = (uintptr_t)layer,
         .source = (uintptr_t)parent,
         .name = record_string(name),
-        .traits = is_false(object_attribute(layer, "training")) ? TRAIT_EVALUATING : 0,
+        .traits = (is_false(object_attribute(layer, "training")) ? TRAIT_EVALUATING : 0) |
+                  (is_instance(layer, SCANNED_EMBEDDING) ? TRAIT_EMBEDDING : 0),
         .count = is_instance(layer, SCANNED_SEQUENTIAL) || is_instance(layer, SCANNED_LAYER_LIST)});
     for (enum weight_table kind = 0; kind < WEIGHT_TABLE_LIMIT; kind++) {
         python_object *table = layer_weights(layer, kind);

@@ -149,8 +149,10 @@ struct tensor_shape tensor_shape_of(uint64_t tensor) {
             elements *= peek(tensor, at + i);
         uint16_t type = (uint16_t)peek(tensor, at + 2 * INLINE_DIMENSIONS + 3);
         if (elements == peek(tensor, at + 2 * INLINE_DIMENSIONS + 2) && type < sizeof BYTES_BY_TYPE)
-            return (struct tensor_shape){elements * BYTES_BY_TYPE[type],
-                                         peek(tensor, at + (int)dimensions), BYTES_BY_TYPE[type]};
+            return (struct tensor_shape){.bytes = elements * BYTES_BY_TYPE[type],
+                                         .columns = peek(tensor, at + (int)dimensions),
+                                         .batch = dimensions > 2 ? peek(tensor, at + 1) : 0,
+                                         .element_bytes = BYTES_BY_TYPE[type]};
     }
     return (struct tensor_shape){0};
 }

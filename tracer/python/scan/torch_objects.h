@@ -18,6 +18,7 @@ struct tensor {
 struct tensor_shape {
     uint64_t bytes; // of its own elements, which for a view may be far less than its storage
     uint64_t columns;
+    uint64_t batch; // its first dimension, or 0 if it has under three
     uint32_t element_bytes;
 };
 

@@ -38,6 +38,7 @@ def attach_layers(torch: Any) -> None:
     native.scan_for("layer", torch.nn.Module)
     native.scan_for("sequential", torch.nn.Sequential)
     native.scan_for("layer_list", torch.nn.ModuleList)
+    native.scan_for("embedding", torch.nn.Embedding)
     native.scan_for("optimizer", torch.optim.Optimizer)
     native.scan_for("function_context", torch._C._FunctionBase)
 

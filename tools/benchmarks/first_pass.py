@@ -1,0 +1,45 @@
+"""For jobs that die in their first forward pass: the estimate of the whole step, against its peak
+on a large card, and whether the job survives the advice to divide its batch."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from common import ANALYZER, BUILD, ROOT, report
+
+PYTHON = subprocess.check_output([ROOT / "tools/env", "transformers"], text=True).strip()
+JOB = [PYTHON, str(ROOT / "tests/scenarios/first_pass.py")]
+
+
+def run(capacity: str, *arguments: str) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        device = [str(BUILD / "simgpu"), "--capacity", capacity, "--"]
+        command = [*device, ANALYZER, "run", "--", *JOB, *arguments]
+        job = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        answer = report(f"{folder}/trace.db")
+    if job.returncode and answer["verdict"] != "oom":
+        sys.exit(job.stderr)
+    return answer
+
+
+def row(name: str) -> str:
+    failure = run("3GiB", name)
+    ratio = failure["need"]["likely_allocated"] / run("80GiB", name)["memory"]["peak_allocated"]
+    outcome = "not advised"
+    for change in failure["changes"]:
+        parts = re.match(r"divide the batch size by (\d+)", change["text"])
+        if parts and change["fits"]:
+            after = run("3GiB", name, parts[1])
+            outcome = f"by {parts[1]}: {'fails' if after['verdict'] == 'oom' else 'works'}"
+    return f"{name:18}{ratio:8.2f} {'rough' * ('rough' in failure['need']['text']):8}{outcome}"
+
+
+print(f"{'model':18}estimate / peak  a smaller batch")
+with ThreadPoolExecutor(2) as pool:
+    for line in pool.map(row, sys.argv[1:] or subprocess.check_output(JOB, text=True).split()):
+        print(line, flush=True)
