@@ -200,7 +200,15 @@ def many_calls_with_no_graph():
     calls_before_each_update([500], has_graph=False)
 
 
+def only_calls_a_sequential():
+    model = nn.Sequential(*(nn.Linear(512, 512) for _ in range(3))).cuda()
+    batch = torch.randn(512, 512, device="cuda")
+    with torch.no_grad():
+        return [model(batch) for _ in range(200)]
+
+
 run(
+    only_calls_a_sequential,
     many_calls_in_a_later_step,
     many_calls_in_the_first_step,
     many_calls_with_no_graph,

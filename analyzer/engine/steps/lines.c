@@ -1,5 +1,7 @@
 #include "analyzer/engine/steps/lines.h"
 
+#include "analyzer/base/text.h"
+
 // A line that is visited this often is chosen before any that it calls.
 #define SURE_VISITS (2 * AMPLE_STEPS)
 
@@ -160,7 +162,7 @@ static bool is_sweep(const struct lines *lines, const struct summary *run,
 
 // Follows the calls in which most events happen, down to the first line that is visited again and
 // again. It goes on past a loop of few turns, but then takes no library's line: those loops are
-// layers.
+// layers, as the loop of an nn.Sequential always is.
 struct candidate *lines_choose(const struct lines *lines, const struct summary *run,
                                bool is_shallow) {
     const struct call_node *nodes = lines->nodes;
@@ -173,7 +175,8 @@ struct candidate *lines_choose(const struct lines *lines, const struct summary *
         const struct frame *frame = innermost_frame(run->trace, nodes[i].stack);
         const struct stack_info *info = &run->stacks[nodes[i].stack];
         if (frame->language != LANGUAGE_PYTHON || (info->module_entry && (chosen || is_shallow)) ||
-            info->optimizer_caller || info->in_loading || info->in_loader)
+            info->optimizer_caller || info->in_loading || info->in_loader ||
+            ends_with(frame->file, "torch/nn/modules/container.py"))
             break;
         if (nodes[i].visits >= MAX(LEAST_STEPS, 2 * nodes[chosen].visits) &&
             (!chosen || frame_is_users(frame)))

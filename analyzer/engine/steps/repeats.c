@@ -11,7 +11,7 @@ struct repeat {
 };
 
 void repeats_deinit(struct repeats *repeats) {
-    for (struct repeat_table *table = repeats->tables; table < repeats->tables + REPEATING_SOURCES;
+    for (struct repeat_table *table = repeats->tables; table < repeats->tables + REPEAT_LIMIT;
          table++) {
         for (ptrdiff_t i = 0; i < hmlen(table->all); i++) {
             candidate_destroy(table->all[i].runs);
@@ -23,9 +23,9 @@ void repeats_deinit(struct repeats *repeats) {
     *repeats = (struct repeats){0};
 }
 
-static void add(struct repeats *repeats, enum step_source source, uint64_t key,
+static void add(struct repeats *repeats, enum repeat_kind kind, uint64_t key,
                 struct position *now) {
-    struct repeat_table *table = &repeats->tables[source - STEPS_KERNEL];
+    struct repeat_table *table = &repeats->tables[kind];
     bool is_new_run = key != table->last_key;
     if (!key ||
         (is_new_run && hmlen(table->all) >= MAX_CANDIDATE_KEYS && hmgeti(table->all, key) < 0))
@@ -51,15 +51,17 @@ static void add(struct repeats *repeats, enum step_source source, uint64_t key,
 
 void repeats_add(struct repeats *repeats, const struct event *event, struct position *now) {
     if (event->kind == EVENT_LAUNCH) {
-        add(repeats, STEPS_KERNEL, event->name, now);
+        add(repeats, REPEAT_KERNEL, event->name, now);
     } else if (event->kind == EVENT_GRAPH_LAUNCH) {
-        add(repeats, STEPS_GRAPH, event->handle, now);
-        add(repeats, STEPS_ANY_GRAPH, 1, now);
+        add(repeats, REPEAT_GRAPH, event->handle, now);
+        add(repeats, REPEAT_ANY_GRAPH, 1, now);
     } else if (event->kind == EVENT_OBJECT_CREATE ||
                (event->kind == EVENT_ALLOC && !event->segment)) {
         // One line that runs a whole graph makes all of its blocks.
         uint64_t size = event->origin == ORIGIN_OTHER_POOL ? event->bytes << 32 : 0;
-        add(repeats, STEPS_ALLOCATION, event->stack | size, now);
+        add(repeats, REPEAT_ALLOCATION, event->stack | size, now);
+        if (event->origin == ORIGIN_POOL && event->instance)
+            add(repeats, REPEAT_LAYER, hash_with(event->stack, event->instance), now);
     } else if (event->kind == EVENT_GRAPH_RUN) {
         candidate_add_step(&repeats->graph_runs, now);
     } else if (event->kind == EVENT_COMPILE) {
@@ -79,32 +81,39 @@ static bool is_better_count(uint64_t steps, uint64_t best) {
 }
 
 // Of the keys that come at even gaps through much of the run, takes the outermost loop.
-static struct step_choice choose(const struct repeats *repeats, enum step_source source,
+static struct step_choice choose(const struct repeats *repeats, enum repeat_kind kind,
                                  uint64_t work) {
-    const struct repeat *all = repeats->tables[source - STEPS_KERNEL].all;
+    static const enum step_source SOURCES[REPEAT_LIMIT] = {[REPEAT_KERNEL] = STEPS_KERNEL,
+                                                           [REPEAT_GRAPH] = STEPS_GRAPH,
+                                                           [REPEAT_ANY_GRAPH] = STEPS_ANY_GRAPH,
+                                                           [REPEAT_ALLOCATION] = STEPS_ALLOCATION,
+                                                           [REPEAT_LAYER] = STEPS_ALLOCATION};
+    const struct repeat *all = repeats->tables[kind].all;
     struct step_choice best = {0};
     for (ptrdiff_t i = 0; i < hmlen(all); i++) {
         struct candidate *candidate = all[i].runs->count < LEAST_STEPS ? all[i].each : all[i].runs;
         if (candidate->count >= LEAST_STEPS && all[i].regular_work * 3 >= work &&
             is_better_count(candidate->count, steps_of(best)))
-            best = (struct step_choice){.source = source, .candidate = candidate};
+            best = (struct step_choice){.source = SOURCES[kind], .candidate = candidate};
     }
     return best;
 }
 
 struct step_choice repeats_choose(const struct repeats *repeats, uint64_t work) {
     // Where graphs come and go, or take turns, one handle is launched in only some of the steps.
-    struct step_choice by_graph = choose(repeats, STEPS_GRAPH, work);
+    struct step_choice by_graph = choose(repeats, REPEAT_GRAPH, work);
     if (by_graph.candidate && repeats->graphs_made < LEAST_STEPS)
         return by_graph;
-    struct step_choice choice = choose(repeats, STEPS_KERNEL, work);
+    // Several layers of a model launch the same kernel.
+    struct step_choice choice = choose(repeats, REPEAT_LAYER, work);
+    choice = choice.candidate ? choice : choose(repeats, REPEAT_KERNEL, work);
     if (choice.candidate)
         return choice;
     if (repeats->graph_runs && repeats->graph_runs->count >= LEAST_STEPS)
         return (struct step_choice){.source = STEPS_ANY_GRAPH, .candidate = repeats->graph_runs};
-    choice = choose(repeats, STEPS_ANY_GRAPH, work);
+    choice = choose(repeats, REPEAT_ANY_GRAPH, work);
     if (steps_of(by_graph) >= AMPLE_STEPS && steps_of(choice) >= 2 * steps_of(by_graph))
         return by_graph;
-    choice = choice.candidate ? choice : choose(repeats, STEPS_ALLOCATION, work);
+    choice = choice.candidate ? choice : choose(repeats, REPEAT_ALLOCATION, work);
     return choice.candidate ? choice : by_graph;
 }

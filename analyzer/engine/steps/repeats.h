@@ -3,14 +3,21 @@
 
 #include "analyzer/engine/steps/candidate.h"
 
-#define REPEATING_SOURCES (STEPS_ALLOCATION - STEPS_KERNEL + 1)
+enum repeat_kind {
+    REPEAT_KERNEL,
+    REPEAT_GRAPH,
+    REPEAT_ANY_GRAPH,
+    REPEAT_ALLOCATION,
+    REPEAT_LAYER, // an allocation in one instance of a layer
+    REPEAT_LIMIT
+};
 
 struct repeats {
     struct repeat_table {
         struct repeat *all; // an stb_ds map
         uint64_t last_key;
         ptrdiff_t last_index;
-    } tables[REPEATING_SOURCES];
+    } tables[REPEAT_LIMIT];
     uint64_t graphs_made;
     struct candidate *graph_runs;
 };
