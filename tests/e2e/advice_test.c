@@ -95,20 +95,32 @@ static json_t *first_pass(const char *model, double tolerance) {
 }
 
 Test(advice, an_embedding_alone_makes_no_logits) {
-    json_t *root = first_pass("bert", 0.05);
+    json_t *root = first_pass("train bert", 0.05);
     assert_lacks(dump(at(root, "changes")), "logits");
     assert_lacks(text_at(root, "need.text"), "rough");
 }
 
 Test(advice, a_convolutions_kernel_is_no_vocabulary) {
-    assert_lacks(dump(at(first_pass("vit", 0.05), "changes")), "logits");
+    assert_lacks(dump(at(first_pass("train vit", 0.05), "changes")), "logits");
 }
 
 Test(advice, layers_unlike_those_that_ran_are_estimated_roughly) {
-    json_t *root = first_pass("resnet50", 0.2);
+    json_t *root = first_pass("train resnet50", 0.2);
     assert_contains(text_at(root, "need.text"), "rough");
     assert_contains(text_at(root, "findings.0.fix"), "divide the batch size by 16,");
     assert_contains(text_at(root, "findings.0.fix"), "rough");
+}
+
+Test(advice, a_smaller_batch_saves_inference_that_died_in_an_early_layer) {
+    const char *job = with_framework("transformers", "first_pass.py infer qwen3");
+    json_t *root = run_on("3GiB", job);
+    assert_contains(text_at(root, "need.text"), "rough");
+    assert_contains(text_at(root, "changes.0.text"), "divide the batch size by 16");
+    cr_assert_str_neq(text_at(run_on("3GiB", format("%s 16", job)), "verdict"), "oom");
+}
+
+Test(advice, checkpointing_keeps_the_output_of_a_final_normalization) {
+    take_advice("2GiB", "batch=128 width=256 layers=12 normalizes_last=1", "checkpointing");
 }
 
 Test(advice, a_setting_comes_before_a_loss_in_chunks_if_the_logits_are_the_smaller_part) {

@@ -14,7 +14,7 @@ import calm_exit  # noqa: F401
 
 SETTINGS = {
     **{"batch": 16, "length": 256, "width": 512, "layers": 8, "words": 512, "steps": 6},
-    **{"resumes": 0, "evaluates": 0, "long_step": 0, "keeps_output": 0},
+    **{"resumes": 0, "evaluates": 0, "long_step": 0, "normalizes_last": 0},
     **{key: int(value) for key, _, value in (w.partition("=") for w in sys.argv if "=" in w)},
 }
 CHANGES = {key: int(parts or 1) for key, _, parts in (w.partition(":") for w in sys.argv[1:])}
@@ -29,6 +29,8 @@ class Block(nn.Module):
         self.down = nn.Linear(4 * WIDTH, WIDTH)
 
     def forward(self, hidden):
+        if SETTINGS["normalizes_last"]:
+            return self.norm(hidden + self.down(nn.functional.gelu(self.up(hidden))))
         return hidden + self.down(nn.functional.gelu(self.up(self.norm(hidden))))
 
 

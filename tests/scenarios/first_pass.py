@@ -1,7 +1,8 @@
-"""Libraries' models, each trained on a batch whose first forward pass does not fit in 3 GiB.
+"""Libraries' models, each with a batch whose first forward pass does not fit in 3 GiB.
 
-usage: first_pass.py [NAME [PARTS]]
+usage: first_pass.py [train|infer NAME [PARTS]]
 With no name it lists them. With PARTS, the batch is divided and two parts' gradients are added up.
+Inference has a batch ten times as large.
 """
 
 import importlib
@@ -24,7 +25,8 @@ VAE = {
     "up_block_types": ["UpDecoderBlock2D"] * 3,
     "block_out_channels": [64, 128, 256],
 }
-PARTS = int(sys.argv[2]) if sys.argv[2:] else 1
+PARTS = int(sys.argv[3]) if sys.argv[3:] else 1
+SCALE = 10 if "infer" in sys.argv else 1
 
 
 def made_by(path, *arguments, **settings):
@@ -58,11 +60,11 @@ def with_lora(make):
 
 
 def integers(batch, *shape):
-    return torch.ones(batch // PARTS, *shape, dtype=torch.long, device="cuda")
+    return torch.ones(batch * SCALE // PARTS, *shape, dtype=torch.long, device="cuda")
 
 
 def reals(batch, *shape):
-    return torch.randn(batch // PARTS, *shape, device="cuda")
+    return torch.randn(batch * SCALE // PARTS, *shape, device="cuda")
 
 
 def images(batch, side=224):
@@ -122,7 +124,7 @@ CASES = {
         made_by("diffusers.UNet2DModel", block_out_channels=(128, 128, 256, 256)),
         by_pixel(32, 64, "sample", 5),
     ),
-    # The estimate was not corrected on those that follow, nor the advice on the last ten.
+    # The estimate for training was not corrected on those that follow.
     "distilbert": (hugging_face("DistilBertForSequenceClassification"), on_text(64, 384)),
     "electra": (hugging_face("ElectraForSequenceClassification"), on_text(64, 512)),
     "roberta_lora": (with_lora(hugging_face("RobertaForSequenceClassification")), on_text(64, 384)),
@@ -171,7 +173,14 @@ def train(make, loss_of):
         optimizer.zero_grad()
 
 
+@torch.no_grad()
+def infer(make, loss_of):
+    model = make().cuda().eval()
+    for _ in range(2):
+        loss_of(model)
+
+
 if sys.argv[1:]:
-    train(*CASES[sys.argv[1]])
+    {"train": train, "infer": infer}[sys.argv[1]](*CASES[sys.argv[2]])
 else:
     print(*CASES, sep="\n")

@@ -3,6 +3,7 @@ on a large card, and whether the job survives the advice to divide its batch."""
 
 from __future__ import annotations
 
+import argparse
 import re
 import subprocess
 import sys
@@ -15,11 +16,24 @@ from common import ANALYZER, BUILD, ROOT, report
 PYTHON = subprocess.check_output([ROOT / "tools/env", "transformers"], text=True).strip()
 JOB = [PYTHON, str(ROOT / "tests/scenarios/first_pass.py")]
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--inference", action="store_true", help="with no graph, and a larger batch")
+parser.add_argument("models", nargs="*", help="by default, all")
+options = parser.parse_args()
+
 
 def run(capacity: str, *arguments: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         device = [str(BUILD / "simgpu"), "--capacity", capacity, "--"]
-        command = [*device, ANALYZER, "run", "--", *JOB, *arguments]
+        command = [
+            *device,
+            ANALYZER,
+            "run",
+            "--",
+            *JOB,
+            "infer" if options.inference else "train",
+            *arguments,
+        ]
         job = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         answer = report(f"{folder}/trace.db")
     if job.returncode and answer["verdict"] != "oom":
@@ -29,6 +43,8 @@ def run(capacity: str, *arguments: str) -> Any:
 
 def row(name: str) -> str:
     failure = run("3GiB", name)
+    if failure["verdict"] != "oom":
+        return f"{name:18}    fits"
     ratio = failure["need"]["likely_allocated"] / run("80GiB", name)["memory"]["peak_allocated"]
     outcome = "not advised"
     for change in failure["changes"]:
@@ -41,5 +57,5 @@ def row(name: str) -> str:
 
 print(f"{'model':18}estimate / peak  a smaller batch")
 with ThreadPoolExecutor(2) as pool:
-    for line in pool.map(row, sys.argv[1:] or subprocess.check_output(JOB, text=True).split()):
+    for line in pool.map(row, options.models or subprocess.check_output(JOB, text=True).split()):
         print(line, flush=True)

@@ -213,15 +213,19 @@ static const struct layer *finish_list(struct completion *completion) {
     return layers_find(&run->layers, last[1]->parent);
 }
 
-static void finish_other_layers(struct completion *completion, const struct layer *finished_list) {
+static void finish_other_layers(struct completion *completion, const struct layer *finished_list,
+                                bool trains) {
     struct step_model *model = completion->model;
-    struct block *rest =
-        unreached_activations(model, completion->first, completion->now, finished_list);
-    FOR_EACH (block, rest) {
+    size_t first = arrlenu(model->blocks);
+    struct unreached rest =
+        unreached_activations(model, completion->first, completion->now, finished_list, trains);
+    FOR_EACH (block, rest.blocks) {
         add_block(completion, *block, ROLE_ACTIVATION, PHASE_FORWARD, block->requested_bytes);
         model->guessed_bytes += block->requested_bytes;
     }
-    arrfree(rest);
+    for (size_t i = first; !rest.are_saved && i < arrlenu(model->blocks); i++)
+        end_block(completion, &model->blocks[i]);
+    arrfree(rest.blocks);
 }
 
 // The first block of an embedding has a row for each token, and so have the logits.
@@ -407,9 +411,7 @@ uint64_t step_model_complete(struct step_model *model) {
         follow_earlier_pass(&completion, earlier);
     } else {
         if (phase == PHASE_FORWARD && !pass->backward) {
-            const struct layer *list = finish_list(&completion);
-            if (trains && !model->run->stacks[model->run->failures.last.stack].in_checkpoint)
-                finish_other_layers(&completion, list);
+            finish_other_layers(&completion, finish_list(&completion), trains);
             add_logits(&completion);
         }
         if (trains && phase != PHASE_OPTIMIZER)

@@ -97,22 +97,39 @@ static void chunk_loss(const struct step_model *model, struct block *blocks) {
     }
 }
 
-// Of the blocks that a layer keeps for the backward pass, all but the last, which is the next
+static bool is_saved(const struct pass *pass, const struct block *block) {
+    return block->role == ROLE_ACTIVATION && block->died_tick > pass->backward;
+}
+
+// The last block that a layer keeps, but for the small statistics of a final normalization.
+static size_t output_of_layer(const struct pass *pass, size_t first, size_t end,
+                              const struct block *blocks) {
+    uint64_t count = 0;
+    uint64_t bytes = 0;
+    for (size_t i = first; i < end; i++) {
+        count += is_saved(pass, &blocks[i]);
+        bytes += is_saved(pass, &blocks[i]) ? blocks[i].requested_bytes : 0;
+    }
+    size_t output = first;
+    for (size_t i = first; i < end; i++)
+        if (is_saved(pass, &blocks[i]) && 16 * count * blocks[i].requested_bytes >= bytes)
+            output = i;
+    return output;
+}
+
+// Of the blocks that a layer keeps for the backward pass, all but its output, which is the next
 // layer's input, go when it returns. They are made again just before the first of them is let go.
 static void checkpoint_layer(const struct pass *pass, size_t first, size_t end,
                              struct block **blocks) {
     uint64_t returned = (*blocks)[end - 1].born_tick + 1;
     uint64_t needed = NEVER;
-    size_t last = first;
-    for (size_t i = first; i < end; i++)
-        if ((*blocks)[i].role == ROLE_ACTIVATION && (*blocks)[i].died_tick > pass->backward)
-            last = i;
+    size_t last = output_of_layer(pass, first, end, *blocks);
     for (size_t i = first; i < last; i++)
         if ((*blocks)[i].died_tick > pass->backward)
             needed = MIN(needed, (*blocks)[i].died_tick);
     for (size_t i = first; i < last && needed != NEVER; i++) {
         struct block again = (*blocks)[i];
-        if (again.role != ROLE_ACTIVATION || again.died_tick <= pass->backward)
+        if (!is_saved(pass, &again))
             continue;
         (*blocks)[i].died_tick = returned;
         again.born_tick = needed - 1;

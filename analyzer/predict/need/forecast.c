@@ -144,6 +144,19 @@ static void defer_chunked_loss(struct forecast *forecast) {
     }
 }
 
+// Only a smaller batch saves in step with all that is guessed, and has a margin for the guess.
+static void prefer_smaller_batch(struct forecast *forecast) {
+    const struct outcome_of_edits *batch = forecast_outcome(forecast, EDIT_BATCH);
+    if (!batch || !batch->fits)
+        return;
+    struct outcome_of_edits *outcomes = forecast->outcomes;
+    struct outcome_of_edits moved = *batch;
+    ptrdiff_t i = batch - outcomes;
+    for (; i > 0 && outcomes[i - 1].edits->kind >= EDIT_CHUNKED_LOSS; i--)
+        outcomes[i] = outcomes[i - 1];
+    outcomes[i] = moved;
+}
+
 static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
     struct trying trying = {forecast, growth};
     struct outcome_of_edits unchanged = {.peak_allocated = forecast->likely,
@@ -168,6 +181,8 @@ static void find_outcomes(struct forecast *forecast, const uint8_t *growth) {
         arrput(forecast->outcomes, together);
     SORT(forecast->outcomes, best_first);
     defer_chunked_loss(forecast);
+    if (forecast_is_rough(forecast))
+        prefer_smaller_batch(forecast);
 }
 
 static uint64_t least_room(const struct step_model *model) {

@@ -1,9 +1,14 @@
-// A rough guess at what a first forward pass would have kept in the layers that it never reached.
+// A rough guess at the activations of the layers that a first forward pass never reached.
 #pragma once
 
 #include "analyzer/predict/need/step_model.h"
 
-// An stb_ds array with a block for each such weight matrix, in the model's order. The pass has the
-// blocks from `first`, and has come to `now`. With a `finished_list`, only other lists are counted.
-struct block *unreached_activations(const struct step_model *model, size_t first, uint64_t now,
-                                    const struct layer *finished_list);
+struct unreached {
+    struct block *blocks; // an stb_ds array, in the model's order
+    bool are_saved;       // for the backward pass; otherwise they are there for a moment
+};
+
+// The pass has the blocks from `first`, and has come to `now`. With a `finished_list`, only the
+// layers of other lists are counted.
+struct unreached unreached_activations(const struct step_model *model, size_t first, uint64_t now,
+                                       const struct layer *finished_list, bool trains);
