@@ -166,12 +166,6 @@ Test(advice, a_graph_that_awaits_its_backward_pass_is_known_with_no_holder_scan)
     }
 }
 
-Test(advice, the_layers_of_a_sequential_are_not_steps) {
-    json_t *root = report_of("", with_torch("squeezed.py only_calls_a_sequential"));
-    assert_equal(number_at(root, "steps"), 200);
-    assert_contains(text_at(root, "findings.0.evidence"), "1.0 MiB a step");
-}
-
 static void assert_answers(const char *scenario) {
     skip_if_quick();
     assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "

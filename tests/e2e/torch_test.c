@@ -171,3 +171,9 @@ Test(faulty, is_still_found_with_no_cupti) {
     cr_assert(json_is_null(at(root, "events.kernels")));
     cr_assert_gt(number_at(root, "memory.peak_reserved"), number_at(root, "memory.peak_allocated"));
 }
+
+Test(faulty, the_layers_of_a_sequential_are_not_steps) {
+    json_t *root = report_of("", with_torch("squeezed.py only_calls_a_sequential"));
+    assert_equal(number_at(root, "steps"), 200);
+    assert_contains(text_at(root, "findings.0.evidence"), "1.0 MiB a step");
+}

@@ -124,6 +124,7 @@ const struct block *widest_weight(const struct step_model *model) {
 uint64_t logits_bytes(const struct step_model *model, const struct pass *pass) {
     const struct summary *run = model->run;
     const struct block *weight = widest_weight(model);
+    uint64_t rows = weight ? rows_of(weight) : 0;
     uint64_t end = step_model_pass_end(model, pass);
     uint64_t from_head = 0;
     uint64_t in_loss = 0;
@@ -134,8 +135,8 @@ uint64_t logits_bytes(const struct step_model *model, const struct pass *pass) {
             continue;
         const struct layer *layer = layers_find(&run->layers, block->layer);
         largest = MAX(largest, block->requested_bytes);
-        if (weight && layer && !layer->is_embedding && uses_weight(layer, weight) &&
-            block->requested_bytes % rows_of(weight) == 0)
+        if (rows && layer && !layer->is_embedding && uses_weight(layer, weight) &&
+            block->requested_bytes % rows == 0)
             from_head = MAX(from_head, block->requested_bytes);
         if (run->stacks[run->sites[block->site].key.stack].in_loss)
             in_loss = MAX(in_loss, block->requested_bytes);
