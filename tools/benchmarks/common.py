@@ -29,6 +29,10 @@ def simulated(*command: object) -> list[str]:
     return [str(BUILD / "simgpu"), "--no-values", "--", "env", *map(str, command)]
 
 
+def python_of(environment: str) -> str:
+    return subprocess.check_output([ROOT / "tools/env", environment], text=True).strip()
+
+
 def report(*inputs: object) -> Any:
     return json.loads(subprocess.check_output([ANALYZER, "report", "--json", *map(str, inputs)]))
 

@@ -17,9 +17,9 @@ from common import (
     ANALYZER,
     HERE,
     IDLE_TOOL,
-    ROOT,
     TRACER,
     count_events,
+    python_of,
     report,
     simulated,
     spread,
@@ -90,4 +90,4 @@ def compare(python: str, model: str) -> None:
 for each in ["transformer", "resnet"]:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        compare(subprocess.check_output([ROOT / "tools/env", "torch"], text=True).strip(), each)
+        compare(python_of("torch"), each)

@@ -11,9 +11,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from common import ANALYZER, BUILD, ROOT, report
+from common import ANALYZER, BUILD, ROOT, python_of, report
 
-PYTHON = subprocess.check_output([ROOT / "tools/env", "transformers"], text=True).strip()
+PYTHON = python_of("transformers")
 JOB = [PYTHON, str(ROOT / "tests/scenarios/first_pass.py")]
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -10,11 +10,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from common import ANALYZER, HERE, ROOT
+from common import ANALYZER, HERE, python_of
 
 UNITS = {"B": 1, "MiB": 1 << 20, "GiB": 1 << 30}
 FIGURES = {"total": "total", "peak_reserved": "reserved", "peak_allocated": "allocated"}
-PYTHON = subprocess.check_output([ROOT / "tools/env", "transformers"], text=True).strip()
+PYTHON = python_of("transformers")
 
 
 def compare(row: dict[str, str]) -> tuple[float, bool]:

@@ -3,11 +3,11 @@
 import subprocess
 import tempfile
 
-from common import HERE, ROOT, TRACER, simulated
+from common import HERE, TRACER, python_of, simulated
 
 OBJECTS = 10_000_000
 
-python = subprocess.check_output([ROOT / "tools/env", "torch"], text=True).strip()
+python = python_of("torch")
 for kind in ["lists", "dict", "chain"]:
     with tempfile.TemporaryDirectory() as folder:
         job = simulated(

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import BUILD, HERE, IDLE_TOOL, ROOT, measure, simulated
+from common import BUILD, HERE, IDLE_TOOL, ROOT, measure, python_of, simulated
 
 ROUNDS = 7
 COMMIT = sys.argv[1] if len(sys.argv) > 1 else "f5ea975"
@@ -75,7 +75,7 @@ def compare_tracers(label: str, action: int) -> None:
 
 
 build_release()
-torch = subprocess.check_output([ROOT / "tools/env", "torch"], text=True).split()[-1]
+torch = python_of("torch")
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     compare_analyzers("made up", sys.executable, HERE / "bare_job.py", "train", 10**7, 100)

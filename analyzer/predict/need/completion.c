@@ -158,9 +158,8 @@ static bool are_alike_from(const struct step_model *model, const struct layer *f
     FOR_EACH (block, model->blocks) {
         const struct layer *layer =
             is_weight(block) ? repeated_layer(model->run, block->layer) : NULL;
-        uint64_t bytes = layer ? hmget(weights, layer->key) + block->requested_bytes : 0;
         if (layer)
-            hmput(weights, layer->key, bytes);
+            ROW_OF(weights, layer->key)->value += block->requested_bytes;
     }
     uint64_t bytes = hmget(weights, first->key);
     bool are_alike = true;

@@ -196,13 +196,15 @@ static void divide_activations(const struct step_model *model, unsigned parts,
 // With accumulation the gradients are there all along, and each new one is added to its own.
 static void divide_batch(const struct step_model *model, unsigned parts, struct block **blocks) {
     divide_activations(model, parts, *blocks);
+    if (!model_trains(model))
+        return;
     FOR_EACH (block, *blocks) {
-        if (block->role == ROLE_GRADIENT && model_trains(model)) {
+        if (block->role == ROLE_GRADIENT) {
             block->died_tick = block->born_tick + 1;
             block->role = ROLE_ACTIVATION;
         }
     }
-    for (size_t i = 0; i < model->recorded && model_trains(model); i++) {
+    for (size_t i = 0; i < model->recorded; i++) {
         struct block gradient = model->blocks[i];
         gradient.role = ROLE_GRADIENT;
         gradient.bytes = gradient.requested_bytes = (*blocks)[i].requested_bytes;

@@ -26,12 +26,15 @@ static bool goes_on(struct holder_search *holders, size_t item) {
     return !holders->is_cut_short;
 }
 
-static void hold_block(struct holder_search *holders, uint64_t address, uint32_t path) {
+// NULL if there is no such block, or no room for it.
+static struct found_block *hold_block(struct holder_search *holders, uint64_t address,
+                                      uint32_t path) {
     struct found_block *block = found_blocks_get(holders->blocks, address);
     if (block && !block->path) {
         block->path = path;
         holders->held_count++;
     }
+    return block;
 }
 
 static void hold_node(struct holder_search *holders, uint64_t node, uint32_t path) {
@@ -76,9 +79,8 @@ static void on_earlier_node(void *context, uint64_t node) {
 static void on_saved_tensor(void *context, uint64_t address) {
     struct holder_search *holders = context;
     struct tensor tensor = tensor_read(address);
-    hold_block(holders, tensor.data, holders->graph_path);
+    struct found_block *block = hold_block(holders, tensor.data, holders->graph_path);
     hold_block(holders, tensor_read(tensor.gradient).data, holders->graph_path);
-    struct found_block *block = found_blocks_get(holders->blocks, tensor.data);
     if (block && !block->batch)
         block->batch = tensor_shape_of(address).batch;
 }
