@@ -10,6 +10,7 @@ struct site_rhythm {
     uint64_t in_step;
     uint64_t per_step; // in the last whole step that had any
     uint64_t regular_steps;
+    uint64_t in_line; // the same site's key BY_LINE
     size_t place; // among the sites of that step, in order of first coming
 };
 
@@ -22,7 +23,7 @@ void folds_forget_steps(struct folds *folds) {
     hmfree(folds->rhythms);
     arrfree(folds->seen_in_step);
     folds->whole_steps = folds->work_in_whole_steps = 0;
-    folds->is_step_whole = false;
+    folds->starts_since_fold = 0;
 }
 
 void folds_deinit(struct folds *folds) {
@@ -30,28 +31,42 @@ void folds_deinit(struct folds *folds) {
     FOR_EACH (fold, folds->all)
         hmfree(fold->counts);
     arrfree(folds->all);
+    arrfree(folds->calls);
 }
 
-// A site is counted twice: by its whole stack, and by the user's line alone, which two loops that
-// call one function have in common. A key's lowest bit says which.
+// A site is counted twice: by its whole stack, and by the calls from the user's line on, which two
+// loops that call one function have in common. A key's lowest bit says which.
 enum {
     BY_STACK,
     BY_LINE,
     WAYS
 };
 
-static uint64_t site_key(const struct folds *folds, uint64_t kind, const struct event *event,
-                         int way) {
-    uint64_t place = way == BY_STACK
-                         ? event->stack
-                         : folds->run->trace->stacks[folds->run->stacks[event->stack].own].frame;
+static uint64_t calls_from_users_line(struct folds *folds, uint32_t stack) {
+    const struct stack *stacks = folds->run->trace->stacks;
+    EXTEND(folds->calls, (size_t)stack + 1);
+    if (!folds->calls[stack]) {
+        uint32_t caller = stacks[folds->run->stacks[stack].own].parent;
+        uint64_t hash = 1;
+        for (uint32_t at = stack; at && at != caller; at = stacks[at].parent)
+            hash = hash_with(hash, stacks[at].frame);
+        folds->calls[stack] = hash;
+    }
+    return folds->calls[stack];
+}
+
+static uint64_t site_key(struct folds *folds, uint64_t kind, const struct event *event, int way) {
+    uint64_t place =
+        way == BY_STACK ? event->stack : calls_from_users_line(folds, (uint32_t)event->stack);
     return hash_with(hash_with(kind, place), kind == EVENT_LAUNCH ? event->name : 0) * WAYS + way;
 }
 
+// A fold that ends inside a step may make the rest of that look like a step.
 void folds_start_step(struct folds *folds) {
+    bool was_whole = ++folds->starts_since_fold > 2;
     FOR_EACH (index, folds->seen_in_step) {
         struct site_rhythm *rhythm = &folds->rhythms[*index];
-        if (folds->is_step_whole) {
+        if (was_whole) {
             rhythm->regular_steps += rhythm->in_step == rhythm->per_step;
             rhythm->per_step = rhythm->in_step;
             rhythm->place = (size_t)(index - folds->seen_in_step);
@@ -60,23 +75,24 @@ void folds_start_step(struct folds *folds) {
         rhythm->in_step = 0;
     }
     CLEAR(folds->seen_in_step);
-    folds->whole_steps += folds->is_step_whole;
-    folds->is_step_whole = true;
+    folds->whole_steps += was_whole;
 }
 
 void folds_add_whole(struct folds *folds, const struct event *event) {
     for (int way = 0; way < WAYS && is_work(event); way++) {
         uint64_t key = site_key(folds, event->kind, event, way);
         struct site_rhythm *rhythm = ROW_OF(folds->rhythms, key);
-        if (!rhythm->in_step++)
-            arrput(folds->seen_in_step, rhythm - folds->rhythms);
+        if (rhythm->in_step++)
+            continue;
+        rhythm->in_line = site_key(folds, event->kind, event, BY_LINE);
+        arrput(folds->seen_in_step, rhythm - folds->rhythms);
     }
 }
 
 void folds_add_folded(struct folds *folds, const struct event *event, const struct position *now,
                       const struct candidate *leader) {
     if (!folds->is_inside) {
-        folds->is_step_whole = false;
+        folds->starts_since_fold = 0;
         arrput(folds->all, ((struct fold){.first_work = now->work,
                                           .first_tick = now->tick,
                                           .first_ns = event->time_ns,
@@ -97,17 +113,17 @@ void folds_add_folded(struct folds *folds, const struct event *event, const stru
     }
 }
 
-// Of equals, the one nearest to the step's start, so that the two fall on one side of a fold's
-// edge.
-static const struct site_rhythm *most_regular(const struct folds *folds, uint64_t way) {
+// Of equals, the one nearest to the step's start. That is what marks the steps, so an earlier loop
+// has it too, and it falls on the same side of a fold's edge.
+static const struct site_rhythm *most_regular(const struct folds *folds) {
     const struct site_rhythm *best = NULL;
     for (ptrdiff_t i = 0; i < hmlen(folds->rhythms); i++) {
         const struct site_rhythm *each = &folds->rhythms[i];
-        if (each->key % WAYS != way || !each->regular_steps ||
+        if (each->key % WAYS != BY_STACK || !each->regular_steps ||
             (double)each->regular_steps + 1 < LEAST_REGULAR_SHARE * (double)folds->whole_steps)
             continue;
         if (!best || (ORDER(best->regular_steps, each->regular_steps)
-                          ?: ORDER(each->per_step, best->per_step) ?: ORDER(each->place, best->place)) < 0)
+                          ?: ORDER(each->place, best->place)) < 0)
             best = each;
     }
     return best;
@@ -147,8 +163,9 @@ static double work_per_step(const struct folds *folds, const struct candidate *c
 struct step_start *folds_fill_in(const struct folds *folds, const struct candidate *candidate,
                                  bool is_leader, enum step_source source, uint64_t first_tick) {
     const struct step_start *seen = candidate ? candidate->starts : NULL;
-    const struct site_rhythm *rhythm = is_leader ? most_regular(folds, BY_STACK) : NULL;
-    const struct site_rhythm *earlier = rhythm ? most_regular(folds, BY_LINE) : NULL;
+    const struct site_rhythm *rhythm = is_leader ? most_regular(folds) : NULL;
+    struct site_rhythm *rhythms = folds->rhythms;
+    const struct site_rhythm *earlier = rhythm ? hmgetp(rhythms, rhythm->in_line) : NULL;
     double per_step = rhythm                ? (double)rhythm->per_step
                       : source && candidate ? work_per_step(folds, candidate, is_leader, first_tick)
                                             : 1;

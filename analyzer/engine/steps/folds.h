@@ -27,7 +27,8 @@ struct folds {
     ptrdiff_t *seen_in_step;
     uint64_t whole_steps;
     uint64_t work_in_whole_steps;
-    bool is_step_whole;
+    uint64_t starts_since_fold;
+    uint64_t *calls; // an stb_ds array: for each stack, a hash of its calls from the user's line on
 };
 
 void folds_deinit(struct folds *folds);
