@@ -1,7 +1,8 @@
 # Everything but the command line, so that the unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
-list(REMOVE_ITEM sources ${cli_sources})
+file(GLOB_RECURSE sandbox_sources CONFIGURE_DEPENDS sandbox/*.c)
+list(REMOVE_ITEM sources ${cli_sources} ${sandbox_sources})
 add_library(analyzer_parts STATIC ${sources})
 embed(analyzer_parts TABLES_SQL output/export/tables.sql)
 file(GLOB page_files CONFIGURE_DEPENDS output/html/assets/*)
@@ -25,6 +26,12 @@ embed(analyzer SITECUSTOMIZE_PY cli/machine/sitecustomize.py)
 embed(analyzer COMPLETION_BASH cli/commands/completion.bash)
 target_link_libraries(analyzer PRIVATE analyzer_parts ${EVENT_ARCHIVE} -Wl,--gc-sections
     -static-libgcc)
+
+if(VRAMTRACE_SIMGPU)
+    add_executable(sandbox ${sandbox_sources} base/containers.c base/text.c)
+    target_link_libraries(sandbox PRIVATE schema ${SECCOMP_ARCHIVE} ${SSL_ARCHIVE} ${CRYPTO_ARCHIVE}
+        ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} -Wl,--gc-sections)
+endif()
 
 # The engine is many small files, which every event passes through.
 include(CheckIPOSupported)

@@ -27,7 +27,7 @@ if(VRAMTRACE_TRACER)
     install(FILES include/vramtrace.h DESTINATION ${headers})
 endif()
 if(VRAMTRACE_SIMGPU)
-    install(TARGETS simgpu DESTINATION ${libraries})
+    install(TARGETS simgpu sandbox DESTINATION ${libraries})
     install(TARGETS ${SIMULATED_LIBRARIES} DESTINATION ${libraries}/sim)
     install(DIRECTORY simulator/cards simulator/python DESTINATION ${libraries}/sim
         PATTERN __pycache__ EXCLUDE)
@@ -48,7 +48,7 @@ endforeach()
 string(REGEX MATCH "^[0-9]+" gcc_major ${CMAKE_C_COMPILER_VERSION})
 foreach(package libsqlite3-dev libzstd-dev liblz4-dev libxxhash-dev zlib1g-dev libarchive-dev
         libbz2-dev liblzma-dev nettle-dev libicu-dev libevent-dev libyajl-dev libstb-dev libbsd-dev
-        node-d3 gcc-${gcc_major}-base)
+        libseccomp-dev libssl-dev node-d3 gcc-${gcc_major}-base)
     find_file(${package}_licence copyright NO_DEFAULT_PATH
         PATHS ${unpacked}/usr/share/doc/${package} /usr/share/doc/${package})
     if(${package}_licence)

@@ -1,4 +1,4 @@
-// What the simulated device says of a job in the file of `simgpu --notes`.
+// What the simulated device and the sandbox say of a job, in the file of `simgpu --notes`.
 #pragma once
 
 #include "analyzer/base/text.h"
@@ -14,6 +14,10 @@
     X(NCCL, "nccl") \
     X(CONVOLUTION, "convolution") \
     X(UPLOAD, "upload") \
+    X(HELD, "held") \
+    X(REFUSED, "refused") \
+    X(NO_ROOM, "no-room") \
+    X(FAILED, "failed") \
     X(CPU_BUILD, "cpu-build") \
     X(RANK, "rank") \
     X(OPTIMIZER, "optimizer") \

@@ -14,6 +14,7 @@ ORDERS = [
         f"analyzer/{name}"
         for name in ["base", "input", "engine", "report", "predict", "diagnose", "output", "cli"]
     ],
+    ["schema", "analyzer/base", "analyzer/sandbox"],
     ["schema/basics.h", "schema/quantities.h", "simulator"],
 ]
 # These see nothing of the engine but its summary. A prediction may play the events again, and

@@ -25,9 +25,8 @@
 struct options {
     struct simulator_request request;
     const char *output;
-    const char **kept;
+    struct sandbox sandbox;
     bool as_json;
-    bool has_no_sandbox;
 };
 
 static bool take_positive(const char *option, uint64_t *count, struct error *error) {
@@ -51,7 +50,8 @@ static bool take_folder(const char ***folders, struct error *error) {
 static bool take_option(int option, struct options *options, struct error *error) {
     struct simulator_request *request = &options->request;
     options->as_json |= option == 'j';
-    options->has_no_sandbox |= option == 'n';
+    options->sandbox.keeps_all_files |= option == 'n';
+    options->sandbox.allows_network |= option == 'N';
     request->card = option == 'c' ? optarg : request->card;
     options->output = option == 'o' ? optarg : options->output;
     return option == 'm'   ? take_memory(&request->memory, error)
@@ -59,7 +59,7 @@ static bool take_option(int option, struct options *options, struct error *error
            : option == 'R' ? take_positive("--ranks", &request->ranks, error)
            : option == 'd' ? take_positive("--devices", &request->devices, error)
            : option == 'r' ? take_count("--rank", &request->rank, error)
-           : option == 'k' ? take_folder(&options->kept, error)
+           : option == 'k' ? take_folder(&options->sandbox.kept, error)
                            : option != OPTION_REFUSED;
 }
 
@@ -82,7 +82,7 @@ static bool read_options(int argc, char **argv, struct options *options, struct 
     return true;
 }
 
-static bool run_job(const struct options *options, struct traced_job *job,
+static bool run_job(struct options *options, struct traced_job *job,
                     struct simulation *simulation, struct error *error) {
     struct texts *texts = &simulation->texts;
     const struct simulator_request *request = &options->request;
@@ -92,17 +92,15 @@ static bool run_job(const struct options *options, struct traced_job *job,
     unsetenv("CUDA_VISIBLE_DEVICES");
     if (request->ranks)
         environment_set_rank(request->rank, request->ranks);
-    struct sandbox sandbox = {job->folder, environment_download_folders(texts), options->kept};
-    struct supervision supervision = {.sandbox = options->has_no_sandbox ? NULL : &sandbox,
+    struct sandbox *sandbox = &options->sandbox;
+    struct supervision supervision = {.sandbox = sandbox,
                                       .notes_path = text_format(texts, "%s/notes", job->folder),
                                       .steps = request->steps,
                                       .keeps_stdout = options->as_json};
-    supervision.command =
-        simulator_command(request, simulation, supervision.notes_path, texts, error);
-    bool has_run = supervision.command && supervise(&supervision, job, simulation, error);
-    arrfree(supervision.command);
-    arrfree(sandbox.caches);
-    return has_run;
+    return sandbox_init(sandbox, job->folder, supervision.notes_path, texts, error) &&
+           simulator_add_command(&sandbox->command, request, simulation, supervision.notes_path,
+                                 texts, error) &&
+           supervise(&supervision, job, simulation, error);
 }
 
 // A process that was killed as it began may have left a trace that cannot be read.
@@ -172,9 +170,9 @@ static int run_simulate(int argc, char **argv, struct error *error) {
         status = answer(&options, job.traces, &simulation, copy, &is_copied, error);
     if (copy && !new_file_close(copy, options.output, is_copied, error))
         status = EXIT_UNUSABLE;
+    sandbox_deinit(&options.sandbox);
     traced_job_deinit(&job);
     simulation_deinit(&simulation);
-    arrfree(options.kept);
     return status;
 }
 
@@ -184,7 +182,7 @@ const struct command COMMAND_SIMULATE = {
     .usages = LINES("[--card NAME | --memory SIZE] [OPTION]... -- COMMAND..."),
     .about = LINES("The job runs unchanged on a simulated card, which computes nothing, until it "
                    "ends or its peak has settled. The files that it writes are thrown away, and "
-                   "nothing is uploaded. Ctrl-C gives the answer so far.",
+                   "it can only read from the network. Ctrl-C gives the answer so far.",
                    "The exit status is 0 if it fits, 1 if it does not, and 2 if that cannot be "
                    "told."),
     .options = OPTIONS(
@@ -210,6 +208,9 @@ const struct command COMMAND_SIMULATE = {
         {.name = "no-sandbox",
          .key = 'n',
          .help = "let the job really write everywhere, made-up checkpoints too"},
+        {.name = "allow-network",
+         .key = 'N',
+         .help = "let the job reach databases, buckets and all else, and really write to them"},
         OUTPUT_OPTION("keep the trace there"),
         {.name = "json",
          .key = 'j',

@@ -1,14 +1,13 @@
 #include "analyzer/cli/machine/traced_job.h"
 
 #include <errno.h>
-#include <ftw.h>
+#include <fts.h>
+#include <sys/stat.h>
 
 #include "analyzer/base/containers.h"
 #include "analyzer/cli/machine/own_files.h"
 #include "analyzer/cli/machine/python_path.h"
 #include "schema/variables.h"
-
-#define OPEN_FOLDERS 16
 
 static bool inject_tracer(struct error *error) {
     char tracer[PATH_MAX];
@@ -67,15 +66,21 @@ void traced_job_find_traces(struct traced_job *job) {
             arrput(job->traces, strdup(path));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
+// The job may have taken away its own rights to a folder.
+void remove_with_contents(const char *folder) {
+    FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_D)
+            chmod(entry->fts_path, S_IRWXU);
+        else
+            remove(entry->fts_path);
+    if (walk)
+        fts_close(walk);
 }
 
 void traced_job_deinit(struct traced_job *job) {
     if (*job->folder)
-        nftw(job->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        remove_with_contents(job->folder);
     if (job->list)
         fclose(job->list);
     FOR_EACH (path, job->traces)

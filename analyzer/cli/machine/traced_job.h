@@ -21,3 +21,5 @@ void traced_job_set_output(const char *folder, const char *name);
 void traced_job_find_traces(struct traced_job *job);
 // Removes the folder, with all that is in it.
 void traced_job_deinit(struct traced_job *job);
+
+void remove_with_contents(const char *folder);

@@ -64,7 +64,6 @@ const char **environment_download_folders(struct texts *texts) {
     const char *hugging_face = variable_or("HF_HOME", cache, "huggingface", texts);
     const char **folders = NULL;
     arrput(folders, variable_or("HF_HUB_CACHE", hugging_face, "hub", texts));
-    arrput(folders, variable_or("HF_XET_CACHE", hugging_face, "xet", texts));
     arrput(folders, text_format(texts, "%s/hub", variable_or("TORCH_HOME", cache, "torch", texts)));
     FOR_EACH (folder, folders)
         create_with_parents(*folder);

@@ -89,12 +89,12 @@ static void add_number(const char ***words, const char *option, uint64_t number,
     arrput(*words, text_format(texts, "--%s=%" PRIu64, option, number));
 }
 
-const char **simulator_command(const struct simulator_request *request,
-                               const struct simulation *simulation, const char *notes_path,
-                               struct texts *texts, struct error *error) {
+bool simulator_add_command(const char ***words, const struct simulator_request *request,
+                           const struct simulation *simulation, const char *notes_path,
+                           struct texts *texts, struct error *error) {
     char simgpu[PATH_MAX];
     if (!own_file_find("simgpu", simgpu, error))
-        return NULL;
+        return false;
     const char *const always[] = {text_format(texts, "%s", simgpu),
                                   card_option(request->card),
                                   request->card,
@@ -102,19 +102,18 @@ const char **simulator_command(const struct simulator_request *request,
                                   "--no-uploads",
                                   "--notes",
                                   notes_path};
-    const char **words = NULL;
-    memcpy(arraddnptr(words, COUNT_OF(always)), always, sizeof always);
+    memcpy(arraddnptr(*words, COUNT_OF(always)), always, sizeof always);
     if (request->memory)
-        add_number(&words, "capacity", (uint64_t)simulation->card.offered, texts);
+        add_number(words, "capacity", (uint64_t)simulation->card.offered, texts);
     if (request->steps)
-        add_number(&words, "steps", request->steps, texts);
+        add_number(words, "steps", request->steps, texts);
     if (request->ranks)
-        add_number(&words, "ranks", request->ranks, texts);
-    add_number(&words, "rank", request->rank, texts);
-    add_number(&words, "devices", request->devices ?: devices_for(request), texts);
-    arrput(words, "--");
+        add_number(words, "ranks", request->ranks, texts);
+    add_number(words, "rank", request->rank, texts);
+    add_number(words, "devices", request->devices ?: devices_for(request), texts);
+    arrput(*words, "--");
     for (char **word = request->command; *word; word++)
-        arrput(words, *word);
-    arrput(words, NULL);
-    return words;
+        arrput(*words, *word);
+    arrput(*words, NULL);
+    return true;
 }

@@ -21,7 +21,7 @@ struct simulator_request {
 bool simulator_find_cards(const struct simulator_request *request, struct simulation *simulation,
                           struct error *error);
 
-// An stb_ds array that ends with NULL; or NULL.
-const char **simulator_command(const struct simulator_request *request,
-                               const struct simulation *simulation, const char *notes_path,
-                               struct texts *texts, struct error *error);
+// Adds it to an stb_ds array, and a NULL after it.
+bool simulator_add_command(const char ***words, const struct simulator_request *request,
+                           const struct simulation *simulation, const char *notes_path,
+                           struct texts *texts, struct error *error);

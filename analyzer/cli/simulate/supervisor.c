@@ -21,19 +21,19 @@
 
 static const int AWAITED[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-// In its own group, so that all of it can be ended. There it could not read from a terminal.
+// In a group of its own, which a Ctrl-C does not reach. There it could not read from a terminal.
 static void become_job(const struct supervision *supervision, struct error *error) {
     setpgid(0, 0);
-    if (supervision->sandbox && !sandbox_enter(supervision->sandbox, error))
-        return;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    fcntl(supervision->sandbox->cleaner_pipe, F_SETFD, 0);
     signal(SIGTTOU, SIG_IGN);
     if (isatty(STDIN_FILENO))
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     if (supervision->keeps_stdout)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    execv(*supervision->command, (char *const *)supervision->command);
-    fail(error, "cannot run %s: %s", *supervision->command, strerror(errno));
+    const char **command = supervision->sandbox->command;
+    execv(*command, (char *const *)command);
+    fail(error, "cannot run %s: %s", *command, strerror(errno));
 }
 
 // Its pid, or -1.
@@ -124,12 +124,10 @@ static void see_through(pid_t pid, const sigset_t *signals, const struct supervi
         nanosleep(
             &(struct timespec){LAST_COMMIT_NS / NS_PER_SECOND, LAST_COMMIT_NS % NS_PER_SECOND},
             NULL);
-    // With no handler run: one that saves a checkpoint would only take time.
-    kill(-pid, SIGKILL);
+    // The sandbox kills the job, with no handler run: one that saves a checkpoint would take time.
+    kill(pid, SIGTERM);
     int status = 0;
     waitpid(pid, &status, 0);
-    while (waitpid(-pid, NULL, 0) > 0) {
-    }
     if (!simulation->ending) {
         simulation->status =
             WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
@@ -146,13 +144,17 @@ bool supervise(const struct supervision *supervision, struct traced_job *job,
         sigaddset(&signals, AWAITED[i]);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &before);
-    // So that a launcher's workers can be waited for, before their traces are read.
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t pid = start(supervision, &before, error);
     if (pid > 0)
         see_through(pid, &signals, supervision, job, simulation);
     sigprocmask(SIG_SETMASK, &before, NULL);
     simulator_notes_read(&simulation->notes, supervision->notes_path);
     traced_job_find_traces(job);
-    return pid > 0;
+    const char **failures = simulation->notes.of_kind[NOTE_FAILED];
+    return pid > 0 &&
+           (!failures ||
+            fail(error,
+                 "the job was not started, since its made-up results could not be kept in: %s. To "
+                 "run it unguarded, in a copy of your work, give --no-sandbox --allow-network",
+                 *failures));
 }

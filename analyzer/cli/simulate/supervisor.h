@@ -6,14 +6,13 @@
 #include "analyzer/report/simulation.h"
 
 struct supervision {
-    const char **command;
-    const struct sandbox *sandbox; // NULL for none
+    const struct sandbox *sandbox; // with the whole command
     const char *notes_path;
     uint64_t steps;    // after which to stop, whatever the peak does; or 0
     bool keeps_stdout; // for ourselves: the job's goes to stderr
 };
 
 // Sets the simulation's ending, status and notes. False if the job could not be started. No process
-// of the job's group is left.
+// of the job is left.
 bool supervise(const struct supervision *supervision, struct traced_job *job,
                struct simulation *simulation, struct error *error);

@@ -27,6 +27,15 @@ const char *unsupported_text(struct simulation *simulation) {
                            : "");
 }
 
+const char *refusals_text(struct simulation *simulation) {
+    const char *refusals = joined(simulation, NOTE_REFUSED);
+    return refusals ? text_format(&simulation->texts,
+                                  "The job may only read from the network, by HTTP, and was refused "
+                                  "%s. If it needs that, give --allow-network",
+                                  refusals)
+                    : NULL;
+}
+
 static void add_assumptions(struct simulation *simulation) {
     const struct simulator_notes *notes = &simulation->notes;
     if (notes->of_kind[NOTE_UNSUPPORTED])
@@ -70,6 +79,10 @@ static void add_assumptions(struct simulation *simulation) {
                simulation->processes);
     if (notes->of_kind[NOTE_UPLOAD])
         ASSUME("Held back: %s.", joined(simulation, NOTE_UPLOAD));
+    if (notes->of_kind[NOTE_HELD])
+        ASSUME("Refused, since it would reach outside the job: %s.", joined(simulation, NOTE_HELD));
+    if (notes->of_kind[NOTE_REFUSED])
+        ASSUME("%s.", refusals_text(simulation));
 }
 
 static bool has_evaluated(const struct summary *run) {

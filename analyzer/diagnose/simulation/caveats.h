@@ -10,3 +10,5 @@ void caveats_add(const struct summary *run, const struct report *report,
 
 // Of the calls that the simulated card refused, with no full stop; NULL if there were none.
 const char *unsupported_text(struct simulation *simulation);
+// Likewise, of what the sandbox kept off the network.
+const char *refusals_text(struct simulation *simulation);

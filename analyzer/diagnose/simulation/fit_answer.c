@@ -60,6 +60,11 @@ static bool will_fill(const struct report *report, const struct simulation *simu
 
 // NULL if the run went far enough to be believed.
 static const char *why_too_short(const struct simulation *simulation, struct texts *texts) {
+    if (simulation->notes.of_kind[NOTE_NO_ROOM])
+        return text_format(texts,
+                           "there was no room for the job's own copy of %s. Set TMPDIR to a folder "
+                           "on a larger disk",
+                           *simulation->notes.of_kind[NOTE_NO_ROOM]);
     if (simulation->ending == ENDING_FAILED)
         return text_format(texts, "the job failed, with status %d", simulation->status);
     if (simulation->ending == ENDING_INTERRUPTED)
@@ -134,6 +139,9 @@ const char *why_no_answer(struct simulation *simulation) {
         return text_format(texts, "the job allocated nothing on the card. %s", unsupported);
     if (simulation->status == EXIT_NOT_FOUND)
         return "the command could not be run";
+    if (simulation->ending == ENDING_FAILED && notes->of_kind[NOTE_REFUSED])
+        return text_format(texts, "the job failed, with status %d, before it used the card. %s",
+                           simulation->status, refusals_text(simulation));
     if (simulation->ending == ENDING_FAILED)
         return text_format(texts,
                            "the job failed, with status %d, before it used the card. If it asks "

@@ -32,6 +32,3 @@ def start() -> None:
         patch_after_import("torch.multiprocessing.spawn", "one_rank.patch_spawn")
     if os.environ.get("SIMGPU_NO_UPLOADS"):
         patch_after_import("huggingface_hub.hf_api", "uploads.patch_hub")
-        patch_after_import("http.client", "uploads.patch_http_client")
-        patch_after_import("httpcore", "uploads.patch_httpcore")
-        patch_after_import("httpcore2", "uploads.patch_httpcore")

@@ -1,0 +1,3 @@
+#include "analyzer/sandbox/base/settings.h"
+
+struct settings settings;
