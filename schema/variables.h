@@ -18,3 +18,5 @@
 // A file to which each process appends its trace's path, if it has one, and a NUL. `analyzer run`
 // sets it.
 #define VARIABLE_LIST "VRAMTRACE_LIST"
+// When `run` began, in nanoseconds of Unix time.
+#define VARIABLE_RUN_START "VRAMTRACE_RUN_START"

@@ -1,10 +1,8 @@
 #include "analyzer/diagnose/host_memory.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <unistd.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/diagnose/ending.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
 #include "analyzer/report/places.h"
 #include "schema/clock.h"
@@ -24,12 +22,9 @@ static bool has_died(const struct summary *run, const struct report *report) {
     if (report->is_finished || report->was_stopped || run->contents.is_simulation ||
         summary_is_partial(run) || run->losses.missing_bytes)
         return false;
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
-    pid_t pid = (pid_t)trace_pid(run->trace);
     uint64_t last_ns = strtoull(trace_run_value(run->trace, RUN_STARTED_UNIX_NS) ?: "0", NULL, 10) +
                        run->host.samples->time_ns;
-    return (strcmp(host, report->host) == 0 && pid > 0 && kill(pid, 0) != 0 && errno == ESRCH) ||
+    return was_killed(run) ||
            clock_read(CLOCK_REALTIME) > last_ns + SILENT_SECONDS * NS_PER_SECOND;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/secrets.h"
 #include "analyzer/diagnose/use_trend.h"
 
 #define PROCESSES_NAMED 8
@@ -27,7 +28,7 @@ static struct judged judge(const struct summary *run, const struct process_histo
         trend = use_judge(process->use, UNKNOWN, !trace_lacks(run->trace, LACK_CLOCK), texts);
     struct process_summary summary = {
         .pid = process->pid,
-        .name = text_format(texts, "%s", run->trace->strings[process->name]),
+        .name = without_secrets(run->trace->strings[process->name], texts),
         .device = process->device,
         .peak = (int64_t)use_highest(process->use, arrlenu(process->use)).bytes,
         .last = (int64_t)arrlast(process->use).bytes,

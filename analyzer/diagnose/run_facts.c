@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/run_facts.h"
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/secrets.h"
 #include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/report/accounting.h"
 #include "analyzer/report/named_pools.h"
@@ -157,7 +158,7 @@ static void add_notices(const struct summary *run, struct report *report) {
                        starts_with(run->trace->notices[i], LOG_NOTICE_START)
                    ? ""
                    : "While recording: ",
-               run->trace->notices[i]);
+               without_secrets(run->trace->notices[i], &report->texts));
     if (run->is_on_cpu)
         NOTICE(report,
                "No GPU was used, so these figures are of the framework's tensors on the CPU.");
@@ -176,7 +177,7 @@ static void add_notices(const struct summary *run, struct report *report) {
     if (strcmp(stop, STOPPED_BY_EXEC) == 0)
         NOTICE(report, "The job called exec, so this trace ends there.");
     else if (!report->is_finished && !run->contents.is_simulation && !*stop &&
-             !losses->missing_bytes)
+             !losses->missing_bytes && !trace_run_value(run->trace, RUN_KILLED))
         NOTICE(report, NOT_CLOSED ", so its last second may be missing. The job is "
                                   "still running, died of a signal, or could no longer write it.");
     if (run->counts.dropped)
@@ -223,7 +224,7 @@ static int64_t count_called(const struct trace *trace, const char *key) {
 
 void run_facts_add(const struct summary *run, struct report *report) {
     const struct trace *trace = run->trace;
-    report->command = text_format(&report->texts, "%s", trace_run_value(trace, RUN_COMMAND) ?: "");
+    report->command = without_secrets(trace_run_value(trace, RUN_COMMAND) ?: "", &report->texts);
     if (trace_run_value(trace, RUN_SOURCE))
         report->source = text_format(&report->texts, "%s", trace_run_value(trace, RUN_SOURCE));
     report->host = text_format(&report->texts, "%s", trace_run_value(trace, RUN_HOST) ?: "");

@@ -124,7 +124,7 @@ static const char *remark_label(const struct remark *remark, struct texts *texts
     return place_label(place_of(remark->loop->run, stack, texts), texts);
 }
 
-static bool is_too_short(const struct evidence *evidence) {
+bool is_too_short(const struct evidence *evidence) {
     const struct loop *loop = last_loop(evidence->run);
     return evidence->growth.steps_judged < STEPS_TO_BE_STABLE &&
            (loop_has_steps(loop) || loop->has_only_layers || loop->steps < WORK_TO_BE_STABLE);

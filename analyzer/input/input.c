@@ -108,7 +108,7 @@ static struct trace *import(struct stream *stream, const char *path, struct erro
     bool is_read = importer->read(stream, &builder, error);
     bool is_whole = stream_close(stream, &damage);
     if (!is_whole && is_read)
-        builder_notice(&builder, "The file was read only up to some damage: %s", damage.message);
+        builder_note_cut(&builder, "The file was read only up to some damage: %s", damage.message);
     else if (!is_whole)
         fail(error, "cannot read %s: %s", path, damage.message);
     builder_finish(&builder, importer->source);

@@ -126,13 +126,13 @@ static struct split_part describe(struct cutter *cutter, const struct summary *r
     for (uint32_t i = span.first; i < span.end; i++) {
         const struct layer *layer = stages->all[i].layer;
         arrput(part.layers,
-               layer_path(&run->layers, layer, layer == stages->root, run->trace, texts));
+               layer_path(run, layer, layer == stages->root, texts));
     }
     return part;
 }
 
 static void answer(struct cutter *cutter, const struct summary *run, struct split *split) {
-    split->model = layer_path(&run->layers, cutter->stages.root, true, run->trace, &split->texts);
+    split->model = layer_path(run, cutter->stages.root, true, &split->texts);
     split->fits = true;
     struct span *spans = choose_cuts(cutter);
     FOR_EACH (span, spans) {

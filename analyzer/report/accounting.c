@@ -58,7 +58,7 @@ static void list_layers(const struct summary *run, struct tally *tallies, struct
         const struct layer *layer = layers_find(&run->layers, tallies[i].key);
         const struct tally *parent = hmgetp_null(tallies, layer->parent);
         struct layer_total total = tallies[i].total;
-        total.path = layer_path(&run->layers, layer, true, run->trace, texts);
+        total.path = layer_path(run, layer, true, texts);
         total.is_telling =
             !is_opened(&tallies[i], all_bytes) && (!parent || is_opened(parent, all_bytes));
         arrput(ledger->layers, total);

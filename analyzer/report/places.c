@@ -1,6 +1,7 @@
 #include "analyzer/report/places.h"
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/secrets.h"
 #include "analyzer/base/symbol_names.h"
 
 #define LINES_WITH_CALLERS 3
@@ -18,7 +19,7 @@ struct place place_at(const struct trace *trace, uint32_t stack, struct texts *t
         .file = shortened(trace, frame->file, texts),
         .line = frame->line,
         .function = text_format(texts, "%s", function_name(texts, frame->function)),
-        .source = text_format(texts, "%s", frame->source + frame_indent(frame)),
+        .source = code_without_secrets(frame->source + frame_indent(frame), texts),
         .module = shortened(trace, frame->module, texts),
         .offset = frame->offset,
     };

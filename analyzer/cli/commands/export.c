@@ -120,7 +120,7 @@ const struct command COMMAND_EXPORT = {
                  .has_letter = true},
                 {.name = "redact",
                  .key = 'r',
-                 .help = "leave out folders, source text, the host's name and the command line"},
+                 .help = "leave out folders, source text, the job's data, the host and the command"},
                 OUTPUT_OPTION("a new file, in place of standard output")),
     .examples = LINES(EXAMPLE, "export --redact trace.db -o shared.db"),
     .run = run_export,

@@ -23,7 +23,7 @@ static void correct_notices(struct report *report, uint32_t outcome) {
 static bool show(const struct running_job *job, bool as_json, struct error *error) {
     struct analysis analysis;
     bool is_read = analysis_make(&analysis, (struct input){job->path, NULL},
-                                 (struct summary_contents){0}, error);
+                                 (struct summary_contents){.shows_job_data = !as_json}, error);
     if (is_read) {
         last_holders_add(analysis.recording.summary, &analysis.report);
         correct_notices(&analysis.report, job->page->outcome);

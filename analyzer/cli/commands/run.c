@@ -1,12 +1,18 @@
+#include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
+#include "analyzer/base/containers.h"
 #include "analyzer/base/meter.h"
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/common/reports.h"
 #include "analyzer/cli/machine/job.h"
 #include "analyzer/cli/machine/no_trace.h"
 #include "analyzer/cli/machine/traced_job.h"
+#include "schema/clock.h"
+#include "schema/old_traces.h"
 #include "schema/trace_identity.h"
+#include "schema/trace_writer.h"
 #include "schema/variables.h"
 
 static bool check_output(const char *path, struct error *error) {
@@ -17,9 +23,44 @@ static bool check_output(const char *path, struct error *error) {
                 path);
 }
 
+// A shell gives such a status too, for a child that a signal killed.
+static void note_signal(char **traces, int status) {
+    char number[16];
+    snprintf(number, sizeof number, "%d", status - EXIT_SIGNAL_BASE);
+    if (status <= EXIT_SIGNAL_BASE || status >= EXIT_SIGNAL_BASE + NSIG)
+        return;
+    FOR_EACH (path, traces) {
+        struct error ignored;
+        struct trace *trace = trace_open(*path, &ignored);
+        bool is_killed = trace && !trace_run_value(trace, RUN_FINISHED) &&
+                         !*(trace_run_value(trace, RUN_STOPPED) ?: "") &&
+                         kill((pid_t)trace_pid(trace), 0) != 0;
+        trace_close(trace);
+        struct trace_writer *writer = is_killed ? trace_writer_create(*path, &ignored) : NULL;
+        if (writer) {
+            trace_writer_set_run(writer, RUN_KILLED, number);
+            trace_writer_commit_now(writer, &ignored);
+        }
+        trace_writer_destroy(writer);
+    }
+}
+
+// Even if this job never comes to use a card, the name must not answer for an earlier one.
+static void begin_run(const char *output) {
+    char now[32];
+    uint64_t start_ns = clock_read(CLOCK_REALTIME);
+    snprintf(now, sizeof now, "%" PRIu64, clock_read(CLOCK_REALTIME_COARSE));
+    setenv(VARIABLE_RUN_START, now, true);
+    if (!strchr(output, '%'))
+        old_trace_set_aside(output, start_ns);
+}
+
 static void report_traces(struct traced_job *job, char **command, int status, bool as_json,
                           struct error *error) {
     traced_job_find_traces(job);
+    note_signal(job->traces, status);
+    // The standard output is the job's own.
+    dup2(STDERR_FILENO, STDOUT_FILENO);
     meter_start();
     if (job->traces)
         print_reports(&(struct arguments){.paths = job->traces},
@@ -48,6 +89,7 @@ static int run_job(int argc, char **argv, struct error *error) {
         return EXIT_UNUSABLE;
     AUTO_FREE char *folder = get_current_dir_name();
     traced_job_set_output(folder, *output ? output : DEFAULT_OUTPUT);
+    begin_run(*output ? output : DEFAULT_OUTPUT);
     struct traced_job job;
     int status = EXIT_UNUSABLE;
     if (traced_job_init(&job, error) && job_run(argv + optind, &status, error))
@@ -60,7 +102,7 @@ const struct command COMMAND_RUN = {
     .name = "run",
     .purpose = "record a job, then print its report",
     .usages = LINES("[-o FILE] [--json] -- COMMAND..."),
-    .about = LINES("Signals are passed on to the job, and the exit status is the job's."),
+    .about = LINES("The report goes to stderr. Signals are passed on to the job, and the exit status is the job's. An earlier run's trace is kept under another name."),
     .options = OPTIONS(
         OUTPUT_OPTION("where the trace goes (trace.db); %p is the pid, %h the host, %r the rank"),
         JSON_OPTION),

@@ -7,6 +7,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/cli/common/new_file.h"
 #include "analyzer/output/json/summary_file.h"
+#include "schema/old_traces.h"
 #include "schema/trace_identity.h"
 
 static bool is_folder(const char *path) {
@@ -35,7 +36,8 @@ static bool list_folder(const char *folder, char ***paths, struct texts *texts) 
 static void add_recordings(char **listed, char ***paths) {
     ptrdiff_t before = arrlen(*paths);
     FOR_EACH (path, listed)
-        if (ends_with(*path, ".db") || trace_check_identity(*path, &(struct error){0}))
+        if (!strstr(basename(*path), OLD_TRACE_MARK) &&
+            (ends_with(*path, ".db") || trace_check_identity(*path, &(struct error){0})))
             arrput(*paths, *path);
     bool has_traces = arrlen(*paths) > before;
     FOR_EACH (path, listed)

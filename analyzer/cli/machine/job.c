@@ -4,26 +4,78 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyzer/base/exit_status.h"
 #include "schema/basics.h"
 
+// How much later than ours a signal may reach the others.
+#define WITNESS_NS (50 * NS_PER_MS)
+
 static const int FORWARDED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
-static int wait_and_forward(pid_t job, const sigset_t *signals) {
+// Nothing tells a signal that was sent to us alone from one that was sent to our whole group, or to
+// each of a scheduler's processes, and has reached the job already. So an idle process stands beside
+// us, and is asked whether it got the signal too.
+struct witness {
+    pid_t pid;
+    int socket;
+};
+
+// It takes another name, so that `pkill vramtrace` passes it by.
+static _Noreturn void bear_witness(int socket, char **command) {
+    while (command[1])
+        command++;
+    memset(program_invocation_name, 0, (size_t)(strchr(*command, '\0') - program_invocation_name));
+    prctl(PR_SET_NAME, "signal-witness");
+    for (int number; read(socket, &number, sizeof number) == sizeof number;) {
+        sigset_t asked;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        bool has_come = sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = WITNESS_NS}) > 0;
+        send(socket, &has_come, sizeof has_come, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static struct witness start_witness(char **command) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return (struct witness){-1, -1};
+    pid_t pid = fork();
+    close(ends[pid != 0]);
+    if (!pid)
+        bear_witness(ends[1], command);
+    return (struct witness){pid, ends[0]};
+}
+
+static bool has_reached_job(struct witness witness, pid_t job, int number) {
+    bool has_come = false;
+    if (send(witness.socket, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
+        read(witness.socket, &has_come, sizeof has_come) <= 0 || !has_come)
+        return false;
+    // `timeout` signals us, and then the group.
+    sigset_t same;
+    sigemptyset(&same);
+    sigaddset(&same, number);
+    sigtimedwait(&same, NULL, &(struct timespec){0});
+    return getpgid(job) == getpgrp();
+}
+
+static int wait_and_forward(pid_t job, char **command, const sigset_t *signals) {
+    struct witness witness = start_witness(command);
     int status;
     while (waitpid(job, &status, WNOHANG) != job) {
-        siginfo_t info;
-        int number = sigwaitinfo(signals, &info);
-        // The terminal has sent its Ctrl-C to the job already, and a second would cut short the
-        // job's own clean-up.
-        bool is_from_keyboard =
-            (number == SIGINT || number == SIGQUIT) && info.si_code == SI_KERNEL;
-        if (number > 0 && number != SIGCHLD && !is_from_keyboard)
+        int number = sigwaitinfo(signals, NULL);
+        if (number > 0 && number != SIGCHLD && !has_reached_job(witness, job, number))
             kill(job, number);
     }
+    close(witness.socket);
+    if (witness.pid > 0)
+        waitpid(witness.pid, NULL, 0);
     return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -48,7 +100,7 @@ bool job_run(char **command, int *status, struct error *error) {
     if (cause)
         *status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
     else
-        *status = wait_and_forward(job, &signals);
+        *status = wait_and_forward(job, command, &signals);
     // Those that came as the job ended were meant for it.
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
     }

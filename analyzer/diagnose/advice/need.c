@@ -127,7 +127,7 @@ void need_add(struct evidence *evidence, struct report *report) {
         *forecast =
             forecast_make(evidence->run, device->id, (uint64_t)MAX(need->room, is_over), growth);
     if (forecast->open_graph.bytes) {
-        growth_deinit(&evidence->growth);
+        evidence_forget_growth(evidence);
         report->oom.is_explained = true;
     }
     need->peak_allocated = device->peak_allocated;

@@ -70,7 +70,7 @@ static const struct holder *choose(const struct holder *candidates, double sough
 
 struct held_by holder_in_words(const struct summary *run, struct holder_key key, const char *ending,
                                struct texts *texts) {
-    struct held_by held = {.path = text_format(texts, "%s", run->trace->strings[key.path]),
+    struct held_by held = {.path = shown_path(run, key.path, texts),
                            .scope = text_format(texts, "%s", run->trace->strings[key.scope]),
                            .bytes = UNKNOWN,
                            .blocks = UNKNOWN,
@@ -171,7 +171,7 @@ static double name_container(const struct summary *run, const struct holder *can
     held.bytes = held.blocks = 0;
     FOR_EACH (each, candidates) {
         if (size && each->most.scan == first->most.scan &&
-            strncmp(run->trace->strings[each->key.path], held.path, (size_t)size) == 0) {
+            strncmp(shown_path(run, each->key.path, texts), held.path, (size_t)size) == 0) {
             held.bytes += (int64_t)each->most.bytes;
             held.blocks += (int64_t)each->most.blocks;
         }

@@ -8,6 +8,5 @@
 struct whereabouts whereabouts_of(const struct summary *run, uint32_t stack, uint64_t layer,
                                   struct texts *texts);
 
-// Of a finding's largest line. It has a layer if all that line's live blocks are in one.
-struct whereabouts whereabouts_of_finding(const struct summary *run, const struct finding *finding,
-                                          struct texts *texts);
+// To each finding that has none, from its blocks at the end of the run.
+void whereabouts_add(const struct summary *run, struct finding *findings, struct texts *texts);

@@ -37,13 +37,10 @@ void diagnose(const struct evidence *evidence, struct report *report) {
     for (size_t i = 0; i < COUNT_OF(DIAGNOSES); i++) {
         size_t before = arrlenu(report->findings);
         DIAGNOSES[i].run(evidence, report);
-        for (size_t found = before; found < arrlenu(report->findings); found++) {
-            struct finding *finding = &report->findings[found];
-            finding->kind = DIAGNOSES[i].kind;
-            if (!finding->where.library.file)
-                finding->where = whereabouts_of_finding(evidence->run, finding, &report->texts);
-        }
+        for (size_t found = before; found < arrlenu(report->findings); found++)
+            report->findings[found].kind = DIAGNOSES[i].kind;
     }
+    whereabouts_add(evidence->run, report->findings, &report->texts);
     SORT(report->findings, most_bytes_first);
     if (report->has_oom && report->findings)
         report->oom.cause = report->findings->kind;
@@ -90,4 +87,10 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
     finding.confidence =
         !summary_is_partial(loop->run) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";
     return finding;
+}
+
+void evidence_forget_growth(struct evidence *evidence) {
+    arrfree(evidence->hidden);
+    growth_deinit(&evidence->growth);
+    evidence->growth.allocated_rate = evidence->growth.reserved_rate = (struct rate){0};
 }

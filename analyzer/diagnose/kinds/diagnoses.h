@@ -36,3 +36,6 @@ struct finding steady_finding(uint32_t device, double bytes);
 // What all findings about growth have: sizes, rates, lines and confidence. For a group that makes
 // objects, each is taken to hold `unit_bytes`; for blocks that is 1.
 struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts);
+
+// With what points into it.
+void evidence_forget_growth(struct evidence *evidence);

@@ -18,12 +18,12 @@ struct idle_memory {
     struct contribution *parts; // an stb_ds array
 };
 
-static bool grows(const struct evidence *evidence, uint32_t site) {
+static bool *growing_sites(const struct evidence *evidence) {
+    bool *grows = zeroed_array(arrlenu(evidence->run->sites) + 1, sizeof *grows);
     FOR_EACH (group, evidence->growth.groups)
         FOR_EACH (rise, group->rises)
-            if (rise->site == site)
-                return true;
-    return false;
+            grows[rise->site] = true;
+    return grows;
 }
 
 static const char *path_of(const struct summary *run, uint32_t holder) {
@@ -36,6 +36,7 @@ static struct idle_memory find_idle(const struct evidence *evidence, struct text
     struct idle_memory idle = {0};
     struct use_horizon horizon = use_horizon_of(model);
     idle.is_reloading = horizon.reloading;
+    AUTO_FREE bool *grows = growing_sites(evidence);
     struct variable {
         uint32_t holder;
         uint64_t bytes;
@@ -43,7 +44,7 @@ static struct idle_memory find_idle(const struct evidence *evidence, struct text
     } *variables = NULL;
     for (const struct block *block = model->blocks;
          block && block < model->blocks + model->recorded; block++) {
-        if (!is_unused(&horizon, block) || grows(evidence, block->site))
+        if (!is_unused(&horizon, block) || grows[block->site])
             continue;
         idle.bytes += block->bytes;
         idle.largest = !idle.largest || block->bytes > idle.largest->bytes ? block : idle.largest;
@@ -77,7 +78,7 @@ static const char *fix_for(const struct summary *run, const struct idle_memory *
                            struct texts *texts) {
     const struct stack_info *info = &run->stacks[run->sites[idle->largest->site].key.stack];
     const struct holder_key *key = idle->holder ? &run->holders[idle->holder - 1] : NULL;
-    const char *path = path_of(run, idle->holder);
+    const char *path = shown_path(run, key ? key->path : 0, texts);
     const char *name = key && !(key->hold & (HOLD_GARBAGE | HOLD_NATIVE))
                            ? text_format(texts, "%.*s", (int)variable_size(path), path)
                            : NULL;

@@ -1,6 +1,7 @@
 #include "analyzer/engine/summary/causes.h"
 
 #include "analyzer/base/containers.h"
+#include "analyzer/engine/summary/summary.h"
 
 #define ITEMS_SHOWN 2
 #define ITEM_BYTES_SHOWN 120
@@ -94,11 +95,11 @@ static const char *trimmed_reason(const char *reason, struct texts *texts) {
     return size ? text_format(texts, "%.*s", (int)size, reason) : NULL;
 }
 
-const char *change_text(const struct trace *trace, struct change change, struct texts *texts) {
+const char *change_text(const struct summary *run, struct change change, struct texts *texts) {
     if (change.reason)
-        return trimmed_reason(trace->strings[change.reason], texts);
-    const char *signatures[] = {trace->strings[change.old_signature],
-                                trace->strings[change.new_signature]};
+        return trimmed_reason(shown_text(run, TEXT_GUARD, change.reason, texts), texts);
+    const char *signatures[] = {shown_text(run, TEXT_ARGUMENTS, change.old_signature, texts),
+                                shown_text(run, TEXT_ARGUMENTS, change.new_signature, texts)};
     if (starts_with(signatures[1], OPAQUE_SIGNATURE) ||
         starts_with(signatures[1], SOURCE_SIGNATURE))
         return NULL;

@@ -4,6 +4,8 @@
 #include "analyzer/base/text.h"
 #include "schema/trace_reader.h"
 
+struct summary;
+
 enum cause {
     CAUSE_UNKNOWN,
     CAUSE_SHAPE,     // of a tensor; or its type
@@ -25,4 +27,4 @@ struct change {
 enum cause cause_of(const struct trace *trace, enum compile_engine engine, struct change change);
 
 // The engine's own reason, or the arguments that differ. NULL if there is nothing to show.
-const char *change_text(const struct trace *trace, struct change change, struct texts *texts);
+const char *change_text(const struct summary *run, struct change change, struct texts *texts);

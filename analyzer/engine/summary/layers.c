@@ -39,13 +39,3 @@ const struct layer *layers_root(const struct layers *layers, uint64_t key) {
         layer = layers_find(layers, layer->parent);
     return layer;
 }
-
-const char *layer_path(const struct layers *layers, const struct layer *layer, bool has_root,
-                       const struct trace *trace, struct texts *texts) {
-    const char *path = "";
-    for (int depth = 0; layer && (has_root || layer->parent) && depth < MAX_LAYER_DEPTH; depth++) {
-        path = text_format(texts, "%s%s%s", trace->strings[layer->name], *path ? "." : "", path);
-        layer = layers_find(layers, layer->parent);
-    }
-    return path;
-}

@@ -35,7 +35,3 @@ void layers_tie(struct layers *layers, uint64_t user, uint64_t owner, uint64_t b
 const struct layer *layers_root(const struct layers *layers, uint64_t key);
 // NULL if the helper never named it.
 const struct layer *layers_find(const struct layers *layers, uint64_t key);
-
-// "model.layer1.0.conv1"; or without its root's name, as named_modules() gives it.
-const char *layer_path(const struct layers *layers, const struct layer *layer, bool has_root,
-                       const struct trace *trace, struct texts *texts);

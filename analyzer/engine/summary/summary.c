@@ -50,6 +50,8 @@ struct summary *summary_copy(const struct summary *summary) {
     *copy = *summary;
     EACH_OUTER_ARRAY(copy, UNSHARE);
     EACH_INNER_ARRAY(copy, UNSHARE)
+    copy->words = zeroed_array(1, sizeof *copy->words);
+    copy->words->trace = summary->trace;
     copy->layers.all = NULL;
     for (ptrdiff_t i = 0; i < hmlen(summary->layers.all); i++)
         hmputs(copy->layers.all, summary->layers.all[i]);
@@ -66,6 +68,9 @@ void summary_deinit(struct summary *summary) {
     EACH_INNER_ARRAY(summary, arrfree)
     EACH_OUTER_ARRAY(summary, arrfree);
     layers_deinit(&summary->layers);
+    if (summary->words)
+        code_words_deinit(summary->words);
+    free(summary->words);
     for (size_t i = 0; i < MAX_LOOPS; i++)
         arrfree(summary->loops[i].starts);
     for (size_t i = 0; i < TRACE_MAX_DEVICES; i++) {
@@ -83,4 +88,22 @@ void summary_destroy(struct summary *summary) {
 const struct snapshot *snapshot_at(const struct summary *summary, uint32_t device, size_t moment) {
     const struct snapshot *taken = summary->devices[device].snapshots;
     return moment < arrlenu(taken) && taken[moment].is_taken ? &taken[moment] : NULL;
+}
+
+const char *shown_text(const struct summary *summary, enum job_text kind, uint32_t string,
+                       struct texts *texts) {
+    const char *text = summary->trace->strings[string];
+    return summary->contents.shows_job_data ? text_format(texts, "%s", text)
+                                            : without_job_data(summary->words, kind, text, texts);
+}
+
+const char *layer_path(const struct summary *summary, const struct layer *layer, bool has_root,
+                       struct texts *texts) {
+    const char *path = "";
+    for (int depth = 0; layer && (has_root || layer->parent) && depth < MAX_LAYER_DEPTH; depth++) {
+        path = text_format(texts, "%s%s%s", shown_path(summary, layer->name, texts),
+                           *path ? "." : "", path);
+        layer = layers_find(&summary->layers, layer->parent);
+    }
+    return path;
 }

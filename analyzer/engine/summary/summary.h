@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyzer/engine/summary/compiles.h"
+#include "analyzer/engine/summary/job_data.h"
 #include "analyzer/engine/summary/layers.h"
 #include "analyzer/engine/summary/loop.h"
 #include "analyzer/engine/summary/site.h"
@@ -32,6 +33,7 @@ struct summary_contents {
     bool has_history;
     uint64_t history_from_tick; // blocks that died before this are left out of it
     bool is_followed;           // so nothing may read the events again
+    bool shows_job_data; // for text that stays on the user's screen
     bool is_simulation; // we ended the job ourselves, and want to know the least card that will do
     struct view view;   // with no columns, there is no timeline
 };
@@ -167,6 +169,7 @@ struct summary {
     const char *path; // of the input, as the user named it
     const struct trace *trace;
     struct summary_contents contents;
+    struct code_words *words;
     struct stack_info *stacks; // by the trace's stack
     struct site *sites;
     // The main loop; and its tail, such as a final evaluation, if that is long.
@@ -256,3 +259,16 @@ static inline bool summary_is_partial(const struct summary *summary) {
     return summary->counts.of_kind[EVENT_GAP] || summary->losses.damaged_events ||
            summary->losses.damaged_chunks;
 }
+
+// A row of `strings`, as it may be shown.
+const char *shown_text(const struct summary *summary, enum job_text kind, uint32_t string,
+                       struct texts *texts);
+
+static inline const char *shown_path(const struct summary *summary, uint32_t string,
+                                     struct texts *texts) {
+    return shown_text(summary, TEXT_PATH, string, texts);
+}
+
+// "model.layer1.0.conv1"; or without its root's name, as named_modules() gives it.
+const char *layer_path(const struct summary *summary, const struct layer *layer, bool has_root,
+                       struct texts *texts);

@@ -35,6 +35,9 @@ void builder_figure(struct builder *builder, const char *key, double figure);
 void builder_lack(struct builder *builder, unsigned lacks);
 void builder_notice(struct builder *builder, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+// The same, of an input that was cut short or damaged.
+#define builder_note_cut(builder, ...) \
+    (trace_writer_set_run((builder)->writer, RUN_CUT, "1"), builder_notice(builder, __VA_ARGS__))
 void builder_device(struct builder *builder, uint64_t id, const char *name, uint64_t total_bytes);
 
 // Each returns a row.

@@ -355,7 +355,7 @@ static void explain_limits(struct reading *reading) {
     if (reading->graphs_made)
         trace_writer_set_run(builder->writer, RUN_COMPILES, "1");
     if (*reading->nsight.database.damage.message) {
-        builder_notice(builder, "Part of the export could not be read: %s",
+        builder_note_cut(builder, "Part of the export could not be read: %s",
                        reading->nsight.database.damage.message);
         builder_event(builder, &(struct event){.kind = EVENT_GAP});
     }

@@ -185,7 +185,7 @@ static bool read_timeline(struct stream *stream, struct builder *builder, struct
     builder_device(builder, 0, "", 0);
     builder_lack(builder, LACK_RESERVED | LACK_KERNELS | LACK_LOOPS | LACK_TEARDOWN);
     if (reading.depth)
-        builder_notice(builder, "The timeline is cut short or damaged, and was read up to there");
+        builder_note_cut(builder, "The timeline is cut short or damaged, and was read up to there");
     builder_notice(builder, "A memory timeline has only the size and purpose of each tensor: no "
                             "lines, steps or cache. For those: " RECORD_IT);
     return reading.next_address ||

@@ -21,7 +21,7 @@ static void explain_limits(const struct smi_reading *reading) {
     builder_lack(builder, LACK_ALLOCATED | LACK_KERNELS | LACK_TEARDOWN |
                               (samples->clock.has_started ? 0 : LACK_CLOCK));
     if (reading->is_cut)
-        builder_notice(builder, "The log is cut short, and its last sample was left out");
+        builder_note_cut(builder, "The log is cut short, and its last sample was left out");
     if (layout->is_guessed)
         builder_notice(builder, "With no heading, column %d is taken to be the memory in use",
                        layout->columns[COLUMN_USED] + 1);

@@ -3,7 +3,9 @@
 #include <ctype.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/secrets.h"
 #include "analyzer/base/text.h"
+#include "analyzer/engine/summary/job_data.h"
 #include "analyzer/engine/summary/stacks.h"
 #include "schema/trace_cursor.h"
 #include "schema/trace_writer.h"
@@ -27,6 +29,8 @@ static const char *const KEPT_KEYS[] = {RUN_PID,
                                         RUN_UNTIMED,
                                         RUN_FOLDED,
                                         RUN_STOPPED,
+RUN_KILLED,
+RUN_CUT,
                                         RUN_ROWS,
                                         RUN_ROWS_NOT_UNDERSTOOD,
                                         RUN_MESSAGE,
@@ -43,7 +47,8 @@ struct redactor {
     const struct trace *trace;
     struct trace_writer *out;
     struct texts texts;
-    bool *is_reason; // by string
+    struct code_words words;
+    uint8_t *uses; // by string: a set of enum job_text. One that no event uses is left out.
     uint64_t events;
 };
 
@@ -83,6 +88,15 @@ static const char *scrubbed(struct redactor *redactor, const char *text) {
     return copy;
 }
 
+static const char *shareable_string(struct redactor *redactor, size_t string) {
+    unsigned uses = redactor->uses[string];
+    const char *text = uses ? redactor->trace->strings[string] : "";
+    for (enum job_text kind = TEXT_PATH; kind <= TEXT_LABEL; kind++)
+        if (uses & 1U << kind)
+            text = without_job_data(&redactor->words, kind, text, &redactor->texts);
+    return scrubbed(redactor, code_without_secrets(text, &redactor->texts));
+}
+
 static void copy_frames(struct redactor *redactor) {
     const struct trace *trace = redactor->trace;
     for (size_t i = 1; i < trace->frame_count; i++) {
@@ -111,10 +125,10 @@ static void copy_tables(struct redactor *redactor) {
                 redactor->out, id,
                 &(struct device){trace->devices[id].name, "", trace->devices[id].total_bytes});
     for (size_t i = 0; i < trace->notice_count; i++)
-        trace_writer_add_notice(redactor->out, scrubbed(redactor, trace->notices[i]));
+        trace_writer_add_notice(
+            redactor->out, scrubbed(redactor, without_secrets(trace->notices[i], &redactor->texts)));
     for (size_t i = 1; i < trace->string_count; i++)
-        trace_writer_add_string(
-            redactor->out, redactor->is_reason[i] ? "" : scrubbed(redactor, trace->strings[i]));
+        trace_writer_add_string(redactor->out, shareable_string(redactor, i));
     copy_frames(redactor);
 }
 
@@ -122,7 +136,11 @@ static void copy_tables(struct redactor *redactor) {
 static void copy_event(void *context, const struct event *event) {
     struct redactor *redactor = context;
     struct event copy = *event;
-    redactor->is_reason[event->reason] = true;
+    uint64_t kind = event->kind == EVENT_FOLD_SITE ? event->handle : event->kind;
+    bool is_label = kind == EVENT_RANGE_BEGIN || kind == EVENT_MARK;
+    bool is_holder = kind == EVENT_TENSOR || kind == EVENT_AUTOGRAD_GRAPH;
+    redactor->uses[event->name] |= 1U << (is_label ? TEXT_LABEL : TEXT_PATH);
+    redactor->uses[event->signature] |= 1U << (is_holder ? TEXT_PATH : TEXT_ARGUMENTS);
     copy.reason = 0;
     trace_writer_add_event(redactor->out, &copy);
     if (++redactor->events % EVENTS_PER_COMMIT == 0)
@@ -134,16 +152,18 @@ bool redact_into(struct input input, const char *path, struct error *error) {
     struct redactor redactor = {.trace = trace,
                                 .out = trace ? trace_writer_create(path, error) : NULL};
     struct trace_losses losses;
-    redactor.is_reason = zeroed_array(trace ? trace->string_count : 0, sizeof(bool));
+    redactor.words = (struct code_words){.trace = trace, .leaves_out_source = true};
+    redactor.uses = zeroed_array(trace ? trace->string_count : 0, sizeof *redactor.uses);
     bool is_done = redactor.out && trace_scan(trace, copy_event, &redactor, &losses, error);
     if (is_done) {
-        if (losses.damaged_chunks || losses.damaged_events)
+        if (losses.damaged_chunks || losses.damaged_events || losses.missing_bytes)
             trace_writer_add_event(
                 redactor.out, &(struct event){.kind = EVENT_GAP, .count = losses.damaged_events});
         copy_tables(&redactor);
         is_done = trace_writer_commit(redactor.out, error);
     }
-    free(redactor.is_reason);
+    free(redactor.uses);
+    code_words_deinit(&redactor.words);
     texts_deinit(&redactor.texts);
     trace_writer_destroy(redactor.out);
     trace_close(trace);

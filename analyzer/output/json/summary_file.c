@@ -4,11 +4,15 @@
 #include <sys/stat.h>
 
 #include "analyzer/base/containers.h"
+#include "analyzer/base/secrets.h"
+#include "analyzer/engine/summary/job_data.h"
 #include "analyzer/output/json/json_values.h"
 #include "analyzer/output/json/report_reader.h"
 
 #define VERSION_KEY "vramtrace_summary"
 #define VERSION 1
+// Present where the writer has left secrets and the job's data out.
+#define SHAREABLE_KEY "shareable"
 #define MAX_BYTES (256 * MIB)
 // The version is written first, and a tool that sorts the keys puts it last.
 #define END_BYTES 64
@@ -28,7 +32,7 @@ bool summary_file_is(const char *path) {
 }
 
 void summary_file_write(const struct report *reports, FILE *out) {
-    yajl_val root = OBJECT({VERSION_KEY, json_integer(VERSION)},
+    yajl_val root = OBJECT({VERSION_KEY, json_integer(VERSION)}, {SHAREABLE_KEY, json_boolean(true)},
                            {"reports", ARRAY_OF(report, reports, report_summary_value(report))});
     json_write(root, JSON_EXACT, out);
     fputc('\n', out);
@@ -55,8 +59,45 @@ static yajl_val load(const char *path, struct error *error) {
     return root;
 }
 
+static const char *shareable(const char *key, const char *text, struct code_words *words,
+                             struct texts *texts) {
+    if (strcmp(key, "source") == 0)
+        return code_without_secrets(text, texts);
+    if (strcmp(key, "command") == 0)
+        return without_secrets(text, texts);
+    return without_job_data(words, strcmp(key, "reason") == 0 ? TEXT_GUARD : TEXT_PATH, text, texts);
+}
+
+// What is made from a summary is shared too.
+static void hide_secrets(yajl_val root) {
+    struct code_words words = {0};
+    struct texts texts = {0};
+    yajl_val *values = NULL;
+    arrput(values, root);
+    while (arrlen(values)) {
+        yajl_val value = arrpop(values);
+        for (size_t i = 0; i < json_length(value); i++)
+            arrput(values, json_item(value, i));
+        for (size_t i = 0; YAJL_IS_OBJECT(value) && i < value->u.object.len; i++) {
+            yajl_val member = value->u.object.values[i];
+            arrput(values, member);
+            if (!YAJL_IS_STRING(member))
+                continue;
+            const char *text = shareable(value->u.object.keys[i], member->u.string, &words, &texts);
+            char *copy = strdup(text);
+            free(member->u.string);
+            member->u.string = copy;
+        }
+    }
+    arrfree(values);
+    texts_deinit(&texts);
+    code_words_deinit(&words);
+}
+
 bool summary_file_read(const char *path, struct report **reports, struct error *error) {
     yajl_val root = load(path, error);
+    if (!json_get(root, SHAREABLE_KEY))
+        hide_secrets(root);
     yajl_val list = json_get(root, "reports");
     yajl_val version = json_get(root, VERSION_KEY);
     bool is_read = root &&

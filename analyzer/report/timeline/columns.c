@@ -89,6 +89,8 @@ static const char *name_in(struct grid grid, enum lane lane, const struct lane_b
         return oom_text(
             &(struct oom){.requested = bin->bytes, .place = place_of(grid.run, bin->stack, texts)},
             texts);
+    if (lane == LANE_RANGES && *name)
+        return shown_text(grid.run, TEXT_LABEL, bin->name, texts);
     return !*name
                ? NULL
                : text_format(texts, "%s", lane == LANE_KERNELS ? kernel_name(texts, name) : name);

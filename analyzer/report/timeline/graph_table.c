@@ -23,7 +23,7 @@ struct compiled_graph *graph_table_of(const struct summary *run, struct texts *t
         struct compiled_graph graph = {
             .engine = framework_of(compiles->key.engine)->key,
             .name = text_format(texts, "%s", kernel_name(texts, strings[compiles->name])),
-            .last_arguments = text_format(texts, "%s", strings[compiles->last_signature]),
+            .last_arguments = shown_text(run, TEXT_ARGUMENTS, compiles->last_signature, texts),
             .place = place_of(run, compiles->stack, texts),
             .count = compiles->last.count,
             .seconds = compiles->duration_ns ? (double)compiles->duration_ns / NS_PER_SECOND : NAN,

@@ -159,7 +159,7 @@ static int64_t on_open(struct tracee *tracee, const struct call *call) {
     if (!result && place.exists)
         result = open_existing(tracee, call, &place, flags);
     else if (!result)
-        result = flags & O_CREAT ? change_prepare_new(&place) : -ENOENT;
+        result = !(flags & O_CREAT) ? -ENOENT : place.ends_in_slash ? -EISDIR : change_prepare_new(&place);
     return result ?: lookup_redirect(tracee, call->first, &place);
 }
 

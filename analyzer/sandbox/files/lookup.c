@@ -149,6 +149,7 @@ int lookup_path(const struct tracee *tracee, int folder, const char *path, bool 
         wants_folder = !*name;
         result = *name ? take_name(&walk, name, follows_link) : 0;
     }
+    place->ends_in_slash = wants_folder;
     return !result && wants_folder && place->exists && !S_ISDIR(place->status.st_mode) ? -ENOTDIR
                                                                                        : result;
 }

@@ -24,6 +24,7 @@ struct place {
     bool has_copy;
     struct stat status;
     struct timespec copy_modified;
+    bool ends_in_slash; // as the job gave it
     bool is_redirected; // the kernel would not find it by the path that the job gave
 };
 

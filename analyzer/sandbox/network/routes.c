@@ -62,12 +62,12 @@ int route_connection(struct address *address) {
 int route_datagram(struct address *address, bool is_sent) {
     struct endpoint wanted = endpoint_of(address);
     enum owner owner = is_name_server(wanted) ? OWNER_JOB : owner_at(wanted, false);
-    if (owner == OWNER_JOB)
+    if (owner == OWNER_JOB || (is_sent && owner == OWNER_NONE))
         return 0;
-    if (is_sent && owner == OWNER_OUTSIDER)
+    if (is_sent) {
         note_refusal("a datagram to %s port %u", endpoint_host(wanted).text, wanted.port);
-    if (is_sent)
         return -ECONNREFUSED;
+    }
     *address = address_of(endpoint_on_loopback(wanted, 0), address->any.sa_family);
     return check_reachable(wanted);
 }

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "schema/basics.h"
+#include "schema/clock.h"
 #include "schema/file_names.h"
+#include "schema/old_traces.h"
 #include "schema/trace_identity.h"
 #include "schema/trace_writer.h"
 #include "schema/variables.h"
@@ -15,6 +17,8 @@
 
 // Containers reuse the same pids, so even a name with the pid in it can be taken.
 #define MAX_NAMES_TRIED 10000
+// In /proc/self/stat, counting from the command's name.
+#define FIELDS_BEFORE_START_TIME 20
 
 static char wanted[PATH_MAX];
 static bool wanted_fits;
@@ -87,12 +91,36 @@ void output_decline(void) {
     add_to_list("");
 }
 
+// Under `run`, when that began; otherwise when this process did. A trace that was written since is
+// of this same run.
+static uint64_t start_of_run(void) {
+    const char *given = getenv(VARIABLE_RUN_START);
+    if (given)
+        return strtoull(given, NULL, 10);
+    char text[1024] = "";
+    int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    bool is_read = file >= 0 && read(file, text, sizeof text - 1) > 0;
+    if (file >= 0)
+        close(file);
+    const char *field = is_read ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < FIELDS_BEFORE_START_TIME; i++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    // It is rounded down to a tick.
+    uint64_t since_boot =
+        (strtoull(field, NULL, 10) + 1) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
 const char *output_create(void) {
     static char path[PATH_MAX];
     if (trace_name_is_special(wanted)) {
         warn("%s is not a regular file, so nothing is recorded", wanted);
         return NULL;
     }
+    if (wanted_fits)
+        old_trace_set_aside(wanted, start_of_run());
     int cause = wanted_fits ? create_near(wanted, path) : ENAMETOOLONG;
     if (cause && create_near(fallback, path) != 0) {
         warn("cannot create %s: %s. Nothing is recorded; set " VARIABLE_OUTPUT, wanted,
