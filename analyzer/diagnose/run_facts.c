@@ -222,9 +222,22 @@ static int64_t count_called(const struct trace *trace, const char *key) {
                : 0;
 }
 
+// Its paths are given from the working folder, as those of source lines are.
+static const char *command_of(const struct trace *trace, struct texts *texts) {
+    const char *folder = text_format(texts, "%s/", trace_run_value(trace, RUN_DIRECTORY) ?: "");
+    char *command = (char *)without_secrets(trace_run_value(trace, RUN_COMMAND) ?: "", texts);
+    size_t size = strlen(folder);
+    for (char *at = command; size > strlen("//") && (at = strstr(at, folder));)
+        if (at == command || strchr(" =", at[-1]))
+            memmove(at, at + size, strlen(at + size) + 1);
+        else
+            at++;
+    return command;
+}
+
 void run_facts_add(const struct summary *run, struct report *report) {
     const struct trace *trace = run->trace;
-    report->command = without_secrets(trace_run_value(trace, RUN_COMMAND) ?: "", &report->texts);
+    report->command = command_of(trace, &report->texts);
     if (trace_run_value(trace, RUN_SOURCE))
         report->source = text_format(&report->texts, "%s", trace_run_value(trace, RUN_SOURCE));
     report->host = text_format(&report->texts, "%s", trace_run_value(trace, RUN_HOST) ?: "");

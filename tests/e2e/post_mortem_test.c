@@ -103,3 +103,9 @@ Test(waste, a_stray_context_is_put_down_to_its_line) {
     assert_equal(number_at(root, "findings.0.device"), 0);
     assert_equal(number_at(root, "findings.0.bytes"), 727 * MIB);
 }
+
+Test(post_mortem, explains_one_long_graph_beside_another_pool_that_grows) {
+    shell(format("\"$BUILD/simgpu\" --capacity 1GiB -- \"$BUILD/analyzer\" run -- %s",
+                 with_torch("beside_an_arena.py \"$BUILD/libonnxruntime_arena.so\"")));
+    cr_assert_str_eq(text_at(report(), "oom.cause"), "peak");
+}

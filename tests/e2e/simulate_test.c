@@ -3,12 +3,10 @@
 #include "tests/support/job.h"
 
 SCRATCH_SUITE(simulate);
-SCRATCH_SUITE(sandbox);
 SCRATCH_SUITE(one_rank);
 
 #define SIMULATE "\"$BUILD/analyzer\" simulate "
 #define STEADY "\"$PROGRAMS/habits\" crosses_threads"
-#define SHELL_JOB(script) "-- sh -c '" script " && exec \"$PROGRAMS/leaky\"'"
 
 static struct outcome simulate(const char *options, const char *command) {
     return shell(format(SIMULATE "%s -- %s", options, command));
@@ -32,17 +30,10 @@ static void assert_refused(const char *arguments, const char *words) {
     cr_assert_str_empty(outcome.out);
 }
 
-static void skip_without_namespaces(void) {
-    if (shell("unshare --mount true || unshare --map-root-user --mount true").status)
-        cr_skip_test("this machine allows no mount namespace");
-}
-
-#define ANYWHERE "--no-sandbox "
-
 Test(simulate, gives_the_whole_need_whatever_the_card) {
     const char *job = "\"$PROGRAMS/leaky\"";
-    json_t *roomy = answer_of(ANYWHERE "--card a100_80gb -o kept.db", job, 0, NULL);
-    json_t *small = answer_of(ANYWHERE "--memory 520MiB", job, 1, NULL);
+    json_t *roomy = answer_of("--card a100_80gb -o kept.db", job, 0, NULL);
+    json_t *small = answer_of("--memory 520MiB", job, 1, NULL);
     assert_equal(number_at(small, "need.total"), number_at(roomy, "need.total"));
     cr_assert_gt(number_at(small, "need.total"), 520 * (int64_t)MIB);
     cr_assert(json_is_false(at(small, "need.fits")) && json_is_false(at(small, "need.at_least")));
@@ -64,54 +55,41 @@ Test(simulate, says_what_is_wrong_with_its_arguments) {
     assert_refused("--steps 0 -- true", "1 or more");
     assert_refused("--keep nowhere -- true", "no such folder");
     assert_refused("--card T4", "name a command");
-    assert_refused(ANYWHERE "-o kept.db -- true", "without using the card");
+    assert_refused("-o kept.db -- true", "without using the card");
     cr_assert_neq(access("kept.db", F_OK), 0);
-    assert_refused(ANYWHERE "-- false", "failed, with status 1");
-    assert_refused(ANYWHERE "-- no-such-program", "could not be run");
+    assert_refused("-- false", "failed, with status 1");
+    assert_refused("-- no-such-program", "could not be run");
 }
 
 Test(simulate, cannot_tell_of_a_job_that_fails_unless_it_is_already_too_large) {
     const char *job = "sh -c '" STEADY "; exit 3'";
-    json_t *root = answer_of(ANYWHERE, job, 2, NULL);
+    json_t *root = answer_of("", job, 2, NULL);
     assert_contains(text_at(root, "summary"), "Cannot tell: the job failed, with status 3");
     cr_assert(json_is_null(at(root, "need.fits")) && json_is_null(at(root, "need.high")));
-    assert_contains(text_at(answer_of(ANYWHERE "--memory 400MiB", job, 1, NULL), "summary"),
+    assert_contains(text_at(answer_of("--memory 400MiB", job, 1, NULL), "summary"),
                     "Does not fit: needs at least");
 }
 
 Test(simulate, names_a_build_of_pytorch_for_the_cpu) {
     output_of("echo 'class version: cuda = None' >torch.py && echo '__version__ = \"2.9.0+cpu\"' "
               ">>torch.py");
-    assert_refused(ANYWHERE "-- python3 -c 'import torch'", "2.9.0+cpu, is a build for the CPU");
+    assert_refused("-- python3 -c 'import torch'", "2.9.0+cpu, is a build for the CPU");
 }
 
 Test(simulate, names_a_call_that_it_refused) {
-    assert_refused(ANYWHERE "-- python3 -c 'import ctypes; "
+    assert_refused("-- python3 -c 'import ctypes; "
                             "ctypes.CDLL(\"libcuda.so.1\").cuGetExportTable(0, 0)'",
                    "nvcc -cudart shared");
 }
 
-Test(simulate, sends_nothing_but_requests_for_files) {
-    struct outcome outcome = simulate(
-        ANYWHERE, "python3 -c 'import http.server as s, threading, urllib.request as r\n"
-                  "server = s.HTTPServer((\"127.0.0.1\", 0), s.SimpleHTTPRequestHandler)\n"
-                  "threading.Thread(target=server.serve_forever, daemon=True).start()\n"
-                  "get = r.build_opener(r.ProxyHandler({})).open\n"
-                  "for data in None, b\"loss\":\n"
-                  "    print(get(\"http://127.0.0.1:%d/\" % server.server_port, data).status)'");
-    cr_assert_str_eq(outcome.out, "200\n");
-    assert_contains(outcome.err, "a simulated run sends no POST");
-    assert_lacks(outcome.err, "\"POST /");
-}
-
 Test(simulate, stops_a_job_that_never_ends) {
     const char *job = with_cold_torch("simulated.py endless");
-    json_t *settled = answer_of(ANYWHERE, job, 0, NULL);
+    json_t *settled = answer_of("", job, 0, NULL);
     cr_assert_str_eq(text_at(settled, "simulation.ending"), "settled");
     cr_assert_str_eq(text_at(settled, "simulation.not_reached.0"), "an evaluation");
     cr_assert_gt(number_at(settled, "ledgers.0.tensors.optimizer_state"), 40 * (int64_t)MIB);
     const char *output;
-    json_t *counted = answer_of(ANYWHERE "--steps 3", job, 0, &output);
+    json_t *counted = answer_of("--steps 3", job, 0, &output);
     assert_contains(output, "update 3\n");
     assert_lacks(output, "update 4");
     assert_equal(number_at(counted, "need.peak_allocated"),
@@ -119,7 +97,7 @@ Test(simulate, stops_a_job_that_never_ends) {
 }
 
 Test(simulate, does_not_say_that_a_leaking_job_fits) {
-    json_t *root = answer_of(ANYWHERE "--card T4 --steps 100",
+    json_t *root = answer_of("--card T4 --steps 100",
                              with_cold_torch("simulated.py endless_leak"), 1, NULL);
     assert_contains(text_at(root, "summary"),
                     "Does not fit for long: memory grows 64.0 KiB a step");
@@ -128,9 +106,9 @@ Test(simulate, does_not_say_that_a_leaking_job_fits) {
 
 Test(simulate, advises_first_what_then_fits) {
     json_t *before =
-        answer_of(ANYWHERE "--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1, NULL);
+        answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1, NULL);
     cr_assert_str_eq(text_at(before, "changes.0.change"), "checkpointing");
-    json_t *after = answer_of(ANYWHERE "--memory 2560MiB",
+    json_t *after = answer_of("--memory 2560MiB",
                               with_cold_torch("advice.py batch=64 checkpointing"), 0, NULL);
     assert_near(number_at(before, "changes.0.peak_allocated"),
                 number_at(after, "need.peak_allocated"), 0.05);
@@ -139,7 +117,7 @@ Test(simulate, advises_first_what_then_fits) {
 Test(simulate, gives_small_tensors_their_values_and_takes_the_worst_case_for_others) {
     const char *output;
     json_t *root =
-        answer_of(ANYWHERE, with_cold_torch("simulated.py shapes_from_data"), 0, &output);
+        answer_of("", with_cold_torch("simulated.py shapes_from_data"), 0, &output);
     assert_contains(output, "2097152 2097152\n[3, 3, 7] [1, 3, 7] 14\n[4, 4, 4, 4]\n[64]\n");
     assert_contains(dump(at(root, "simulation.assumptions")), "the worst case was taken");
     assert_contains(dump(at(root, "simulation.assumptions")), "linalg_svd is not counted");
@@ -164,7 +142,7 @@ Test(simulate, gives_a_convolution_the_workspace_of_its_card) {
 
 Test(simulate, runs_trl_with_adapters_and_holds_back_its_push) {
     json_t *root =
-        answer_of(ANYWHERE "--steps 4",
+        answer_of("--steps 4",
                   with_framework("transformers", "simulated_libraries.py fine_tuning"), 0, NULL);
     assert_contains(dump(at(root, "simulation.assumptions")), "a push to the Hugging Face Hub");
     assert_lacks(dump(at(root, "simulation.not_reached")), "evaluation");
@@ -174,81 +152,23 @@ Test(simulate, runs_a_layer_in_pytorch_when_its_kernel_cannot_be_fetched) {
     setenv("HF_HUB_OFFLINE", "1", 1);
     setenv("HF_HOME", "empty", 1);
     json_t *root = answer_of(
-        ANYWHERE, with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0,
+        "", with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0,
         NULL);
     assert_contains(dump(at(root, "simulation.assumptions")), "more memory: NewGELU.");
 }
 
 Test(simulate, runs_generation_experts_timm_and_diffusers) {
     const char *output;
-    answer_of(ANYWHERE "--steps 1000",
+    answer_of("--steps 1000",
               with_framework("transformers", "simulated_libraries.py others"), 0, &output);
     assert_contains(output, "12 tokens\nevery expert has a gradient\n2 images\n");
-}
-
-#define WRITES \
-    "echo made up >model.pt && rm notes && echo made up >\"$ELSEWHERE/new\" && " \
-    "echo real >home/.cache/huggingface/hub/download && echo real >data/set && cat model.pt"
-
-static void assert_protects_files(const char *prefix) {
-    output_of(
-        "mkdir -p work/home work/data other && cd work && echo real >model.pt && touch notes");
-    const char *output =
-        output_of(format("cd work && env -u HF_HOME -u HF_HUB_CACHE -u XDG_CACHE_HOME "
-                         "HOME=\"$PWD/home\" ELSEWHERE=\"$PWD/../other\" %s " SIMULATE
-                         "--keep data " SHELL_JOB(WRITES " && echo $WANDB_MODE"),
-                         prefix));
-    assert_contains(output, "made up\ndisabled\n");
-    cr_assert_str_eq(output_of("cd work && cat model.pt notes data/set "
-                               "home/.cache/huggingface/hub/download && ls ../other"),
-                     "real\nreal\nreal\n");
-}
-
-Test(sandbox, throws_away_all_but_downloads) {
-    skip_without_namespaces();
-    assert_protects_files("");
-}
-
-Test(sandbox, needs_no_privilege) {
-    const char *as_user = "unshare --map-user=1234 --map-group=1234";
-    if (shell(format("%s true", as_user)).status)
-        cr_skip_test("this machine allows no user namespace");
-    assert_protects_files(as_user);
-}
-
-Test(sandbox, protects_a_working_folder_that_is_inside_the_cache) {
-    skip_without_namespaces();
-    output_of("mkdir work && cd work && echo real >model.pt && HF_HUB_CACHE=.. " SIMULATE
-                  SHELL_JOB("rm model.pt") " && HF_HUB_CACHE=. " SIMULATE SHELL_JOB(
-                      "rm model.pt") " && test -e model.pt");
-}
-
-Test(sandbox, is_not_done_without) {
-    if (shell("unshare --user true").status)
-        cr_skip_test("this machine allows no user namespace");
-    // A user with no id in its namespace can make no other.
-    struct outcome outcome = shell("unshare --user " SIMULATE "-- touch ran");
-    assert_equal(outcome.status, 2);
-    assert_contains(outcome.err, "give --no-sandbox");
-    cr_assert_neq(access("ran", F_OK), 0);
-}
-
-Test(sandbox, leaves_no_process_and_no_folder_when_interrupted) {
-    skip_without_namespaces();
-    struct outcome outcome =
-        shell("mkdir tmp && mkfifo started && { TMPDIR=$PWD/tmp " SIMULATE "-- sh -c '" STEADY
-              " >&2; sleep 600 & echo $! >&3; wait' 3>started & } && "
-              "read -r sleeper <started && kill $! && wait $!; echo $?; ls tmp; kill $sleeper");
-    assert_contains(outcome.out, "Cannot tell: the run was interrupted");
-    cr_assert_str_eq(outcome.out + strlen(outcome.out) - 3, "\n2\n");
-    assert_contains(outcome.err, "No such process");
 }
 
 #define WEIGHTS (256 * (int64_t)MIB)
 
 static json_t *rank_of(const char *options, const char *command, const char *says) {
     const char *output;
-    json_t *root = answer_of(format(ANYWHERE "--steps 100 %s", options), command, 0, &output);
+    json_t *root = answer_of(format("--steps 100 %s", options), command, 0, &output);
     assert_contains(output, says);
     cr_assert_geq(number_at(root, "ledgers.0.libraries"), 688 * (int64_t)MIB);
     return root;

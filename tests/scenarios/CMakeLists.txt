@@ -40,3 +40,7 @@ foreach(name best_fit compiles dropout every_allocation workload)
 endforeach()
 add_scenario(compiles nvrtc -DWITH_NVRTC)
 add_scenario(best_fit libbest_fit.so -shared -Xcompiler -fPIC)
+
+# The analyzer knows a pool by its library's name.
+add_library(onnxruntime_arena MODULE arena.c)
+target_link_libraries(onnxruntime_arena PRIVATE cuda_headers sim_cuda)

@@ -1,5 +1,6 @@
 #include "tests/support/job.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define NO_PYTHON 3 // from tools/env
@@ -43,7 +44,16 @@ json_t *parse(const char *text) {
     return root;
 }
 
+// A trace of megabytes would take minutes there.
+static void read_under_sanitizers(void) {
+    struct stat status;
+    if (getenv("SANITIZED_ANALYZER") && stat("trace.db", &status) == 0 &&
+        (uint64_t)status.st_size < MIB)
+        output_of("\"$SANITIZED_ANALYZER\" report --html - trace.db >/dev/null");
+}
+
 json_t *report(void) {
+    read_under_sanitizers();
     return parse(output_of("\"$BUILD/analyzer\" report --json trace.db"));
 }
 

@@ -26,6 +26,7 @@ const char *output_of(const char *command);
 struct outcome record(const char *options, const char *command);
 
 json_t *parse(const char *text);
+// With SANITIZED_ANALYZER set, that program must read the trace too.
 json_t *report(void);
 // Records a job that must succeed in silence, and gives its report.
 json_t *report_of(const char *options, const char *command);
@@ -40,7 +41,7 @@ const char *with_cold_torch(const char *script_and_arguments);
 const char *with_framework(const char *environment, const char *script_and_arguments);
 
 // Under `analyzer run`, on the simulated device with these options. The job must succeed, and the
-// tracer must be silent. `outcome`, if not NULL, gets the job's output, followed by the report.
+// tracer must be silent. `outcome`, if not NULL, gets the job's output, and the report as `err`.
 json_t *report_of_run(const char *options, const char *command, struct outcome *outcome);
 
 // Runs drive_page.py, which must succeed. Skips the test if this machine has no Chromium.

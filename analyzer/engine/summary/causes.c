@@ -71,8 +71,11 @@ enum cause cause_of(const struct trace *trace, enum compile_engine engine, struc
     if (engine != ENGINE_TORCH)
         return compare_signatures((const char *[]){trace->strings[change.old_signature],
                                                    trace->strings[change.new_signature]});
+    // The comment quotes a line of the source.
+    const char *guard = trace->strings[change.reason];
+    size_t size = (size_t)((strstr(guard, "  # ") ?: strchr(guard, '\0')) - guard);
     for (size_t i = 0; i < COUNT_OF(GUARDS); i++)
-        if (strstr(trace->strings[change.reason], GUARDS[i].words))
+        if (memmem(guard, size, GUARDS[i].words, strlen(GUARDS[i].words)))
             return GUARDS[i].cause;
     // With no guard to fail, the cache was empty: it was reset, or the code is new.
     return change.reason ? CAUSE_UNKNOWN : CAUSE_SAME;
