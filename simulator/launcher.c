@@ -43,8 +43,9 @@ static void print_usage(FILE *out) {
           "  --no-values           do not follow the values of PyTorch's small tensors\n"
           "  --rank R              run only this rank of a distributed job\n"
           "  --ranks N             as one of so many, whatever its launcher asks for\n"
-          "  --no-uploads          keep Python from sending anything by HTTP\n"
+          "  --no-uploads          have a push to the Hugging Face Hub only seem to succeed\n"
           "  --notes FILE          add a line there for each thing assumed or not simulated\n"
+          "  --loops shorten|whole with --notes, follow a PyTorch job's loops\n"
           "  --steps N             with --notes, wait for ever after so many optimizer steps\n"
           "  --quirk NAME          misbehave in one more way:\n",
           out);
@@ -157,6 +158,7 @@ int main(int argc, char **argv) {
         {"rank", required_argument, NULL, 'r'},
         {"ranks", required_argument, NULL, 'R'},
         {"notes", required_argument, NULL, 'n'},
+        {"loops", required_argument, NULL, 'p'},
         {"steps", required_argument, NULL, 's'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -214,6 +216,9 @@ int main(int argc, char **argv) {
             break;
         case 'n':
             setenv(ENV_NOTES, optarg, 1);
+            break;
+        case 'p':
+            setenv(ENV_LOOPS, optarg, true);
             break;
         case 's':
             set_number(ENV_STEPS, parse_number(optarg, 1, INT64_MAX, "a number of steps"));

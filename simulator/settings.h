@@ -60,6 +60,7 @@ enum quirk {
 #define ENV_NO_UPLOADS "SIMGPU_NO_UPLOADS"
 #define ENV_RANK "SIMGPU_RANK"
 #define ENV_RANKS "SIMGPU_RANKS"
+#define ENV_LOOPS "SIMGPU_LOOPS"
 #define ENV_STEPS "SIMGPU_STEPS"
 
 // With --overcommit, a device gives this much whatever it says that it has.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/wait.h>
+
 enum exit_status {
     EXIT_DONE = 0,
     EXIT_FAULT = 1,    // that `check` found; or the job does not fit
@@ -8,3 +10,8 @@ enum exit_status {
     EXIT_NOT_FOUND = 127,
     EXIT_SIGNAL_BASE = 128
 };
+
+static inline int status_as_shell(int wait_status) {
+    return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
+                                    : WEXITSTATUS(wait_status);
+}

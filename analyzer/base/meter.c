@@ -17,9 +17,12 @@ static struct {
     bool is_shown;
 } meter = {.stage = "reading"};
 
+bool meter_is_wanted(void) {
+    return strcmp(getenv("VRAMTRACE_PROGRESS") ?: "", "0") != 0;
+}
+
 void meter_start(void) {
-    bool is_wanted = strcmp(getenv("VRAMTRACE_PROGRESS") ?: "", "0") != 0;
-    meter.next_ns = is_wanted ? clock_now() + FIRST_AFTER_NS : 0;
+    meter.next_ns = meter_is_wanted() ? clock_now() + FIRST_AFTER_NS : 0;
     meter.is_terminal = isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 

@@ -2,6 +2,9 @@
 // that is rewritten; anything else gets a line every ten seconds. It is silent until started.
 #pragma once
 
+#include <stdbool.h>
+
+bool meter_is_wanted(void);
 void meter_start(void);
 void meter_stop(void);
 

@@ -22,6 +22,16 @@
     X(RANK, "rank") \
     X(OPTIMIZER, "optimizer") \
     X(UPDATE, "update") \
+    X(FOLLOWED, "followed") \
+    X(SHORTENED, "shortened") \
+    X(DATA, "data") \
+    X(GROWTH, "growth") \
+    X(PHASE, "phase") \
+    X(UNREACHED, "unreached") \
+    X(SKIPPED_BRANCH, "skipped-branch") \
+    X(SWALLOWED, "swallowed") \
+    X(CRASHED, "crashed") \
+    X(EXIT, "exit") \
     X(STOPPED, "stopped")
 
 enum note_kind {
@@ -44,7 +54,7 @@ void simulator_notes_deinit(struct simulator_notes *notes);
 int64_t notes_largest(const struct simulator_notes *notes, enum note_kind kind);
 int64_t notes_sum(const struct simulator_notes *notes, enum note_kind kind);
 
-// Whether the job has an optimizer whose state has not yet been in memory for a whole step.
-static inline bool notes_await_update(const struct simulator_notes *notes) {
-    return notes->of_kind[NOTE_OPTIMIZER] && notes_largest(notes, NOTE_UPDATE) < 2;
+// NULL if there is none.
+static inline const char *first_note(const struct simulator_notes *notes, enum note_kind kind) {
+    return notes->of_kind[kind] ? *notes->of_kind[kind] : NULL;
 }

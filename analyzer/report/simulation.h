@@ -38,13 +38,16 @@ struct simulation {
     struct card card;
     struct card *cards; // all that are known, smallest first
     struct simulator_notes notes;
+    struct simulator_notes last_progress; // where a job that we ended had got to
     enum ending ending;
     int status;       // of a job that ended by itself, as a shell would give it
     size_t processes; // that used a card
+    const char *gap; // what is missing from any of their traces; or NULL
 
     enum answer answer;
     const char **cards_that_fit;
     const char **not_reached; // parts of a job that this run may not have come to
+    const char **shortened;   // loops, and the data that was read for them
     const char **assumptions;
     struct texts texts;
 };

@@ -159,5 +159,5 @@ int main(int argc, char **argv) {
     monitor_end_all();
     downloads_land();
     // Not exit(): the proxy's threads may still be running.
-    _exit(WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status));
+    _exit(status_as_shell(status));
 }

@@ -12,6 +12,7 @@
 #include "analyzer/cli/simulate/environment.h"
 #include "analyzer/cli/simulate/simulator.h"
 #include "analyzer/cli/simulate/supervisor.h"
+#include "analyzer/diagnose/ending.h"
 #include "analyzer/diagnose/simulation/fit_answer.h"
 #include "analyzer/output/render.h"
 
@@ -52,6 +53,7 @@ static bool take_option(int option, struct options *options, struct error *error
     options->as_json |= option == 'j';
     options->sandbox.keeps_all_files |= option == 'n';
     options->sandbox.allows_network |= option == 'N';
+    request->runs_whole_loops |= option == 'w';
     request->card = option == 'c' ? optarg : request->card;
     options->output = option == 'o' ? optarg : options->output;
     return option == 'm'   ? take_memory(&request->memory, error)
@@ -96,6 +98,7 @@ static bool run_job(struct options *options, struct traced_job *job,
     struct supervision supervision = {.sandbox = sandbox,
                                       .notes_path = text_format(texts, "%s/notes", job->folder),
                                       .steps = request->steps,
+.runs_whole_loops = request->runs_whole_loops,
                                       .keeps_stdout = options->as_json};
     return sandbox_init(sandbox, job->folder, supervision.notes_path, texts, error) &&
            simulator_add_command(&sandbox->command, request, simulation, supervision.notes_path,
@@ -104,13 +107,16 @@ static bool run_job(struct options *options, struct traced_job *job,
 }
 
 // A process that was killed as it began may have left a trace that cannot be read.
-static bool analyze_fullest(char **traces, struct analysis *fullest, size_t *processes,
+static bool analyze_fullest(char **traces, struct analysis *fullest, struct simulation *simulation,
                             struct error *error) {
+    size_t *processes = &simulation->processes;
     FOR_EACH (path, traces) {
         struct analysis each;
         bool has_blocks = analysis_make(&each, (struct input){.trace = *path},
                                         (struct summary_contents){.is_simulation = true}, error) &&
                           each.report.need.peak_allocated > 0;
+        if (has_blocks)
+            simulation->gap = simulation->gap ?: why_not_whole(each.recording.summary);
         if (has_blocks &&
             (!(*processes)++ || each.report.need.total > fullest->report.need.total)) {
             struct analysis smaller = *fullest;
@@ -139,14 +145,14 @@ static int answer(const struct options *options, char **traces, struct simulatio
                   FILE *copy, bool *is_copied, struct error *error) {
     struct analysis analysis = {0};
     meter_start();
-    if (!analyze_fullest(traces, &analysis, &simulation->processes, error)) {
+    if (!analyze_fullest(traces, &analysis, simulation, error)) {
         if (!*error->message)
             fail(error, "%s", why_no_answer(simulation));
         return EXIT_UNUSABLE;
     }
     *is_copied = copy && copy_trace(analysis.report.path, copy, error);
     analysis.report.path = options->output ?: "";
-    answer_fit(analysis.recording.summary, &analysis.report, simulation);
+    answer_fit(&analysis.report, simulation);
     meter_clear();
     (options->as_json ? render_simulation_json : render_simulation_text)(&analysis.report,
                                                                          simulation, stdout);
@@ -180,9 +186,10 @@ const struct command COMMAND_SIMULATE = {
     .name = "simulate",
     .purpose = "say whether a job will fit on a card, with no GPU",
     .usages = LINES("[--card NAME | --memory SIZE] [OPTION]... -- COMMAND..."),
-    .about = LINES("The job runs unchanged on a simulated card, which computes nothing, until it "
-                   "ends or its peak has settled. The files that it writes are thrown away, and "
-                   "it can only read from the network. Ctrl-C gives the answer so far.",
+    .about = LINES("The job runs unchanged on a simulated card, which computes nothing, to its own "
+                   "end. Loops whose rounds repeat are shortened. The files that it writes are "
+                   "thrown away, and it can only read from the network. Ctrl-C gives the answer so "
+                   "far.",
                    "The exit status is 0 if it fits, 1 if it does not, and 2 if that cannot be "
                    "told."),
     .options = OPTIONS(
@@ -194,7 +201,8 @@ const struct command COMMAND_SIMULATE = {
         {.name = "steps",
          .key = 's',
          .value = "N",
-         .help = "stop after so many steps, and not when the peak has settled"},
+         .help = "answer for so many optimizer steps, and not for the whole job"},
+        {.name = "whole-loops", .key = 'w', .help = "run every round of every loop"},
         {.name = "ranks", .key = 'R', .value = "N", .help = "run as one rank of so many"},
         {.name = "rank", .key = 'r', .value = "R", .help = "which one (0)"},
         {.name = "devices",

@@ -76,7 +76,7 @@ static int wait_and_forward(pid_t job, char **command, const sigset_t *signals) 
     close(witness.socket);
     if (witness.pid > 0)
         waitpid(witness.pid, NULL, 0);
-    return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    return status_as_shell(status);
 }
 
 bool job_run(char **command, int *status, struct error *error) {

@@ -14,6 +14,7 @@ struct simulator_request {
     uint64_t rank;
     uint64_t ranks;   // 0 for as many as the command starts
     uint64_t devices; // 0 for one to each rank
+    bool runs_whole_loops;
     char **command;
 };
 

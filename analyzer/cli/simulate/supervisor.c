@@ -9,13 +9,23 @@
 
 #include "analyzer/base/containers.h"
 #include "analyzer/base/exit_status.h"
-#include "analyzer/diagnose/explain.h"
-#include "analyzer/diagnose/simulation/fit_answer.h"
-#include "analyzer/diagnose/simulation/stop_rule.h"
+#include "analyzer/base/escape.h"
+#include "analyzer/base/meter.h"
+#include "analyzer/cli/common/program_name.h"
 #include "analyzer/engine/recording.h"
 #include "schema/clock.h"
 
 #define POLL_SECONDS 1
+#define PROGRESS_NS (10 * NS_PER_SECOND)
+#define STALLED_NS (30 * 60 * NS_PER_SECOND)
+// A job whose loops are not followed is given up after so much, but not before this time is up.
+#define MOST_STEPS 5000
+#define MOST_WORK 20000000
+#define LEAST_PATIENCE_NS (60 * NS_PER_SECOND)
+// Or once it has taken this many times the card.
+#define FAR_OVER 8
+// Fewer repeats in a trace may be the layers of one step.
+#define MOST_LAYERS 256
 // The tracer commits every second.
 #define LAST_COMMIT_NS (1500 * NS_PER_MS)
 
@@ -63,44 +73,91 @@ struct follower {
     bool is_behind;
 };
 
-// False if the trace has more in it than has been read.
-static bool add_progress(struct follower *follower, const char *path, struct progress *progress) {
-    if (!recording_follow(&follower->recording, path, (struct engine_options){0},
-                          POLL_SECONDS * NS_PER_SECOND, &follower->is_behind, &(struct error){0}))
-        return true;
-    struct report report;
-    explain(follower->recording.summary, &report);
-    progress->peak += MAX(report.memory.peak_allocated, 0) + MAX(report.memory.peak_reserved, 0);
-    progress->steps = MAX(progress->steps, report.steps);
-    progress->is_leaking |= has_leak(&report);
-    report_deinit(&report);
-    return !follower->is_behind;
-}
+// All the job's processes together.
+struct progress {
+    uint64_t work;
+    uint64_t steps; // as the trace shows them
+    uint64_t peak;  // on one card
+};
 
 struct watch {
     struct follower *followers;
-    struct stop_rule rule;
+    struct progress last;
     uint64_t start_ns;
+    uint64_t last_work_ns;
+    uint64_t last_line_ns;
 };
 
-static enum ending judge(struct watch *watch, const struct supervision *supervision,
-                         struct traced_job *job, struct simulator_notes *notes) {
-    simulator_notes_read(notes, supervision->notes_path);
-    if (notes->of_kind[NOTE_STOPPED])
+static void add_progress(struct follower *follower, const char *path, struct progress *progress) {
+    if (!recording_follow(&follower->recording, path, (struct engine_options){0},
+                          POLL_SECONDS * NS_PER_SECOND, &follower->is_behind, &(struct error){0}))
+        return;
+    const struct summary *run = follower->recording.summary;
+    progress->work += run->work;
+    if (loop_has_steps(run->loops))
+        progress->steps = MAX(progress->steps, run->loops->steps);
+    for (size_t i = 0; i < TRACE_MAX_DEVICES; i++)
+        progress->peak = MAX(progress->peak, run->devices[i].peak_allocated);
+}
+
+// In lines of its own, since the job writes to the same terminal.
+static void show_progress(struct watch *watch, const struct simulation *simulation) {
+    if (clock_now() - watch->last_line_ns < PROGRESS_NS || !meter_is_wanted())
+        return;
+    watch->last_line_ns = clock_now();
+    AUTO_FREE char *phase = escape_for_terminal(
+        !watch->last.work ? "the job has not used the card yet"
+        : clock_now() - watch->last_work_ns > PROGRESS_NS / 2 &&
+                !starts_with(first_note(&simulation->last_progress, NOTE_PHASE) ?: "", "reading")
+            ? "the job is busy on the host, or waiting"
+            : first_note(&simulation->last_progress, NOTE_PHASE) ?: "the job is running");
+    fprintf(stderr, "%s: %s; %s step%s run; the peak so far is %s\n", program_name(), phase,
+            as_count(watch->last.steps).text, plural(watch->last.steps),
+            as_bytes((double)watch->last.peak).text);
+}
+
+// A PyTorch job follows its own loops, and says when it is to be stopped. Here any other is given
+// up, and that never leads to "Fits" unless the steps that the user asked about have been run.
+static enum ending judge(const struct watch *watch, const struct supervision *supervision,
+                         const struct simulation *simulation) {
+    const struct simulator_notes *notes = &simulation->notes;
+    const char *stop = first_note(notes, NOTE_STOPPED);
+    if (stop)
+        return starts_with(stop, "steps")       ? ENDING_STEPS
+               : notes->of_kind[NOTE_GROWTH] ? ENDING_GROWING
+                                             : ENDING_SETTLED;
+    struct progress now = watch->last;
+    bool is_followed = notes->of_kind[NOTE_FOLLOWED];
+    if (supervision->steps && !is_followed && now.steps > MAX(supervision->steps, MOST_LAYERS))
         return ENDING_STEPS;
+    if (clock_now() - watch->last_work_ns > STALLED_NS)
+        return ENDING_STALLED;
+    bool is_long = is_followed ? now.work > MOST_WORK && !supervision->runs_whole_loops
+                               : !supervision->steps && (now.steps > MOST_STEPS || now.work > MOST_WORK);
+    bool is_far_over = !is_followed && now.peak > FAR_OVER * (uint64_t)simulation->card.offered &&
+                       now.steps > MOST_LAYERS;
+    return is_far_over                                                    ? ENDING_GROWING
+           : is_long && clock_now() - watch->start_ns > LEAST_PATIENCE_NS ? ENDING_SETTLED
+                                                                          : ENDING_NONE;
+}
+
+static void look(struct watch *watch, const struct supervision *supervision, struct traced_job *job,
+                 struct simulation *simulation) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s.now", supervision->notes_path);
+    simulator_notes_read(&simulation->last_progress, path);
+    simulator_notes_read(&simulation->notes, supervision->notes_path);
     traced_job_find_traces(job);
     EXTEND(watch->followers, arrlenu(job->traces));
-    struct progress now = {.seconds = (double)(clock_now() - watch->start_ns) / NS_PER_SECOND,
-                           .awaits_update = notes_await_update(notes)};
-    bool is_current = true;
+    struct progress now = {0};
     for (size_t i = 0; i < arrlenu(job->traces); i++)
-        is_current &= add_progress(&watch->followers[i], job->traces[i], &now);
-    enum ending ending = is_current ? stop_rule_apply(&watch->rule, now) : ENDING_NONE;
-    if (!supervision->steps || ending == ENDING_STALLED)
-        return supervision->steps && now.steps > watch->rule.at_peak.steps ? ENDING_NONE : ending;
-    // An optimizer's steps are counted in the job, which stops exactly.
-    return !notes->of_kind[NOTE_OPTIMIZER] && now.steps > (int64_t)supervision->steps ? ENDING_STEPS
-                                                                                      : ENDING_NONE;
+        add_progress(&watch->followers[i], job->traces[i], &now);
+    // A job that has not come to the card may be downloading.
+    if (now.work != watch->last.work || !now.work)
+        watch->last_work_ns = clock_now();
+    watch->last = now;
+    show_progress(watch, simulation);
+    simulation->ending = judge(watch, supervision, simulation);
 }
 
 static bool has_ended(pid_t pid) {
@@ -110,17 +167,18 @@ static bool has_ended(pid_t pid) {
 
 static void see_through(pid_t pid, const sigset_t *signals, const struct supervision *supervision,
                         struct traced_job *job, struct simulation *simulation) {
-    struct watch watch = {.start_ns = clock_now()};
+    struct watch watch = {.start_ns = clock_now(), .last_line_ns = clock_now()};
     while (!simulation->ending && !has_ended(pid)) {
         int number = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = POLL_SECONDS});
-        if (number != SIGCHLD)
-            simulation->ending = number > 0 ? ENDING_INTERRUPTED
-                                            : judge(&watch, supervision, job, &simulation->notes);
+        if (number < 0)
+            look(&watch, supervision, job, simulation);
+        else if (number != SIGCHLD)
+            simulation->ending = ENDING_INTERRUPTED;
     }
     FOR_EACH (follower, watch.followers)
         recording_deinit(&follower->recording);
     arrfree(watch.followers);
-    if (simulation->ending == ENDING_STEPS)
+    if (simulation->ending)
         nanosleep(
             &(struct timespec){LAST_COMMIT_NS / NS_PER_SECOND, LAST_COMMIT_NS % NS_PER_SECOND},
             NULL);
@@ -129,8 +187,7 @@ static void see_through(pid_t pid, const sigset_t *signals, const struct supervi
     int status = 0;
     waitpid(pid, &status, 0);
     if (!simulation->ending) {
-        simulation->status =
-            WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+        simulation->status = status_as_shell(status);
         simulation->ending = status ? ENDING_FAILED : ENDING_FINISHED;
     }
 }

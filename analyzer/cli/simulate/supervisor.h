@@ -1,4 +1,4 @@
-// Runs a simulated job, follows its traces, and ends it once it has shown its peak.
+// Runs a simulated job to its end, follows its traces, and stops one that has no end.
 #pragma once
 
 #include "analyzer/cli/machine/traced_job.h"
@@ -8,7 +8,8 @@
 struct supervision {
     const struct sandbox *sandbox; // with the whole command
     const char *notes_path;
-    uint64_t steps;    // after which to stop, whatever the peak does; or 0
+    uint64_t steps;    // after which to stop; or 0
+    bool runs_whole_loops;
     bool keeps_stdout; // for ourselves: the job's goes to stderr
 };
 

@@ -52,8 +52,10 @@ static void add_assumptions(struct simulation *simulation) {
             "Where a shape depends on values that were not computed, the worst case was taken: %s.",
             joined(simulation, NOTE_WORST_CASE));
     if (notes->of_kind[NOTE_EVEN])
-        ASSUME("topk chose evenly among scores that were not computed. In a mixture of experts, "
-               "each got the same number of tokens.");
+        ASSUME("The router's scores were not computed, so each expert got the same number of "
+               "tokens.");
+    if (simulation->ending == ENDING_FAILED && notes->of_kind[NOTE_SHORTENED])
+        ASSUME("If the job failed because a loop was shortened, give --whole-loops.");
     if (notes->of_kind[NOTE_NO_KERNEL])
         ASSUME("Kernels could not be fetched from the Hugging Face Hub, so these layers ran in "
                "plain PyTorch, which may take more memory: %s.",
@@ -66,7 +68,7 @@ static void add_assumptions(struct simulation *simulation) {
         long long rank = strtoll(*notes->of_kind[NOTE_RANK], &rest, 10);
         long long ranks = strtoll(rest, NULL, 10);
         if (ranks > 1)
-            ASSUME("This is rank %lld of %lld. A pipeline's stages differ: choose one with --rank.",
+            ASSUME("This is rank %lld of %lld. If the ranks differ, choose another with --rank.",
                    rank, ranks);
     }
     if (notes->of_kind[NOTE_NCCL])
@@ -85,27 +87,61 @@ static void add_assumptions(struct simulation *simulation) {
         ASSUME("%s.", refusals_text(simulation));
 }
 
-static bool has_evaluated(const struct summary *run) {
-    FOR_EACH (site, run->sites)
-        if (run->stacks[site->key.stack].in_evaluation)
-            return true;
-    return false;
+static void add_all(const char ***texts, const char *const *more) {
+    FOR_EACH (text, more)
+        arrput(*texts, *text);
 }
 
-static void add_not_reached(const struct summary *run, struct simulation *simulation) {
+static void add_not_reached(struct simulation *simulation) {
     const struct simulator_notes *notes = &simulation->notes;
+    add_all(&simulation->not_reached, notes->of_kind[NOTE_SKIPPED_BRANCH]);
     if (simulation->ending == ENDING_FINISHED)
         return;
-    if (!notes->of_kind[NOTE_UPDATE])
-        arrput(simulation->not_reached, "training, since no optimizer took a step");
-    if (notes->of_kind[NOTE_OPTIMIZER] && !has_evaluated(run))
-        arrput(simulation->not_reached, "an evaluation");
-    arrput(simulation->not_reached, "a batch that is larger or longer than those so far");
+    add_all(&simulation->not_reached,
+            (notes->of_kind[NOTE_STOPPED] ? notes : &simulation->last_progress)->of_kind[NOTE_UNREACHED]);
+    if (notes->of_kind[NOTE_OPTIMIZER] && notes_largest(notes, NOTE_UPDATE) < 2)
+        arrput(simulation->not_reached,
+               "the optimizer's second step, which is the first to have its state beside the "
+               "activations");
 }
 
-void caveats_add(const struct summary *run, const struct report *report,
-                 struct simulation *simulation) {
-    add_not_reached(run, simulation);
+// A note is "RUN ALL PLACE". A later one of the same loop counts its earlier rounds too.
+static void add_shortened(struct simulation *simulation) {
+    const char **loops = simulation->notes.of_kind[NOTE_SHORTENED];
+    for (ptrdiff_t i = 0; i < arrlen(loops); i++) {
+        char *place;
+        uint64_t run = strtoull(loops[i], &place, 10);
+        uint64_t all = strtoull(place, &place, 10);
+        bool is_last = true;
+        for (ptrdiff_t later = i + 1; later < arrlen(loops); later++)
+            is_last &= !ends_with(loops[later], place);
+        if (is_last)
+            arrput(simulation->shortened,
+                   text_format(&simulation->texts, "%s ran %s of its %s rounds",
+                               place + strspn(place, " "), as_count(run).text, as_count(all).text));
+    }
+}
+
+// A note is "READ ALL ARE_ALIKE", where ALL is 0 if it is not known.
+static void add_data(struct simulation *simulation) {
+    FOR_EACH (note, simulation->notes.of_kind[NOTE_DATA]) {
+        char *rest;
+        uint64_t read = strtoull(*note, &rest, 10);
+        uint64_t all = strtoull(rest, &rest, 10);
+        const char *part =
+            read == all ? text_format(&simulation->texts, "all %s", as_count(all).text)
+            : all ? text_format(&simulation->texts, "%s of the %s", as_count(read).text, as_count(all).text)
+                  : text_format(&simulation->texts, "the first %s", as_count(read).text);
+        arrput(simulation->shortened,
+               text_format(&simulation->texts, "%s batches of a DataLoader were read, and %s", part,
+                           strtol(rest, NULL, 10) ? "had one shape" : "the largest were run"));
+    }
+}
+
+void caveats_add(const struct report *report, struct simulation *simulation) {
+    add_not_reached(simulation);
+    add_shortened(simulation);
+    add_data(simulation);
     add_assumptions(simulation);
     if (report->need.fits && report->memory.peak_reserved > report->need.room &&
         arrlen(report->devices) == 1)

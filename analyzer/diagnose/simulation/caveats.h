@@ -1,11 +1,10 @@
 // What a simulated run did not reach, and what it had to assume.
 #pragma once
 
-#include "analyzer/engine/summary/summary.h"
 #include "analyzer/report/report.h"
 #include "analyzer/report/simulation.h"
 
-void caveats_add(const struct summary *run, const struct report *report,
+void caveats_add(const struct report *report,
                  struct simulation *simulation);
 
 // Of the calls that the simulated card refused, with no full stop; NULL if there were none.

@@ -5,9 +5,6 @@
 #include "analyzer/diagnose/simulation/caveats.h"
 
 #define BYTES(value) as_bytes((double)(value)).text
-// A job that was stopped is taken to go on for so long.
-#define STEPS_IN_A_JOB 1e6
-#define SECONDS_IN_A_JOB 86400
 // How far a real card may be from the simulated one, as shares of what they are named after.
 #define BLOCKS_ERROR 0.02
 #define CONTEXT_LESS 0.5
@@ -17,14 +14,6 @@
 // Winograd's method takes 2.25 times what transposing does.
 #define WORKSPACE_MORE 1.25
 #define UNKNOWN_CALL_MORE 0.1
-
-bool has_leak(const struct report *report) {
-    FOR_EACH (finding, report->findings)
-        if (finding->is_growth &&
-            !(finding->where.phase && strcmp(finding->where.phase, "generation") == 0))
-            return true;
-    return false;
-}
 
 // cuDNN takes a smaller workspace where a large one does not fit.
 static void widen_range(struct need *need, const struct simulation *simulation) {
@@ -52,77 +41,153 @@ static const char *card_words(struct card card, struct texts *texts) {
     return text_format(texts, "%s %s", strchr("AEFHILMNORSX", *card.name) ? "an" : "a", card.name);
 }
 
-static bool will_fill(const struct report *report, const struct simulation *simulation) {
-    return simulation->ending != ENDING_FINISHED && has_leak(report) &&
-           (isnan(report->steps_until_full) ? report->seconds_until_full < SECONDS_IN_A_JOB
-                                            : report->steps_until_full < STEPS_IN_A_JOB);
+// What the job measured of a loop in which it was stopped, or zeros.
+struct stopped_growth {
+    int64_t least; // that is allocated by that round
+    int64_t per_round;
+    int64_t round;
+    const char *place;
+};
+
+static struct stopped_growth growth_of(const struct simulation *simulation) {
+    char *rest = (char *)(first_note(&simulation->notes, NOTE_GROWTH) ?: "");
+    struct stopped_growth growth = {.least = strtoll(rest, &rest, 10)};
+    growth.per_round = strtoll(rest, &rest, 10);
+    growth.round = strtoll(rest, &rest, 10);
+    growth.place = rest + strspn(rest, " ");
+    return growth;
 }
 
-// NULL if the run went far enough to be believed.
-static const char *why_too_short(const struct simulation *simulation, struct texts *texts) {
-    if (simulation->notes.of_kind[NOTE_NO_ROOM])
+// Why the run's peak may not be the job's; NULL if there is no reason.
+static const char *why_in_doubt(const struct report *report, const struct simulation *simulation,
+                                struct texts *texts) {
+    const struct simulator_notes *notes = &simulation->notes;
+    if (notes->of_kind[NOTE_NO_ROOM])
         return text_format(texts,
                            "there was no room for the job's own copy of %s. Set TMPDIR to a folder "
                            "on a larger disk",
-                           *simulation->notes.of_kind[NOTE_NO_ROOM]);
+                           first_note(notes, NOTE_NO_ROOM));
     if (simulation->ending == ENDING_FAILED)
         return text_format(texts, "the job failed, with status %d", simulation->status);
     if (simulation->ending == ENDING_INTERRUPTED)
         return "the run was interrupted";
-    if (simulation->ending != ENDING_FINISHED && notes_await_update(&simulation->notes))
-        return "the run was stopped before its second optimizer step, which is the first to have "
-               "the optimizer's state beside the activations";
+    if (notes->of_kind[NOTE_EXIT] || notes->of_kind[NOTE_CRASHED])
+        return text_format(texts, "a process of the job's failed, with %s%s, and the job went on",
+                           notes->of_kind[NOTE_CRASHED] ? "" : "status ",
+                           first_note(notes, NOTE_CRASHED) ?: first_note(notes, NOTE_EXIT));
+    if (notes->of_kind[NOTE_SWALLOWED])
+        return text_format(texts, "the job caught a %s, and never got through that step",
+                           first_note(notes, NOTE_SWALLOWED));
+    if (simulation->gap)
+        return text_format(texts, "the recording is not whole, since %s", simulation->gap);
+    if (simulation->ending == ENDING_FINISHED && !report->is_finished)
+        return "the recording is not whole. Either TMPDIR is full, or the job ended while one of its "
+               "processes was still using the card";
     return NULL;
 }
 
-static const char *headline(const struct report *report, const struct simulation *simulation,
-                            bool fits_so_far, const char *doubt, struct texts *texts) {
-    const struct need *need = &report->need;
-    const char *needs = text_format(
-        texts, "needs %s%s of the %s that %s offers", need->is_at_least ? "at least " : "",
-        BYTES(need->total), BYTES(simulation->card.offered), card_words(simulation->card, texts));
+// Why the job's end was not seen, though nothing went wrong; NULL if it was, or was not asked about.
+static const char *why_unfinished(const struct report *report, const struct simulation *simulation,
+                                  struct texts *texts) {
+    const struct simulator_notes *notes = &simulation->notes;
+    const char *stop = first_note(notes, NOTE_STOPPED) ?: "";
+    struct stopped_growth growth = growth_of(simulation);
+    if (simulation->ending == ENDING_STALLED)
+        return "it was stopped after half an hour in which it did nothing on the card";
+    if (simulation->ending == ENDING_FINISHED || simulation->ending == ENDING_STEPS)
+        return notes->of_kind[NOTE_SKIPPED_BRANCH]
+                   ? "a shortened loop has a branch that was never taken. --whole-loops runs every "
+                     "round"
+                   : NULL;
+    if (growth.per_round)
+        return text_format(texts, "memory grows %s with each round of the loop at %s, which %s",
+                           BYTES(growth.per_round), growth.place,
+                           starts_with(stop, "endless") ? "has no end" : "was not run to its end");
+    if (starts_with(stop, "endless "))
+        return text_format(texts,
+                           "the loop at %s has no end. With --steps N, the answer is for so many",
+                           stop + strlen("endless "));
+    if (starts_with(stop, "long "))
+        return text_format(texts,
+                           "the loop at %s could not be shortened, and was not run to its end. "
+                           "--whole-loops does that",
+                           stop + strlen("long "));
+    return report->verdict == VERDICT_GROWING && report->growth.per_second > 0
+               ? text_format(texts, "the job had not ended, and memory grows %s",
+                             rate_text(report->growth, texts))
+               : "the job had not ended. With --steps N, the answer is for so many";
+}
+
+// What a growing loop must come to counts as needed. Gives whether that is more than was seen.
+static bool add_growth(struct need *need, const struct simulation *simulation) {
+    int64_t more = growth_of(simulation).least - need->peak_allocated;
+    int64_t total = need->peak_allocated + more + need->overhead;
+    if (more <= 0 || total <= MAX(need->total, simulation->card.offered))
+        return false;
+    need->fits = false;
+    need->total = need->low = need->least = total;
+    return true;
+}
+
+static const char *headline(const struct need *need, const struct simulation *simulation,
+                            const char *doubt, const char *unfinished, struct texts *texts) {
+    bool is_so_far = simulation->answer == ANSWER_CANNOT_TELL && !doubt;
+    const char *needs = text_format(texts, "needs %s%s of the %s that %s offers",
+                                    need->is_at_least && !is_so_far ? "at least " : "",
+                                    BYTES(need->total), BYTES(simulation->card.offered),
+                                    card_words(simulation->card, texts));
+    if (is_so_far)
+        return text_format(texts, "Fits so far: %s, but %s.", needs, unfinished);
     if (simulation->answer == ANSWER_CANNOT_TELL)
         return text_format(texts, "Cannot tell: %s. Up to there it %s.", doubt, needs);
-    if (simulation->answer == ANSWER_FITS)
-        return text_format(texts, "Fits%s: %s.",
-                           need->high > simulation->card.offered ? ", but only just" : "", needs);
-    if (!fits_so_far)
+    if (simulation->answer == ANSWER_DOES_NOT_FIT)
         return text_format(texts, "Does not fit: %s.", needs);
-    const char *when =
-        isnan(report->steps_until_full)
-            ? as_duration(report->seconds_until_full).text
-            : text_format(texts, "%s more steps", as_roughly(report->steps_until_full).text);
-    return text_format(
-        texts,
-        "Does not fit for long: memory grows %s, and fills the card in about %s. So far it %s.",
-        rate_text(report->growth, texts), when, needs);
+    return text_format(texts, "Fits%s: %s.",
+                       need->high > simulation->card.offered ? ", but only just" : "", needs);
 }
 
 static void find_cards_that_fit(const struct need *need, struct simulation *simulation) {
     FOR_EACH (card, simulation->cards) {
         bool is_this = simulation->card.name && strcmp(card->name, simulation->card.name) == 0;
         if (is_this ? need->fits
-                    : need->least - simulation->card.context + card->context <= card->offered)
+                    : need->total - simulation->card.context + card->context <= card->offered &&
+                          (need->fits || card->offered > simulation->card.offered))
             arrput(simulation->cards_that_fit, card->name);
     }
 }
 
-void answer_fit(const struct summary *run, struct report *report, struct simulation *simulation) {
+void answer_fit(struct report *report, struct simulation *simulation) {
     struct need *need = &report->need;
     struct texts *texts = &report->texts;
-    const char *doubt = why_too_short(simulation, texts);
-    bool fits_so_far = need->fits;
-    bool is_leaking = will_fill(report, simulation);
-    need->fits &= !is_leaking;
-    need->is_at_least |= doubt || is_leaking;
-    simulation->answer = !need->fits ? ANSWER_DOES_NOT_FIT
-                         : doubt     ? ANSWER_CANNOT_TELL
-                                     : ANSWER_FITS;
+    const char *doubt = why_in_doubt(report, simulation, texts);
+    const char *unfinished = why_unfinished(report, simulation, texts);
+    bool is_foreseen = add_growth(need, simulation);
+    need->is_at_least |= doubt || unfinished;
+    simulation->answer = !need->fits         ? ANSWER_DOES_NOT_FIT
+                         : doubt || unfinished ? ANSWER_CANNOT_TELL
+                                             : ANSWER_FITS;
     widen_range(need, simulation);
-    report->headline = headline(report, simulation, fits_so_far, doubt, texts);
+    report->headline = headline(need, simulation, doubt, unfinished, texts);
+    struct stopped_growth growth = growth_of(simulation);
+    if (!need->fits && growth.per_round)
+        report->headline = text_format(
+            texts, "%s Memory grows %s with each round of the loop at %s%s.", report->headline,
+            BYTES(growth.per_round), growth.place,
+            is_foreseen ? text_format(texts, ", and comes to that by round %s",
+                                      as_count((uint64_t)growth.round).text)
+                        : "");
     if (!need->is_at_least)
         find_cards_that_fit(need, simulation);
-    caveats_add(run, report, simulation);
+    caveats_add(report, simulation);
+}
+
+// The job's own error says so.
+static bool asks_for_more_cards(const struct simulator_notes *notes) {
+    static const char *const WORDS[] = {"RANK", "WORLD_SIZE", "device ordinal", "device id", "GPUs"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (strstr(first_note(notes, NOTE_CRASHED) ?: "", WORDS[i]))
+            return true;
+    return false;
 }
 
 const char *why_no_answer(struct simulation *simulation) {
@@ -143,10 +208,9 @@ const char *why_no_answer(struct simulation *simulation) {
         return text_format(texts, "the job failed, with status %d, before it used the card. %s",
                            simulation->status, refusals_text(simulation));
     if (simulation->ending == ENDING_FAILED)
-        return text_format(texts,
-                           "the job failed, with status %d, before it used the card. If it asks "
-                           "for several cards, give --ranks or --devices",
-                           simulation->status);
+        return text_format(texts, "the job failed, with status %d, before it used the card%s",
+                           simulation->status,
+                           asks_for_more_cards(notes) ? ". For several cards, give --ranks or --devices" : "");
     return simulation->ending == ENDING_FINISHED
                ? "the job ended without using the card. Does it move its model there?"
                : "the run was interrupted before the job used the card";

@@ -26,7 +26,9 @@ static struct part *parts_of(const struct need *need, const struct ledger *peak)
     double context = fmin(peak->lines[LINE_CONTEXT], overhead);
     arrput(parts, ((struct part){"the CUDA context", context}));
     arrput(parts, ((struct part){"libraries, such as cuBLAS and NCCL", overhead - context}));
-    arrput(parts, ((struct part){"cached by the allocator",
+    arrput(parts, ((struct part){need->total > need->peak_reserved + need->overhead
+                                     ? "still to be added by the loop that grows"
+                                     : "cached by the allocator",
                                  (double)(need->total - need->peak_allocated) - overhead}));
     SORT(parts, largest_first);
     return parts;
@@ -51,7 +53,7 @@ static void print_need(struct page *page, const struct report *report) {
              FORMAT("%s allocated, %s reserved", BYTES(need->peak_allocated),
                     BYTES(need->peak_reserved)),
              true);
-    if (!need->fits && need->least < need->total - need->total / 50)
+    if (!need->fits && !need->is_at_least && need->least < need->total - need->total / 50)
         page_row(page, "least",
                  FORMAT("%s, if the allocator empties its cache at times", BYTES(need->least)),
                  true);
@@ -87,22 +89,19 @@ static void print_run(struct page *page, const struct report *report,
         [ENDING_FINISHED] = "the job ended by itself",
         [ENDING_FAILED] = "the job failed; its own error is above",
         [ENDING_STEPS] = "stopped by --steps",
-        [ENDING_SETTLED] = "stopped once the peak had settled (--steps N goes further)",
-        [ENDING_GROWING] = "stopped while memory was growing (--steps N goes further)",
-        [ENDING_STALLED] = "stopped after five minutes with no new peak",
+        [ENDING_SETTLED] = "stopped before the job's end",
+        [ENDING_GROWING] = "stopped while memory was growing",
+        [ENDING_STALLED] = "stopped while the job was waiting",
         [ENDING_INTERRUPTED] = "interrupted"};
     const char *steps = report->steps == UNKNOWN
                             ? ""
-                            : FORMAT("%s step%s in ", as_count((uint64_t)report->steps).text,
+                            : FORMAT("%s step%s run in ", as_count((uint64_t)report->steps).text,
                                      plural((uint64_t)report->steps));
     page_print(page, "Run      ",
                FORMAT("%s%.0f s; %s.", steps, report->seconds, ENDING_WORDS[simulation->ending]),
                true);
-    if (simulation->not_reached)
-        page_print(page, "Unseen   ",
-                   FORMAT("Not counted, if the job comes to it later: %s.",
-                          joined(page, simulation->not_reached, "; ")),
-                   true);
+    page_notes(page, "Loops    ", simulation->shortened, false);
+    page_notes(page, "Not run  ", simulation->not_reached, false);
 }
 
 void render_simulation_text(const struct report *report, const struct simulation *simulation,
@@ -142,6 +141,7 @@ void render_simulation_json(const struct report *report, const struct simulation
                     {"status", number_value(has_status ? simulation->status : UNKNOWN)},
                     {"cards_that_fit", text_values(simulation->cards_that_fit)},
                     {"not_reached", text_values(simulation->not_reached)},
+{"shortened", text_values(simulation->shortened)},
                     {"assumptions", text_values(simulation->assumptions)},
                     {"unsupported", text_values(simulation->notes.of_kind[NOTE_UNSUPPORTED])}));
     write_json(root, out);

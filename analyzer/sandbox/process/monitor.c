@@ -2,9 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzer/base/exit_status.h"
+#include "analyzer/sandbox/base/notes.h"
+#include "analyzer/sandbox/base/settings.h"
+#include "analyzer/sandbox/process/signal_calls.h"
 #include "analyzer/sandbox/files/large_files.h"
 #include "analyzer/sandbox/process/filter.h"
 #include "schema/basics.h"
@@ -113,15 +118,26 @@ static void handle_stop(pid_t thread, int stop) {
                0, signal_number);
 }
 
+// A shell or a launcher may pass over it. One that the job itself ends has not failed.
+static void note_failure(pid_t process, int status) {
+    char trace[PATH_MAX];
+    snprintf(trace, sizeof trace, "%s/trace-%d.db", settings.scratch, process);
+    if (status && !(WIFSIGNALED(status) && signal_was_sent(WTERMSIG(status))) &&
+        access(trace, F_OK) == 0)
+        note("exit", "%d", status_as_shell(status));
+}
+
 int monitor_run(pid_t job) {
     int status = 0;
     for (pid_t thread; (thread = tracees_wait(&status)) > 0;) {
-        if (WIFSTOPPED(status))
+        if (WIFSTOPPED(status)) {
             handle_stop(thread, status >> 8);
-        else if (thread == job)
+            continue;
+        }
+        if (thread == job)
             break;
-        else
-            tracee_forget(thread);
+        note_failure(thread, status);
+        tracee_forget(thread);
     }
     return status;
 }

@@ -22,9 +22,22 @@ static int64_t check_group(pid_t group) {
     return tracees_have_group(group) ? PROCEED : 0;
 }
 
+static bool were_sent[NSIG];
+
+bool signal_was_sent(int number) {
+    return number < NSIG && were_sent[number];
+}
+
+static void note_signal(const struct tracee *tracee, const struct call *call) {
+    unsigned number = (unsigned)argument_or(tracee, call->only_if.argument, 0);
+    if (number < NSIG)
+        were_sent[number] = true;
+}
+
 static int64_t on_kill(struct tracee *tracee, const struct call *call) {
-    (void)call;
     pid_t target = (pid_t)*tracee->arguments;
+    if (target != tracee->process && target != tracee->thread)
+        note_signal(tracee, call);
     return target > 0     ? check_target(target)
            : target == -1 ? -EPERM
            : target       ? check_group(-target)
@@ -32,7 +45,7 @@ static int64_t on_kill(struct tracee *tracee, const struct call *call) {
 }
 
 static int64_t on_signal_by_descriptor(struct tracee *tracee, const struct call *call) {
-    (void)call;
+    note_signal(tracee, call);
     int64_t target = tracee_descriptor_number(tracee, (int)*tracee->arguments, "Pid:");
     return target > 0 ? check_target((pid_t)target) : -ESRCH;
 }

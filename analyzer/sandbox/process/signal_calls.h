@@ -5,3 +5,6 @@
 
 // Ends with a row that has no name.
 extern const struct call SIGNAL_CALLS[];
+
+// By one of the job's processes to another.
+bool signal_was_sent(int number);

@@ -17,7 +17,8 @@ class _Loader(SourceFileLoader):
 
 
 def start() -> None:
-    path_importer_cache[__path__[0]] = FileFinder(__path__[0], (_Loader, [".py"]))
+    for folder in __path__[0], os.path.join(__path__[0], "loops"):
+        path_importer_cache[folder] = FileFinder(folder, (_Loader, [".py"]))
     from _simgpu.imports import patch_after_import
 
     patch_after_import("torch", "torch_build.prepare")
@@ -25,6 +26,13 @@ def start() -> None:
     if os.environ.get("SIMGPU_NOTES"):
         patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
         patch_after_import("kernels._internals.layer.layer", "hub_kernels.fall_back")
+    if os.environ.get("SIMGPU_LOOPS"):
+        patch_after_import("torch", "progress.watch_exit")
+        patch_after_import("torch.autograd", "progress.watch_autograd")
+    if os.environ.get("SIMGPU_LOOPS") == "shorten":
+        patch_after_import("torch.utils.data", "loops.watch.patch_loader")
+        patch_after_import("accelerate.data_loader", "loops.batches.patch_accelerate")
+        patch_after_import("transformers.generation.utils", "loops.generation.patch")
     if os.environ.get("SIMGPU_RANK"):
         patch_after_import("torch.distributed.distributed_c10d", "one_rank.patch_groups")
         patch_after_import("torch.distributed.distributed_c10d", "peers.patch_objects")

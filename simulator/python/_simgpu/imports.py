@@ -13,7 +13,7 @@ _patches: dict[str, list[str]] = {}
 
 def _apply(name: str, module: ModuleType) -> None:
     for patch in _patches.pop(name, []):
-        file, function = patch.split(".")
+        file, function = patch.rsplit(".", 1)
         getattr(importlib.import_module(f"_simgpu.{file}"), function)(module)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from _simgpu import calls, collectives, rules
+from _simgpu.progress import state
 
 # They change no element, or their result is a view.
 LEFT_ALONE = ("resize_", "set_", "record_stream", "is_set_to", "_assert_async", "_resize_output_")
@@ -34,6 +35,9 @@ def _kernel(space: str, name: str, rule: rules.Rule) -> Callable[..., Any]:
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         nonlocal operator
+        state.operators += 1
+        if state.wake:
+            state.wake()
         if operator is None:
             overloads = getattr(getattr(torch.ops, space), packet)
             operator = calls.Operator(getattr(overloads, overload or "default"))
@@ -75,7 +79,7 @@ def _hide_our_frames() -> None:
     )
 
 
-def _hide_from_dynamo(kernel: Callable[..., Any]) -> None:
+def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
     frames = torch._C._dynamo.eval_frame
     if hasattr(frames, "set_code_exec_strategy"):
         skip = frames._FrameAction.SKIP
@@ -109,5 +113,5 @@ def install() -> None:
     _register(
         "c10d", {k: rule for k, rule in collectives.RULES.items() if f"c10d::{k}" in on_device}
     )
-    _hide_from_dynamo(_kernel("aten", "copy_", calls.follow))
+    hide_from_dynamo(_kernel("aten", "copy_", calls.follow))
     _hide_our_frames()

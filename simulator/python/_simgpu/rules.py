@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import torch
@@ -19,6 +21,7 @@ Rule = Callable[[Call], Any]
 SOLVERS = re.compile(
     r"_?linalg_(?!vector_norm|cross|matrix_exp)|_?cholesky|geqrf|ormqr|triangular_solve|lu_solve"
 )
+ROUTERS = re.compile(r"(?i)moe|expert|router|route_|gat(e|ing)\b")
 
 
 def _is_known(tensor: Tensor) -> bool:
@@ -112,6 +115,13 @@ def _bincount(call: Call) -> Any:
     return follow(call)
 
 
+def _is_routing() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and not ROUTERS.search(getattr(frame.f_code, "co_qualname", frame.f_code.co_name)):
+        frame = frame.f_back
+    return frame is not None
+
+
 def _choose(call: Call) -> Any:
     """Indices among unknown scores are spread evenly, from the middle.
 
@@ -132,7 +142,7 @@ def _choose(call: Call) -> Any:
                 moved = output.movedim(dim, -1).shape
                 spread = spread.view(moved).movedim(-1, dim)
             values.write(output, spread.reshape(output.shape))
-            if call.operator.name == "topk":
+            if call.operator.name == "topk" and _is_routing():
                 note("even", "topk")
     return result
 

@@ -14,6 +14,10 @@ def _follow_values(version: str) -> None:
         from _simgpu import operators
 
         operators.install()
+        if os.environ.get("SIMGPU_LOOPS"):
+            from _simgpu.loops import watch
+
+            watch.start(operators.hide_from_dynamo)
     except (AttributeError, ImportError, RuntimeError, TypeError) as error:
         note("unsupported", f"the values of small tensors under PyTorch {version} ({error})")
 
