@@ -35,7 +35,8 @@ bool was_killed(const struct summary *run) {
 }
 
 void ending_explain(const struct summary *run, struct report *report) {
-    if (!was_killed(run) || (report->has_oom && !trace_run_value(run->trace, RUN_KILLED)))
+    // Whoever follows a job says by itself what has become of it.
+    if (!was_killed(run) || run->contents.is_followed || (report->has_oom && !trace_run_value(run->trace, RUN_KILLED)))
         return;
     struct texts *texts = &report->texts;
     size_t number = strtoul(trace_run_value(run->trace, RUN_KILLED) ?: "", NULL, 10);

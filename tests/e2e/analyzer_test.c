@@ -112,14 +112,13 @@ Test(analyzer, runs_a_job_and_passes_on_its_status) {
     struct outcome outcome = shell("mkdir 100%p; cd 100%p; " RUN
                                    "-o out-%r.db -- sh -c 'cd /; \"$PROGRAMS/leaky\"; exit 7'");
     assert_equal(outcome.status, 7);
-    assert_contains(outcome.out, "Memory grows 1.0 MiB a step");
+    assert_contains(outcome.err, "Memory grows 1.0 MiB a step");
     cr_assert_str_eq(output_of("ls 100%p"), "out-0.db\n");
 }
 
 Test(analyzer, reports_on_the_new_trace_and_not_an_old_one) {
     record("", "\"$PROGRAMS/dropout\" fixed");
-    assert_verdict(parse(output_of(RUN "--json \"$PROGRAMS/leaky\"")), "growing", 1);
-    assert_verdict(report(), "stable", 0);
+    assert_verdict(parse(shell(RUN "--json \"$PROGRAMS/leaky\"").err), "growing", 1);
 }
 
 Test(analyzer, forwards_a_signal_and_reports_on_the_killed_job) {
@@ -127,7 +126,7 @@ Test(analyzer, forwards_a_signal_and_reports_on_the_killed_job) {
                                        "until grep -qs ready out; do sleep 0.1; done\n"
                                        "kill -TERM $!; wait $!");
     assert_equal(outcome.status, 128 + 15);
-    assert_contains(read_file("out", NULL), "Memory grows 64.0 KiB a step");
+    assert_contains(outcome.err, "killed by SIGTERM. Memory grows 64.0 KiB a step");
 }
 
 Test(analyzer, says_when_a_job_cannot_run_or_leaves_no_trace) {

@@ -35,7 +35,7 @@ Test(cached, says_why_the_cache_could_not_serve_where_the_rest_is_and_who_holds_
     const char *text = shell(format("\"$BUILD/simgpu\" --capacity 11GiB --context 700MiB -- "
                                     "\"$BUILD/analyzer\" run -- %s",
                                     with_cold_torch("iou_meter.py leaky 300 1408")))
-                           .out;
+                           .err;
     json_t *root = report();
     assert_verdict(root, "oom", 1);
     assert_finding(root, "retained", "iou_meter.py", "saved", 0);

@@ -18,7 +18,7 @@ static void assert_281_graphs(const char *environment) {
     assert_contains(text_at(root, "summary"),
                     "281 graphs were compiled, and compiling never stopped");
     assert_near(number_at(root, "findings.0.compiles.bytes_per_compile"), 40 * MIB, 0.05);
-    assert_contains(outcome.out, "100% of");
+    assert_contains(outcome.err, "100% of");
     assert_contains(dump(at(root, "notices")), "No other process is to blame");
 
     write_file("job.log", outcome.err, strlen(outcome.err));

@@ -15,7 +15,7 @@ Test(ranks, names_the_leaking_rank_and_line_of_a_torchrun_job) {
         "--nproc-per-node 4 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1 "
         "\"$SCENARIOS/ranks.py\" 2");
     cr_assert_eq(outcome.status, 0, SHOWN, outcome.err);
-    assert_contains(outcome.out,
+    assert_contains(outcome.err,
                     "Rank 2 differs from the other 3. On rank 2: Memory grows 256 KiB a step");
     json_t *root = parse(output_of(ANALYZER "report --json --html page.html traces"));
     assert_verdict(root, "growing", 1);

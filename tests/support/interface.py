@@ -21,7 +21,7 @@ QUESTIONS = [
     ["diff", HOLDERS, COMPILES],
     ["check", HOLDERS],
     ["watch", "--once", HOLDERS],
-    ["simulate", "--no-sandbox", "--", sys.executable, SOURCE / "tests/scenarios/bare_python.py"],
+    ["simulate", "--", sys.executable, SOURCE / "tests/scenarios/bare_python.py"],
 ]
 
 

@@ -98,7 +98,7 @@ def run(language, block, shown, outputs):
         shutil.copy(SCENARIOS / "bare_python.py", "here/train.py")
     key = block, python, Path("here/finetune.py").read_text()
     done = outputs[key] = outputs.get(key) or execute("here", language, block, python)
-    if not (shows(done.stdout, shown) if shown else done.returncode == 0):
+    if not (shows(done.stdout + done.stderr, shown) if shown else done.returncode == 0):
         return f"{block}\n{done.stdout}\n{done.stderr[-2000:]}"
 
 

@@ -105,36 +105,44 @@ static void add_not_reached(struct simulation *simulation) {
                "activations");
 }
 
-// A note is "RUN ALL PLACE". A later one of the same loop counts its earlier rounds too.
+// Whether a later note ends as this one does, and so counts all that it counts.
+static bool is_outdated(const char **notes, const char **note, const char *ending) {
+    while (++note < notes + arrlen(notes))
+        if (ends_with(*note, ending))
+            return true;
+    return false;
+}
+
+// A note is "RUN ALL PLACE".
 static void add_shortened(struct simulation *simulation) {
     const char **loops = simulation->notes.of_kind[NOTE_SHORTENED];
-    for (ptrdiff_t i = 0; i < arrlen(loops); i++) {
+    FOR_EACH (note, loops) {
         char *place;
-        uint64_t run = strtoull(loops[i], &place, 10);
+        uint64_t run = strtoull(*note, &place, 10);
         uint64_t all = strtoull(place, &place, 10);
-        bool is_last = true;
-        for (ptrdiff_t later = i + 1; later < arrlen(loops); later++)
-            is_last &= !ends_with(loops[later], place);
-        if (is_last)
+        if (!is_outdated(loops, note, place))
             arrput(simulation->shortened,
                    text_format(&simulation->texts, "%s ran %s of its %s rounds",
                                place + strspn(place, " "), as_count(run).text, as_count(all).text));
     }
 }
 
-// A note is "READ ALL ARE_ALIKE", where ALL is 0 if it is not known.
+// A note is "READ ARE_ALIKE ALL", where ALL is 0 if it is not known.
 static void add_data(struct simulation *simulation) {
     FOR_EACH (note, simulation->notes.of_kind[NOTE_DATA]) {
         char *rest;
         uint64_t read = strtoull(*note, &rest, 10);
-        uint64_t all = strtoull(rest, &rest, 10);
+        bool are_alike = strtol(rest, &rest, 10);
+        uint64_t all = strtoull(rest, NULL, 10);
+        if (is_outdated(simulation->notes.of_kind[NOTE_DATA], note, rest))
+            continue;
         const char *part =
             read == all ? text_format(&simulation->texts, "all %s", as_count(all).text)
             : all ? text_format(&simulation->texts, "%s of the %s", as_count(read).text, as_count(all).text)
                   : text_format(&simulation->texts, "the first %s", as_count(read).text);
         arrput(simulation->shortened,
                text_format(&simulation->texts, "%s batches of a DataLoader were read, and %s", part,
-                           strtol(rest, NULL, 10) ? "had one shape" : "the largest were run"));
+                           are_alike ? "had one shape" : "the largest were run"));
     }
 }
 

@@ -118,15 +118,17 @@ static const char *why_unfinished(const struct report *report, const struct simu
                : "the job had not ended. With --steps N, the answer is for so many";
 }
 
-// What a growing loop must come to counts as needed. Gives whether that is more than was seen.
+// What a growing loop must come to counts as needed, but not the cache that it has left behind, which
+// a real card would have had emptied. Gives whether that is more than was seen.
 static bool add_growth(struct need *need, const struct simulation *simulation) {
-    int64_t more = growth_of(simulation).least - need->peak_allocated;
-    int64_t total = need->peak_allocated + more + need->overhead;
-    if (more <= 0 || total <= MAX(need->total, simulation->card.offered))
+    int64_t least = growth_of(simulation).least;
+    int64_t total = MAX(least, need->peak_allocated) + need->overhead;
+    if (!least || total <= simulation->card.offered)
         return false;
     need->fits = false;
     need->total = need->low = need->least = total;
-    return true;
+    need->peak_reserved = need->peak_allocated;
+    return least > need->peak_allocated;
 }
 
 static const char *headline(const struct need *need, const struct simulation *simulation,

@@ -40,7 +40,7 @@ class state:
 
 _updates: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 _shortened: set[Any] = set()
-_data: dict[int, str] = {}
+_data: dict[int, tuple[int, bool]] = {}
 
 
 def place(where: object) -> str:
@@ -86,8 +86,10 @@ def note_generation(run: int, skipped: int) -> None:
     note("shortened", f"{run} {run + skipped} generate()")
 
 
-def note_data(survey: object, read: int, length: int | None, are_alike: bool) -> None:
-    _data[id(survey)] = f"{read} {length or 0} {int(are_alike)}"
+def note_data(read: int, length: int | None, are_alike: bool) -> None:
+    """Loaders of one length count as one, since some libraries make theirs anew each time."""
+    most, were_alike = _data.get(length or 0, (0, True))
+    _data[length or 0] = max(read, most), are_alike and were_alike
 
 
 def note_growth(site: object, rate: int, least: int, round: int) -> None:
@@ -109,8 +111,8 @@ def report() -> None:
     for site in _shortened:
         total = site.rounds_run + site.rounds_skipped
         note("shortened", f"{site.rounds_run} {total} {place(site)}")
-    for text in _data.values():
-        note("data", text)
+    for length, (read, are_alike) in _data.items():
+        note("data", f"{read} {int(are_alike)} {length}")
 
 
 def _report_all() -> None:

@@ -133,7 +133,7 @@ class Pass:
                     self.waiting.update(dict.fromkeys(survey.add(batch), batch))
                 progress.show("reading the data", self.read, survey.length)
         if count > 1:
-            progress.note_data(survey, survey.read, survey.length, survey.are_alike)
+            progress.note_data(survey.read, survey.length, survey.are_alike)
 
     def _is_larger(self, batch: Any) -> bool:
         """The last batch is often short, which says nothing of the others."""

@@ -27,6 +27,7 @@ PATIENT_ROUNDS = 500
 # Where a round draws random numbers on the host, its sizes may be among them.
 ROUNDS_BY_CHANCE = 200
 ROUNDS_OF_GROWTH = 8
+IDLE_ROUNDS = 256
 FIRST_BATCHES = 32
 # How far ahead a loop of unknown length is looked at, and how many of its items are taken.
 HORIZON = 4_000_000
@@ -61,7 +62,7 @@ class Loop:
         self.level_at_reset = 0
         self.largest_item: Sizes = {}
         self.is_over_a_list = False
-        self.has_skipped = False
+        self.has_skipped = self.is_idle = False
         self.operators = self.first_operators = progress.state.operators
 
     def observe(self, key: conditions.Key, values: list[Any]) -> None:
@@ -96,9 +97,12 @@ class Loop:
 
     def begin_round(self, frame: FrameType) -> None:
         """For a `for` loop, just before it takes its next item."""
-        is_idle, self.operators = self.operators == progress.state.operators, progress.state.operators
-        readings = self.rounds.readings
-        readings.append(readings[-1] if is_idle and readings else reading_now())
+        readings, operators = self.rounds.readings, progress.state.operators
+        # A reading is slow, and most loops leave the card alone. But torch.empty() runs no operator.
+        is_idle = bool(readings) and self.is_idle and self.operators == operators
+        readings.append(readings[-1] if is_idle and self.round % IDLE_ROUNDS else reading_now())
+        self.is_idle = is_idle = len(readings) > 1 and not self.rounds.allocations(1)
+        self.operators = operators
         self.first = self.first or readings[-1]
         self.counters.note_round(frame)
         if not is_idle and len(readings) > 1:

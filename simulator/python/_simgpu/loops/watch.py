@@ -128,6 +128,7 @@ class _Follower:
                 self._on_line(frame)
             elif event == "return":
                 self._leave_loops(0)
+                self._leave_line(0)
             elif event == "exception" and self.is_users:
                 self._on_exception(frame, *argument)
         except Exception as error:
@@ -146,6 +147,11 @@ class _Follower:
             if loop.site.rounds_skipped and not active:
                 report()
 
+    def _leave_line(self, next_line: int) -> None:
+        if not self.raised:
+            progress.state.failures.pop((self.file, self.last_line), None)
+        self.raised, self.last_line = "", next_line
+
     def _on_line(self, frame: FrameType) -> None:
         number = frame.f_lineno
         if self.has_read_variables:
@@ -156,9 +162,7 @@ class _Follower:
         if self.loops:
             self.loops[-1].is_in_header = False
             self._leave_loops(number)
-        if not self.raised and number > self.last_line:
-            progress.state.failures.pop((self.file, self.last_line), None)
-        self.raised, self.last_line = "", number
+        self._leave_line(number)
         line = self.lines.get(number)
         if not line:
             return
