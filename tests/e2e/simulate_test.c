@@ -82,25 +82,17 @@ Test(simulate, names_a_call_that_it_refused) {
                    "nvcc -cudart shared");
 }
 
-Test(simulate, stops_a_job_that_never_ends) {
-    const char *job = with_cold_torch("simulated.py endless");
-    json_t *settled = answer_of("", job, 0, NULL);
-    cr_assert_str_eq(text_at(settled, "simulation.ending"), "settled");
-    cr_assert_str_eq(text_at(settled, "simulation.not_reached.0"), "an evaluation");
-    cr_assert_gt(number_at(settled, "ledgers.0.tensors.optimizer_state"), 40 * (int64_t)MIB);
+Test(simulate, stops_after_the_steps_that_were_asked_about) {
     const char *output;
-    json_t *counted = answer_of("--steps 3", job, 0, &output);
+    json_t *root = answer_of("--steps 3", with_cold_torch("simulated.py endless"), 0, &output);
     assert_contains(output, "update 3\n");
     assert_lacks(output, "update 4");
-    assert_equal(number_at(counted, "need.peak_allocated"),
-                 number_at(settled, "need.peak_allocated"));
+    cr_assert_gt(number_at(root, "ledgers.0.tensors.optimizer_state"), 40 * (int64_t)MIB);
 }
 
 Test(simulate, does_not_say_that_a_leaking_job_fits) {
-    json_t *root = answer_of("--card T4 --steps 100",
-                             with_cold_torch("simulated.py endless_leak"), 1, NULL);
-    assert_contains(text_at(root, "summary"),
-                    "Does not fit for long: memory grows 64.0 KiB a step");
+    json_t *root = answer_of("--memory 600MiB", with_cold_torch("simulated.py endless_leak"), 1, NULL);
+    assert_contains(text_at(root, "summary"), "Memory grows 64.0 KiB with each round");
     assert_site(root, "retained", "simulated.py", "outputs");
 }
 

@@ -5,7 +5,6 @@ With `late` each takes 20 GiB at some point, and without it next to nothing.
 
 import itertools
 import logging
-import random
 import sys
 import time
 
@@ -129,10 +128,18 @@ def by_the_clock():
             spike()  # mark: by_the_clock
 
 
-def by_chance():
-    random.seed(1)
-    for _ in range(100_000):
-        train(torch.zeros(random.choice([2] * 19 + [4]), 64))
+def many_layers():
+    layers = [mlp(64, 1) for _ in range(24)]
+    hidden = torch.zeros(2, 64, device="cuda")
+    for layer in layers:
+        hidden = layer(hidden)
+        time.sleep(0.2)
+    spike()
+
+
+def exits_in_a_step():
+    network(torch.zeros(2, 64, device="cuda"))
+    sys.exit(3)
 
 
 def endless():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ from _simgpu import values
 _generator = torch.Generator()
 # What the host's kernels raise for a type or a value that only the device's would have taken.
 HOST_ERRORS = (RuntimeError, IndexError, ValueError, TypeError)
+NUMBERS = (bool, int, float, complex)
 
 
 def tensors_in(item: Any) -> list[Tensor]:
@@ -30,14 +32,16 @@ def mapped(item: Any, change: Callable[[Tensor], Tensor]) -> Any:
     return change(item) if isinstance(item, Tensor) and item.is_cuda else item
 
 
-def _wrapped(number: complex, args: tuple[Any, ...]) -> Tensor:
+@functools.lru_cache(maxsize=1024, typed=True)
+def _wrapped(number: complex, other: torch.dtype | None, has_dimensions: bool) -> Tensor:
     """A tensor that gives the operator the same type of result as the number would."""
-    other = next((each for each in args if isinstance(each, Tensor)), number)
-    dtype = torch.result_type(other, number)
-    if isinstance(other, Tensor) and other.dim() and dtype == other.dtype:
-        dtype = {float: torch.float64, int: torch.int64}.get(type(number), dtype)
-    widest = torch.float64 if isinstance(number, float) else None
-    return torch.tensor(number, dtype=widest, device="cpu").to(dtype)
+    with torch.inference_mode(False):
+        like = torch.empty([1] * has_dimensions, dtype=other, device="cpu") if other else number
+        dtype = torch.result_type(like, number)
+        if has_dimensions and dtype == other:
+            dtype = {float: torch.float64, int: torch.int64}.get(type(number), dtype)
+        widest = torch.float64 if isinstance(number, float) else None
+        return torch.tensor(number, dtype=widest, device="cpu").to(dtype)
 
 
 class Operator:
@@ -60,13 +64,21 @@ class Operator:
         self.is_pointwise = not self.is_random and (
             torch.Tag.pointwise in overload.tags or self.name in ("fill_", "zero_")
         )
+        # Such a one writes to nothing but its result, whose contents follow from its first input's.
+        self.is_simple = (
+            self.tensor_places[:1] == [0]
+            and self.written in ([], self.names[:1])
+            and not self.overwritten
+        )
         self.has_dynamic_shape = torch.Tag.dynamic_output_shape in overload.tags
 
     def with_numbers_wrapped(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         """PyTorch gives Python a number for a tensor that wraps one, and will not take it back."""
         for i in self.tensor_places:
-            if i < len(args) and isinstance(args[i], (int, float, complex)):
-                args = (*args[:i], _wrapped(args[i], args), *args[i + 1 :])
+            if i < len(args) and type(args[i]) in NUMBERS:
+                other = next((each for each in args if isinstance(each, Tensor)), None)
+                kind = (None, False) if other is None else (other.dtype, other.dim() > 0)
+                args = (*args[:i], _wrapped(args[i], *kind), *args[i + 1 :])
         return args
 
 
@@ -78,9 +90,12 @@ class Call:
         self.keys = keys
         self.args = args
         self.kwargs = kwargs
+        self.result: Any = None  # if the device's kernel has run already
         self.named = {**dict(zip(operator.names, args)), **kwargs}
 
     def on_device(self) -> Any:
+        if self.result is not None:
+            return self.result
         return self.operator.redispatch(self.keys, *self.args, **self.kwargs)
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> tuple[Any, list[Tensor]]:

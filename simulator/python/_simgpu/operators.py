@@ -5,19 +5,25 @@ The device's own kernel still runs, and makes every allocation that it would.
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from _simgpu import calls, collectives, rules
+from _simgpu import calls, collectives, rules, values
 from _simgpu.progress import state
 
 # They change no element, or their result is a view.
 LEFT_ALONE = ("resize_", "set_", "record_stream", "is_set_to", "_assert_async", "_resize_output_")
 # pow.Scalar gives it a number that is wrapped on the device, which Python cannot be shown.
 OUT_OF_REACH = ("pow.Tensor_Tensor_out",)
+# They make a new tensor of real numbers, which steers no program. Each call of ours costs time.
+NEVER_STEERING = re.compile(
+    r"(mm|bmm|addmm|baddbmm|silu|gelu|rsqrt|\w+_backward(_data)?|\w*convolution\w*|\w*attention\w*)$"
+)
 # Frames that our kernels add to the job's own.
 OUR_FRAMES = 50
 _CUDA = torch._C.DispatchKey.CUDA
@@ -25,35 +31,59 @@ _BELOW_US = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSel
 # Such as Meta and SparseCUDA, whose tensors have no storage of the usual kind.
 _OTHERS = [getattr(torch._C.DispatchKey, name) for name in ("Meta", "Sparse", "SparseCsr")]
 _OTHERS += [torch._C.DispatchKey.Quantized, torch._C.DispatchKey.NestedTensor]
+_DisableTorchFunction = torch._C.DisableTorchFunction
+_address = torch._C._storage_address
+_known = values.Contents.addresses
 _libraries: list[Any] = []
+
+
+def _is_unknown_copy(target: Tensor, source: Tensor) -> bool:
+    is_known = _address(target) in _known or _address(source) in _known
+    return target.is_cuda and source.is_cuda and not is_known
 
 
 def _kernel(space: str, name: str, rule: rules.Rule) -> Callable[..., Any]:
     packet, _, overload = name.partition(".")
     operator = None
-    is_ours: dict[int, bool] = {}
+    is_quick = False
+    # By the keys of a call: those below ours, and whether they are the device's.
+    routes: dict[int, tuple[Any, bool]] = {}
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-        nonlocal operator
+        nonlocal operator, is_quick
         state.operators += 1
         if state.wake:
             state.wake()
         if operator is None:
             overloads = getattr(getattr(torch.ops, space), packet)
             operator = calls.Operator(getattr(overloads, overload or "default"))
-        keys &= _BELOW_US
+            is_quick = rule is calls.follow and operator.is_simple
         bits = keys.raw_repr()
-        if bits not in is_ours:
-            is_ours[bits] = keys.has(_CUDA) and not any(keys.has(key) for key in _OTHERS)
+        if bits not in routes:
+            keys &= _BELOW_US
+            routes[bits] = keys, keys.has(_CUDA) and not any(keys.has(key) for key in _OTHERS)
+        keys, is_ours = routes[bits]
         try:
-            with torch._C.DisableTorchFunction():
-                args = operator.with_numbers_wrapped(args)
-                if not is_ours[bits]:
+            with _DisableTorchFunction():
+                for place in operator.tensor_places:
+                    if place < len(args) and type(args[place]) in calls.NUMBERS:
+                        args = operator.with_numbers_wrapped(args)
+                result = None
+                if not is_ours:
                     return operator.redispatch(keys, *args, **kwargs)
-                return rule(calls.Call(operator, keys, args, kwargs))
+                # Nearly every call makes real numbers of unknown ones, and leaves nothing to note.
+                if is_quick and _address(args[0]) not in _known and args[0].is_cuda:
+                    result = operator.redispatch(keys, *args, **kwargs)
+                    if type(result) is Tensor and result.dtype.is_floating_point:
+                        return result
+                elif name == "copy_" and _is_unknown_copy(*args[:2]):
+                    return operator.redispatch(keys, *args, **kwargs)
+                call: Any = calls.Call(operator, keys, args, kwargs)
+                call.result = result
+                return rule(call)
         except RuntimeError as error:
             # Our frames would keep the tensors alive while the job handles it.
-            del args, kwargs
+            args, kwargs, call, result = (), {}, None, None
             raise error.with_traceback(None) from None
 
     return kernel
@@ -105,6 +135,7 @@ def install() -> None:
             space == "aten"
             and packet not in LEFT_ALONE
             and name not in OUT_OF_REACH
+            and not (NEVER_STEERING.match(packet) and "." not in name)
             and not _has_kernel(whole_name, "BackendSelect")
             and not _is_view(whole_name)
         ):

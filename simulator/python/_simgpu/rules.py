@@ -175,6 +175,18 @@ def _solve(call: Call) -> Any:
     return result and tuple(twins[id(each)] for each in result)
 
 
+def _update_all(call: Call) -> Any:
+    """An optimizer's lists are long, and all but their small tensors are unknown."""
+    first = call.named["self"]
+    if not first or not values.is_real_number(first[0]) or all(map(values.has_contents, first)):
+        return follow(call)
+    result = call.on_device()
+    for name in call.operator.written:
+        for tensor in call.named[name]:
+            values.forget(tensor)
+    return result
+
+
 def _unscale(call: Call) -> Any:
     """No gradient is ever found to be infinite."""
     for gradient in call.named["self"]:
@@ -199,4 +211,6 @@ RULES: dict[str, Rule] = {
 
 
 def rule_for(name: str) -> Rule:
+    if name.startswith(("_foreach_", "_fused_adam")) and name.endswith("_"):
+        return _update_all
     return RULES.get(name) or (_solve if SOLVERS.match(name) else follow)

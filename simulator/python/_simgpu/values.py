@@ -40,7 +40,7 @@ class Contents:
             del self.addresses[self.address]
 
 
-def _has_contents(tensor: Tensor) -> bool:
+def has_contents(tensor: Tensor) -> bool:
     return torch._C._storage_address(tensor) in Contents.addresses
 
 
@@ -60,7 +60,7 @@ def stand_in(tensor: Tensor) -> Tensor:
 
 
 def contents_of(tensor: Tensor) -> Contents | None:
-    if not _has_contents(tensor):
+    if not has_contents(tensor):
         return None
     storage = tensor.untyped_storage()
     contents: Contents | None = storage.__dict__.get("_simgpu")
@@ -96,7 +96,7 @@ def read(tensor: Tensor, contents: Contents | None) -> Tensor:
 
 
 def forget(tensor: Tensor) -> None:
-    if _has_contents(tensor):
+    if has_contents(tensor):
         tensor.untyped_storage().__dict__.pop("_simgpu", None)
 
 

@@ -43,7 +43,9 @@ Tracer = Callable[[FrameType, str, Any], Any]
 
 active: list[Loop] = []
 _followed_packages: set[str] = set()
-_is_followed: dict[CodeType, bool] = {}
+# By id, since a code object's hash is slow. Each is kept, so that its id stays its own.
+_is_followed: dict[int, bool] = {}
+_codes: list[CodeType] = []
 _lines_run: set[tuple[str, int]] = set()
 
 
@@ -78,9 +80,10 @@ def is_users(frame: FrameType) -> bool:
 
 def _follows(frame: FrameType) -> bool:
     code = frame.f_code
-    if code not in _is_followed:
+    if id(code) not in _is_followed:
+        _codes.append(code)
         module = str(frame.f_globals.get("__name__"))
-        _is_followed[code] = (
+        _is_followed[id(code)] = (
             not code.co_flags & SUSPENDED
             and code.co_name != "forward"
             and (
@@ -89,7 +92,7 @@ def _follows(frame: FrameType) -> bool:
                 or _package_of(frame) in _followed_packages
             )
         )
-    return _is_followed[code]
+    return _is_followed[id(code)]
 
 
 @functools.cache
@@ -211,7 +214,7 @@ class _Follower:
 
 
 def _on_call(frame: FrameType, event: str, argument: Any) -> Tracer | None:
-    is_followed = _is_followed.get(frame.f_code)
+    is_followed = _is_followed.get(id(frame.f_code))
     if is_followed or (is_followed is None and _follows(frame)):
         return _Follower(frame)
     _Attention.calls += 1
