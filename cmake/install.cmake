@@ -14,7 +14,7 @@ else()
     file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/links)
     file(CREATE_LINK analyzer ${CMAKE_BINARY_DIR}/links/vramtrace SYMBOLIC)
     install(FILES ${CMAKE_BINARY_DIR}/links/vramtrace DESTINATION ${programs})
-    install(FILES LICENSE NOTICE README.md DESTINATION share/doc/vramtrace)
+    install(FILES CHANGELOG.md LICENSE NOTICE README.md DESTINATION share/doc/vramtrace)
     install(DIRECTORY docs DESTINATION share/doc/vramtrace)
     install(DIRECTORY python/vramtrace DESTINATION lib/python3/dist-packages
         PATTERN __pycache__ EXCLUDE)

@@ -72,7 +72,7 @@ def show(phase: str, done: int, total: int | None, frame: FrameType | None = Non
     if time.monotonic() - state.shown_at < 1:
         return
     state.shown_at = time.monotonic()
-    lines = [f"phase {phase}, at {done:,}{f' of {total:,}' if total else ''}"]
+    lines = [f"phase {phase} {done:,}{f' of {total:,}' if total else ''}"]
     lines += [f"unreached {each}" for each in _lines_ahead(frame or sys._getframe())]
     with contextlib.suppress(OSError), open(os.environ["SIMGPU_NOTES"] + ".now", "w") as file:
         print(*lines, sep="\n", file=file)

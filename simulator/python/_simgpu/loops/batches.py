@@ -131,7 +131,7 @@ class Pass:
                 batch = self._read()
                 if self.read != survey.length or self._is_larger(batch):
                     self.waiting.update(dict.fromkeys(survey.add(batch), batch))
-                progress.show("reading the data", self.read, survey.length)
+                progress.show("reading the data, batch", self.read, survey.length)
         if count > 1:
             progress.note_data(survey.read, survey.length, survey.are_alike)
 

@@ -62,7 +62,7 @@ class Loop:
         self.level_at_reset = 0
         self.largest_item: Sizes = {}
         self.is_over_a_list = False
-        self.has_skipped = self.is_idle = False
+        self.is_idle = False
         self.operators = self.first_operators = progress.state.operators
 
     def observe(self, key: conditions.Key, values: list[Any]) -> None:
@@ -106,7 +106,7 @@ class Loop:
         self.first = self.first or readings[-1]
         self.counters.note_round(frame)
         if not is_idle and len(readings) > 1:
-            progress.show(f"in the loop at {progress.place(self.site)}", self.round, None, frame)
+            progress.show(f"the loop at {progress.place(self.site)} is in round", self.round, None, frame)
             if self.round >= self.not_before:
                 self._consider(frame)
         self.site.rounds_run += 1
@@ -124,7 +124,11 @@ class Loop:
 
     def _consider(self, frame: FrameType) -> None:
         rounds = self.rounds
-        period = rounds.period(ROUNDS_BY_CHANCE * (self.by_chance and not self.has_skipped))
+        least = 0
+        if self.by_chance and not self.site.rounds_skipped:
+            unseen = ROUNDS_BY_CHANCE - self.site.rounds_run
+            least = min(len(rounds.readings) - 1 + max(unseen, 0), ROUNDS_BY_CHANCE)
+        period = rounds.period(least)
         left = self._rounds_left(frame, period or 1)
         work_left = None if left is None else left * rounds.allocations(period or 1) // (period or 1)
         is_over = rounds.readings[-1].fullest > _card_bytes()
@@ -272,7 +276,6 @@ class Loop:
         conditions.doubtful.update(each for each in self.unforeseeable if each)
         self.round += skipped
         self.site.rounds_skipped += skipped
-        self.has_skipped = True
         progress.note_shortened(self.site)
         readings.clear()
         readings.append(reading_now())

@@ -188,7 +188,9 @@ class _Reader(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("append", "extend"):
             self._add_counter(node.func.value)
-        self.lines[node.lineno].by_chance |= bool(CHANCE.search(ast.unparse(node.func)))
+        # A tensor of random numbers has the shape that it was asked to have.
+        name = ast.unparse(node.func)
+        self.lines[node.lineno].by_chance |= name != "torch.randint" and bool(CHANCE.search(name))
         self.generic_visit(node)
 
     def _visit_loop(self, node: ast.For | ast.While) -> None:
