@@ -35,8 +35,8 @@
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file
 #define RUN_STOPPED "stopped"   // if not empty, why recording ended while the process went on
-#define RUN_KILLED "killed" // present when `run` saw a signal kill it: that signal's number
-#define RUN_CUT "cut" // present when the file that this was made from was cut or damaged
+#define RUN_KILLED "killed"     // present when `run` saw a signal kill it: that signal's number
+#define RUN_CUT "cut"           // present when the file that this was made from was cut or damaged
 #define RUN_LEVEL "level"
 #define RUN_UNTIMED "untimed" // present when kernels were not timed
 #define RUN_BUDGET "budget"   // in bytes; 0 for none

@@ -16,9 +16,9 @@ static const char *const ENDINGS[] = {
     "cookie", "credential", "credentials", "sig",  "authorization", "signature",  "dsn",
     "prompt", "webhook",    "jwt",         "_pat", "-pat"};
 static const char *const ANYWHERE[] = {"secret", "password"};
-static const char *const TOKEN_STARTS[] = {"hf_",  "sk-",  "sk_",  "rk_",  "ghp_",        "gho_",
-                                           "ghs_", "AKIA", "ASIA", "AIza", "github_pat_", "glpat-",
-                                           "xox",  "eyJ",  "wandb_v1_"};
+static const char *const TOKEN_STARTS[] = {"hf_",         "sk-",    "sk_",  "rk_",  "ghp_",
+                                           "gho_",        "ghs_",   "AKIA", "ASIA", "AIza",
+                                           "github_pat_", "glpat-", "xox",  "eyJ",  "wandb_v1_"};
 
 static bool is_secret_name(const char *name, size_t size) {
     for (size_t i = 0; i < COUNT_OF(ENDINGS); i++) {
@@ -57,7 +57,8 @@ static struct span password_in(const char *authority) {
     size_t host = strcspn(authority, "/ \t" QUOTES);
     const char *colon = memchr(authority, ':', host);
     bool is_port = colon && colon + 1 + strspn(colon + 1, "0123456789") == authority + host;
-    const char *at = memrchr(authority, '@', colon && !is_port ? strcspn(authority, " \t" QUOTES) : host);
+    const char *at =
+        memrchr(authority, '@', colon && !is_port ? strcspn(authority, " \t" QUOTES) : host);
     return !at ? (struct span){0} : (struct span){colon && colon < at ? colon + 1 : authority, at};
 }
 
@@ -96,7 +97,7 @@ static const char *hide(const char *text, bool is_code, struct texts *texts) {
         struct span secret = starts_with(at, "://") ? password_in(at + strlen("://"))
                              : !size                ? (struct span){0}
                              : is_token(at, size)   ? (struct span){at, at + size}
-                                                    : value_after(at, size, is_code && !is_in_query);
+                                                  : value_after(at, size, is_code && !is_in_query);
         bool is_found = secret.end > secret.start;
         size_t kept = is_found ? (size_t)(secret.start - at) : size ?: 1;
         if (kept)

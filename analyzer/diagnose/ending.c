@@ -36,15 +36,15 @@ bool was_killed(const struct summary *run) {
 
 void ending_explain(const struct summary *run, struct report *report) {
     // Whoever follows a job says by itself what has become of it.
-    if (!was_killed(run) || run->contents.is_followed || (report->has_oom && !trace_run_value(run->trace, RUN_KILLED)))
+    if (!was_killed(run) || run->contents.is_followed ||
+        (report->has_oom && !trace_run_value(run->trace, RUN_KILLED)))
         return;
     struct texts *texts = &report->texts;
     size_t number = strtoul(trace_run_value(run->trace, RUN_KILLED) ?: "", NULL, 10);
     const char *name = number < COUNT_OF(SIGNAL_NAMES) ? SIGNAL_NAMES[number] : NULL;
-    const char *ending =
-        !number ? "The job was killed by a signal, or its recording broke off."
-                : text_format(texts, "The job was killed by %s.",
-                              name ?: text_format(texts, "signal %zu", number));
+    const char *ending = !number ? "The job was killed by a signal, or its recording broke off."
+                                 : text_format(texts, "The job was killed by %s.",
+                                               name ?: text_format(texts, "signal %zu", number));
     report->headline = report->has_oom ? text_format(texts, "%s %s", report->headline, ending)
                                        : text_format(texts, "%s %s", ending, report->headline);
 }

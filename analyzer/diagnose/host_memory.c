@@ -1,6 +1,5 @@
 #include "analyzer/diagnose/host_memory.h"
 
-
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/ending.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
@@ -24,8 +23,7 @@ static bool has_died(const struct summary *run, const struct report *report) {
         return false;
     uint64_t last_ns = strtoull(trace_run_value(run->trace, RUN_STARTED_UNIX_NS) ?: "0", NULL, 10) +
                        run->host.samples->time_ns;
-    return was_killed(run) ||
-           clock_read(CLOCK_REALTIME) > last_ns + SILENT_SECONDS * NS_PER_SECOND;
+    return was_killed(run) || clock_read(CLOCK_REALTIME) > last_ns + SILENT_SECONDS * NS_PER_SECOND;
 }
 
 // Bytes a second, over the last few samples.

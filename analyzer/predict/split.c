@@ -125,8 +125,7 @@ static struct split_part describe(struct cutter *cutter, const struct summary *r
             part.parameter_bytes += (double)cutter->bytes[i];
     for (uint32_t i = span.first; i < span.end; i++) {
         const struct layer *layer = stages->all[i].layer;
-        arrput(part.layers,
-               layer_path(run, layer, layer == stages->root, texts));
+        arrput(part.layers, layer_path(run, layer, layer == stages->root, texts));
     }
     return part;
 }

@@ -42,7 +42,7 @@ struct simulation {
     enum ending ending;
     int status;       // of a job that ended by itself, as a shell would give it
     size_t processes; // that used a card
-    const char *gap; // what is missing from any of their traces; or NULL
+    const char *gap;  // what is missing from any of their traces; or NULL
 
     enum answer answer;
     const char **cards_that_fit;

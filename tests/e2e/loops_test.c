@@ -99,7 +99,8 @@ Test(loops, do_not_pass_over_a_failure) {
 }
 
 Test(loops, do_not_fit_on_a_recording_that_broke_off) {
-    const char *job = "sh -c 'ulimit -f 64; trap \"\" XFSZ; exec \"$PROGRAMS/dropout\" fixed 200000'";
+    const char *job =
+        "sh -c 'ulimit -f 64; trap \"\" XFSZ; exec \"$PROGRAMS/dropout\" fixed 200000'";
     struct outcome outcome = shell(format(SIMULATE "-- %s", job));
     assert_equal(outcome.status, 2);
     assert_lacks(outcome.out, "Fits");

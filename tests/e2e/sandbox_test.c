@@ -19,14 +19,15 @@ static void skip_unless(const char *prefix, const char *need) {
 
 // Into bin/, where any user can run them.
 static void copy_programs(void) {
-    output_of("mkdir bin && cd \"$BUILD\" && cp -rL analyzer sandbox simgpu libtracer.so sim " HELPERS
-              "/*.py \"$OLDPWD/bin\" && chmod -R a+rwX \"$OLDPWD\"");
+    output_of(
+        "mkdir bin && cd \"$BUILD\" && cp -rL analyzer sandbox simgpu libtracer.so sim " HELPERS
+        "/*.py \"$OLDPWD/bin\" && chmod -R a+rwX \"$OLDPWD\"");
 }
 
 static struct outcome try_to_get_out(const char *prefix, const char *options) {
     copy_programs();
-    return shell(format("%s /usr/bin/python3 -B bin/promise.py \"$PWD/bin/analyzer\" %s", prefix,
-                        options));
+    return shell(
+        format("%s /usr/bin/python3 -B bin/promise.py \"$PWD/bin/analyzer\" %s", prefix, options));
 }
 
 // The sentence in docs/simulate.md.
@@ -104,9 +105,10 @@ Test(sandbox, lets_a_user_write_where_the_group_may) {
 Test(sandbox, moves_files_across_a_volume_below_the_working_folder) {
     skip_unless("unshare --map-root-user --mount", "a mount namespace");
     cr_assert_str_eq(
-        shell("mkdir data && unshare --map-root-user --mount sh -c 'mount -t tmpfs none data && "
-              "echo real >data/old && \"$0\" simulate -- sh -c \"touch best data/new; mv data/old .; "
-              "cat old; ls data\"; ls data' \"$BUILD/analyzer\"")
+        shell(
+            "mkdir data && unshare --map-root-user --mount sh -c 'mount -t tmpfs none data && "
+            "echo real >data/old && \"$0\" simulate -- sh -c \"touch best data/new; mv data/old .; "
+            "cat old; ls data\"; ls data' \"$BUILD/analyzer\"")
             .out,
         "real\nnew\nold\n");
 }

@@ -15,9 +15,10 @@ Test(sharing, shows_no_secret_and_none_of_the_jobs_data) {
     assert_contains(text, "sessions['MADEUPuser']");
     assert_contains(text, "MADEUPprompt");
     static const char *const SHARED[] = {
-        "report --html - trace.db", "report --json trace.db",       "report --markdown trace.db",
-        "summarize -o - trace.db",  "metrics trace.db",             "timeline --svg trace.db",
-        "check --json trace.db",    "diff --json trace.db trace.db"};
+        "report --html - trace.db",   "report --json trace.db",
+        "report --markdown trace.db", "summarize -o - trace.db",
+        "metrics trace.db",           "timeline --svg trace.db",
+        "check --json trace.db",      "diff --json trace.db trace.db"};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++) {
         const char *shared = shell(format(ANALYZER "%s", SHARED[i])).out;
         const char *secret = strstr(shared, "MADEUP");

@@ -78,7 +78,7 @@ Test(simulate, names_a_build_of_pytorch_for_the_cpu) {
 
 Test(simulate, names_a_call_that_it_refused) {
     assert_refused("-- python3 -c 'import ctypes; "
-                            "ctypes.CDLL(\"libcuda.so.1\").cuGetExportTable(0, 0)'",
+                   "ctypes.CDLL(\"libcuda.so.1\").cuGetExportTable(0, 0)'",
                    "nvcc -cudart shared");
 }
 
@@ -91,25 +91,24 @@ Test(simulate, stops_after_the_steps_that_were_asked_about) {
 }
 
 Test(simulate, does_not_say_that_a_leaking_job_fits) {
-    json_t *root = answer_of("--memory 600MiB", with_cold_torch("simulated.py endless_leak"), 1, NULL);
+    json_t *root =
+        answer_of("--memory 600MiB", with_cold_torch("simulated.py endless_leak"), 1, NULL);
     assert_contains(text_at(root, "summary"), "Memory grows 64.0 KiB with each round");
     assert_site(root, "retained", "simulated.py", "outputs");
 }
 
 Test(simulate, advises_first_what_then_fits) {
-    json_t *before =
-        answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1, NULL);
+    json_t *before = answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1, NULL);
     cr_assert_str_eq(text_at(before, "changes.0.change"), "checkpointing");
-    json_t *after = answer_of("--memory 2560MiB",
-                              with_cold_torch("advice.py batch=64 checkpointing"), 0, NULL);
+    json_t *after =
+        answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64 checkpointing"), 0, NULL);
     assert_near(number_at(before, "changes.0.peak_allocated"),
                 number_at(after, "need.peak_allocated"), 0.05);
 }
 
 Test(simulate, gives_small_tensors_their_values_and_takes_the_worst_case_for_others) {
     const char *output;
-    json_t *root =
-        answer_of("", with_cold_torch("simulated.py shapes_from_data"), 0, &output);
+    json_t *root = answer_of("", with_cold_torch("simulated.py shapes_from_data"), 0, &output);
     assert_contains(output, "2097152 2097152\n[3, 3, 7] [1, 3, 7] 14\n[4, 4, 4, 4]\n[64]\n");
     assert_contains(dump(at(root, "simulation.assumptions")), "the worst case was taken");
     assert_contains(dump(at(root, "simulation.assumptions")), "linalg_svd is not counted");
@@ -133,9 +132,8 @@ Test(simulate, gives_a_convolution_the_workspace_of_its_card) {
 }
 
 Test(simulate, runs_trl_with_adapters_and_holds_back_its_push) {
-    json_t *root =
-        answer_of("--steps 4",
-                  with_framework("transformers", "simulated_libraries.py fine_tuning"), 0, NULL);
+    json_t *root = answer_of(
+        "--steps 4", with_framework("transformers", "simulated_libraries.py fine_tuning"), 0, NULL);
     assert_contains(dump(at(root, "simulation.assumptions")), "a push to the Hugging Face Hub");
     assert_lacks(dump(at(root, "simulation.not_reached")), "evaluation");
 }
@@ -144,15 +142,14 @@ Test(simulate, runs_a_layer_in_pytorch_when_its_kernel_cannot_be_fetched) {
     setenv("HF_HUB_OFFLINE", "1", 1);
     setenv("HF_HOME", "empty", 1);
     json_t *root = answer_of(
-        "", with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0,
-        NULL);
+        "", with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0, NULL);
     assert_contains(dump(at(root, "simulation.assumptions")), "more memory: NewGELU.");
 }
 
 Test(simulate, runs_generation_experts_timm_and_diffusers) {
     const char *output;
-    answer_of("--steps 1000",
-              with_framework("transformers", "simulated_libraries.py others"), 0, &output);
+    answer_of("--steps 1000", with_framework("transformers", "simulated_libraries.py others"), 0,
+              &output);
     assert_contains(output, "12 tokens\nevery expert has a gradient\n2 images\n");
 }
 

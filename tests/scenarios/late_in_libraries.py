@@ -32,11 +32,16 @@ def trainer():
             print("saved at", state.global_step)
 
     sample = {"input_ids": torch.arange(8), "labels": torch.arange(8)}
-    settings = dict(eval_strategy="steps", eval_steps=30_000, save_steps=45_000, logging_steps=10**9)
+    settings = dict(
+        eval_strategy="steps", eval_steps=30_000, save_steps=45_000, logging_steps=10**9
+    )
     settings |= dict(max_steps=100_000, gradient_accumulation_steps=2, disable_tqdm=True)
     arguments = transformers.TrainingArguments("out", **settings)
     data = dict(train_dataset=[sample] * 20_000, eval_dataset=[sample] * 4000)
-    print("ended at", transformers.Trainer(llama(), arguments, callbacks=[Watcher()], **data).train()[0])
+    print(
+        "ended at",
+        transformers.Trainer(llama(), arguments, callbacks=[Watcher()], **data).train()[0],
+    )
 
 
 def lightning():

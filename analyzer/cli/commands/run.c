@@ -102,7 +102,8 @@ const struct command COMMAND_RUN = {
     .name = "run",
     .purpose = "record a job, then print its report",
     .usages = LINES("[-o FILE] [--json] -- COMMAND..."),
-    .about = LINES("The report goes to stderr. Signals are passed on to the job, and the exit status is the job's. An earlier run's trace is kept under another name."),
+    .about = LINES("The report goes to stderr. Signals are passed on to the job, and the exit "
+                   "status is the job's. An earlier run's trace is kept under another name."),
     .options = OPTIONS(
         OUTPUT_OPTION("where the trace goes (trace.db); %p is the pid, %h the host, %r the rank"),
         JSON_OPTION),

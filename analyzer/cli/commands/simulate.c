@@ -84,8 +84,8 @@ static bool read_options(int argc, char **argv, struct options *options, struct 
     return true;
 }
 
-static bool run_job(struct options *options, struct traced_job *job,
-                    struct simulation *simulation, struct error *error) {
+static bool run_job(struct options *options, struct traced_job *job, struct simulation *simulation,
+                    struct error *error) {
     struct texts *texts = &simulation->texts;
     const struct simulator_request *request = &options->request;
     traced_job_set_output(job->folder, "trace-%p.db");
@@ -98,7 +98,7 @@ static bool run_job(struct options *options, struct traced_job *job,
     struct supervision supervision = {.sandbox = sandbox,
                                       .notes_path = text_format(texts, "%s/notes", job->folder),
                                       .steps = request->steps,
-.runs_whole_loops = request->runs_whole_loops,
+                                      .runs_whole_loops = request->runs_whole_loops,
                                       .keeps_stdout = options->as_json};
     return sandbox_init(sandbox, job->folder, supervision.notes_path, texts, error) &&
            simulator_add_command(&sandbox->command, request, simulation, supervision.notes_path,

@@ -65,8 +65,9 @@ static struct view view_for(struct report_options options) {
 static bool report_on_one(struct input input, struct report_options options, struct error *error) {
     struct analysis analysis;
     struct summary_contents contents = {.moments = options.moments,
-.shows_job_data = options.form == FORM_TEXT && !options.html_path,
-.view = view_for(options)};
+                                        .shows_job_data =
+                                            options.form == FORM_TEXT && !options.html_path,
+                                        .view = view_for(options)};
     bool is_done = analysis_make(&analysis, input, contents, error) &&
                    show(&analysis.report, analysis.recording.summary, options, error);
     analysis_deinit(&analysis);

@@ -18,8 +18,8 @@
 static const int FORWARDED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 // Nothing tells a signal that was sent to us alone from one that was sent to our whole group, or to
-// each of a scheduler's processes, and has reached the job already. So an idle process stands beside
-// us, and is asked whether it got the signal too.
+// each of a scheduler's processes, and has reached the job already. So an idle process stands
+// beside us, and is asked whether it got the signal too.
 struct witness {
     pid_t pid;
     int socket;

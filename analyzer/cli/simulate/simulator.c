@@ -100,8 +100,8 @@ bool simulator_add_command(const char ***words, const struct simulator_request *
                                   request->card,
                                   "--overcommit",
                                   "--no-uploads",
-request->runs_whole_loops ? "--loops=whole" : "--loops=shorten",
-"--notes",
+                                  request->runs_whole_loops ? "--loops=whole" : "--loops=shorten",
+                                  "--notes",
                                   notes_path};
     memcpy(arraddnptr(*words, COUNT_OF(always)), always, sizeof always);
     if (request->memory)

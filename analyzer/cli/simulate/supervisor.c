@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "analyzer/base/containers.h"
-#include "analyzer/base/exit_status.h"
 #include "analyzer/base/escape.h"
+#include "analyzer/base/exit_status.h"
 #include "analyzer/base/meter.h"
 #include "analyzer/cli/common/program_name.h"
 #include "analyzer/engine/recording.h"
@@ -123,7 +123,7 @@ static enum ending judge(const struct watch *watch, const struct supervision *su
     const struct simulator_notes *notes = &simulation->notes;
     const char *stop = first_note(notes, NOTE_STOPPED);
     if (stop)
-        return starts_with(stop, "steps")       ? ENDING_STEPS
+        return starts_with(stop, "steps")    ? ENDING_STEPS
                : notes->of_kind[NOTE_GROWTH] ? ENDING_GROWING
                                              : ENDING_SETTLED;
     struct progress now = watch->last;
@@ -132,8 +132,9 @@ static enum ending judge(const struct watch *watch, const struct supervision *su
         return ENDING_STEPS;
     if (clock_now() - watch->last_work_ns > STALLED_NS)
         return ENDING_STALLED;
-    bool is_long = is_followed ? now.work > MOST_WORK && !supervision->runs_whole_loops
-                               : !supervision->steps && (now.steps > MOST_STEPS || now.work > MOST_WORK);
+    bool is_long = is_followed
+                       ? now.work > MOST_WORK && !supervision->runs_whole_loops
+                       : !supervision->steps && (now.steps > MOST_STEPS || now.work > MOST_WORK);
     bool is_far_over = !is_followed && now.peak > FAR_OVER * (uint64_t)simulation->card.offered &&
                        now.steps > MOST_LAYERS;
     return is_far_over                                                    ? ENDING_GROWING

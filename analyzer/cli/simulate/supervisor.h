@@ -8,7 +8,7 @@
 struct supervision {
     const struct sandbox *sandbox; // with the whole command
     const char *notes_path;
-    uint64_t steps;    // after which to stop; or 0
+    uint64_t steps; // after which to stop; or 0
     bool runs_whole_loops;
     bool keeps_stdout; // for ourselves: the job's goes to stderr
 };

@@ -61,7 +61,8 @@ static void describe_arenas(const struct summary *run, const struct new_segments
         finding->summary = "ONNX Runtime's arena grows for each larger input";
         finding->evidence =
             text_format(texts, "it grew in %s calls with new shapes, last for %s; %s",
-                        as_count(arenas->for_new_inputs).text, shown_text(run, TEXT_ARGUMENTS, arenas->inputs, texts),
+                        as_count(arenas->for_new_inputs).text,
+                        shown_text(run, TEXT_ARGUMENTS, arenas->inputs, texts),
                         rate_text(finding->rate, texts));
         finding->fix = "run the largest input first, or pad to a few shapes; or set "
                        "memory.enable_memory_arena_shrinkage to gpu:0 in the RunOptions";

@@ -200,7 +200,8 @@ static struct finding recompilation_finding(const struct evidence *evidence,
     const char *change =
         recompilation->cause == CAUSE_REBUILT && !compiles->examples[CAUSE_REBUILT].reason
             ? NULL
-            : change_text(recompilation->loop->run, compiles->examples[recompilation->cause], texts);
+            : change_text(recompilation->loop->run, compiles->examples[recompilation->cause],
+                          texts);
     finding.recompile = (struct recompile_facts){
         .engine = framework_of(compiles->key.engine)->key,
         .name = text_format(texts, "%s", kernel_name(texts, trace->strings[compiles->name])),

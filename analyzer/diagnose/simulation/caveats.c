@@ -29,11 +29,12 @@ const char *unsupported_text(struct simulation *simulation) {
 
 const char *refusals_text(struct simulation *simulation) {
     const char *refusals = joined(simulation, NOTE_REFUSED);
-    return refusals ? text_format(&simulation->texts,
-                                  "The job may only read from the network, by HTTP, and was refused "
-                                  "%s. If it needs that, give --allow-network",
-                                  refusals)
-                    : NULL;
+    return refusals
+               ? text_format(&simulation->texts,
+                             "The job may only read from the network, by HTTP, and was refused "
+                             "%s. If it needs that, give --allow-network",
+                             refusals)
+               : NULL;
 }
 
 static void add_assumptions(struct simulation *simulation) {
@@ -98,7 +99,8 @@ static void add_not_reached(struct simulation *simulation) {
     if (simulation->ending == ENDING_FINISHED)
         return;
     add_all(&simulation->not_reached,
-            (notes->of_kind[NOTE_STOPPED] ? notes : &simulation->last_progress)->of_kind[NOTE_UNREACHED]);
+            (notes->of_kind[NOTE_STOPPED] ? notes : &simulation->last_progress)
+                ->of_kind[NOTE_UNREACHED]);
     if (notes->of_kind[NOTE_OPTIMIZER] && notes_largest(notes, NOTE_UPDATE) < 2)
         arrput(simulation->not_reached,
                "the optimizer's second step, which is the first to have its state beside the "
@@ -138,8 +140,9 @@ static void add_data(struct simulation *simulation) {
             continue;
         const char *part =
             read == all ? text_format(&simulation->texts, "all %s", as_count(all).text)
-            : all ? text_format(&simulation->texts, "%s of the %s", as_count(read).text, as_count(all).text)
-                  : text_format(&simulation->texts, "the first %s", as_count(read).text);
+            : all       ? text_format(&simulation->texts, "%s of the %s", as_count(read).text,
+                                      as_count(all).text)
+                        : text_format(&simulation->texts, "the first %s", as_count(read).text);
         arrput(simulation->shortened,
                text_format(&simulation->texts, "%s batches of a DataLoader were read, and %s", part,
                            are_alike ? "had one shape" : "the largest were run"));

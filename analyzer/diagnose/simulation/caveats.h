@@ -4,8 +4,7 @@
 #include "analyzer/report/report.h"
 #include "analyzer/report/simulation.h"
 
-void caveats_add(const struct report *report,
-                 struct simulation *simulation);
+void caveats_add(const struct report *report, struct simulation *simulation);
 
 // Of the calls that the simulated card refused, with no full stop; NULL if there were none.
 const char *unsupported_text(struct simulation *simulation);

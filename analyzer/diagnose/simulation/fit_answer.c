@@ -81,12 +81,14 @@ static const char *why_in_doubt(const struct report *report, const struct simula
     if (simulation->gap)
         return text_format(texts, "the recording is not whole, since %s", simulation->gap);
     if (simulation->ending == ENDING_FINISHED && !report->is_finished)
-        return "the recording is not whole. Either TMPDIR is full, or the job ended while one of its "
+        return "the recording is not whole. Either TMPDIR is full, or the job ended while one of "
+               "its "
                "processes was still using the card";
     return NULL;
 }
 
-// Why the job's end was not seen, though nothing went wrong; NULL if it was, or was not asked about.
+// Why the job's end was not seen, though nothing went wrong; NULL if it was, or was not asked
+// about.
 static const char *why_unfinished(const struct report *report, const struct simulation *simulation,
                                   struct texts *texts) {
     const struct simulator_notes *notes = &simulation->notes;
@@ -118,8 +120,8 @@ static const char *why_unfinished(const struct report *report, const struct simu
                : "the job had not ended. With --steps N, the answer is for so many";
 }
 
-// What a growing loop must come to counts as needed, but not the cache that it has left behind, which
-// a real card would have had emptied. Gives whether that is more than was seen.
+// What a growing loop must come to counts as needed, but not the cache that it has left behind,
+// which a real card would have had emptied. Gives whether that is more than was seen.
 static bool add_growth(struct need *need, const struct simulation *simulation) {
     int64_t least = growth_of(simulation).least;
     int64_t total = MAX(least, need->peak_allocated) + need->overhead;
@@ -134,10 +136,10 @@ static bool add_growth(struct need *need, const struct simulation *simulation) {
 static const char *headline(const struct need *need, const struct simulation *simulation,
                             const char *doubt, const char *unfinished, struct texts *texts) {
     bool is_so_far = simulation->answer == ANSWER_CANNOT_TELL && !doubt;
-    const char *needs = text_format(texts, "needs %s%s of the %s that %s offers",
-                                    need->is_at_least && !is_so_far ? "at least " : "",
-                                    BYTES(need->total), BYTES(simulation->card.offered),
-                                    card_words(simulation->card, texts));
+    const char *needs =
+        text_format(texts, "needs %s%s of the %s that %s offers",
+                    need->is_at_least && !is_so_far ? "at least " : "", BYTES(need->total),
+                    BYTES(simulation->card.offered), card_words(simulation->card, texts));
     if (is_so_far)
         return text_format(texts, "Fits so far: %s, but %s.", needs, unfinished);
     if (simulation->answer == ANSWER_CANNOT_TELL)
@@ -165,19 +167,19 @@ void answer_fit(struct report *report, struct simulation *simulation) {
     const char *unfinished = why_unfinished(report, simulation, texts);
     bool is_foreseen = add_growth(need, simulation);
     need->is_at_least |= doubt || unfinished;
-    simulation->answer = !need->fits         ? ANSWER_DOES_NOT_FIT
+    simulation->answer = !need->fits           ? ANSWER_DOES_NOT_FIT
                          : doubt || unfinished ? ANSWER_CANNOT_TELL
-                                             : ANSWER_FITS;
+                                               : ANSWER_FITS;
     widen_range(need, simulation);
     report->headline = headline(need, simulation, doubt, unfinished, texts);
     struct stopped_growth growth = growth_of(simulation);
     if (!need->fits && growth.per_round)
-        report->headline = text_format(
-            texts, "%s Memory grows %s with each round of the loop at %s%s.", report->headline,
-            BYTES(growth.per_round), growth.place,
-            is_foreseen ? text_format(texts, ", and comes to that by round %s",
-                                      as_count((uint64_t)growth.round).text)
-                        : "");
+        report->headline =
+            text_format(texts, "%s Memory grows %s with each round of the loop at %s%s.",
+                        report->headline, BYTES(growth.per_round), growth.place,
+                        is_foreseen ? text_format(texts, ", and comes to that by round %s",
+                                                  as_count((uint64_t)growth.round).text)
+                                    : "");
     if (!need->is_at_least)
         find_cards_that_fit(need, simulation);
     caveats_add(report, simulation);
@@ -185,7 +187,8 @@ void answer_fit(struct report *report, struct simulation *simulation) {
 
 // The job's own error says so.
 static bool asks_for_more_cards(const struct simulator_notes *notes) {
-    static const char *const WORDS[] = {"RANK", "WORLD_SIZE", "device ordinal", "device id", "GPUs"};
+    static const char *const WORDS[] = {"RANK", "WORLD_SIZE", "device ordinal", "device id",
+                                        "GPUs"};
     for (size_t i = 0; i < COUNT_OF(WORDS); i++)
         if (strstr(first_note(notes, NOTE_CRASHED) ?: "", WORDS[i]))
             return true;
@@ -210,9 +213,9 @@ const char *why_no_answer(struct simulation *simulation) {
         return text_format(texts, "the job failed, with status %d, before it used the card. %s",
                            simulation->status, refusals_text(simulation));
     if (simulation->ending == ENDING_FAILED)
-        return text_format(texts, "the job failed, with status %d, before it used the card%s",
-                           simulation->status,
-                           asks_for_more_cards(notes) ? ". For several cards, give --ranks or --devices" : "");
+        return text_format(
+            texts, "the job failed, with status %d, before it used the card%s", simulation->status,
+            asks_for_more_cards(notes) ? ". For several cards, give --ranks or --devices" : "");
     return simulation->ending == ENDING_FINISHED
                ? "the job ended without using the card. Does it move its model there?"
                : "the run was interrupted before the job used the card";

@@ -11,7 +11,7 @@ struct site_rhythm {
     uint64_t per_step; // in the last whole step that had any
     uint64_t regular_steps;
     uint64_t in_line; // the same site's key BY_LINE
-    size_t place; // among the sites of that step, in order of first coming
+    size_t place;     // among the sites of that step, in order of first coming
 };
 
 struct count_in_fold {

@@ -18,7 +18,8 @@ struct code_word {
 static const char USUAL_WORDS[] =
     "step iter iteration batch minibatch microbatch timestep epoch forward backward optimizer loss "
     "data load loader loading train training eval evaluation valid validation val test model layer "
-    "decode encode prefill generate sample update profiler vramtrace input inputs ids labels logits "
+    "decode encode prefill generate sample update profiler vramtrace input inputs ids labels "
+    "logits "
     "mask attention hidden states params state exp avg sq weight bias grad self args kwargs";
 
 // Letters up to a capital that begins another word; or digits. 0 for anything else.
@@ -27,8 +28,8 @@ static size_t word_size(const char *text) {
     if (size)
         return size;
     while (text[size] & 0x80 ||
-           (isalpha((unsigned char)text[size]) &&
-            !(size && isupper((unsigned char)text[size]) && islower((unsigned char)text[size - 1]))))
+           (isalpha((unsigned char)text[size]) && !(size && isupper((unsigned char)text[size]) &&
+                                                    islower((unsigned char)text[size - 1]))))
         size++;
     return size;
 }
@@ -144,8 +145,8 @@ const char *without_job_data(struct code_words *words, enum job_text kind, const
     char *shown = NULL;
     bool is_in_expression = false;
     for (const char *at = text; *at;) {
-        struct piece piece = kind == TEXT_PATH        ? path_piece(words, text, at)
-                             : kind == TEXT_GUARD     ? guard_piece(words, text, at, &is_in_expression)
+        struct piece piece = kind == TEXT_PATH    ? path_piece(words, text, at)
+                             : kind == TEXT_GUARD ? guard_piece(words, text, at, &is_in_expression)
                              : kind == TEXT_ARGUMENTS ? arguments_piece(words, at)
                                                       : label_piece(words, text, at);
         size_t size = piece.replacement ? strlen(piece.replacement) : piece.size;

@@ -1,6 +1,6 @@
-// Some of a trace's strings may hold the job's data: a dict's key, a value in a compiler's guard, the
-// name of a range. What is made to be shared shows them only as far as they are words of the job's
-// own code, and has "…" for the rest.
+// Some of a trace's strings may hold the job's data: a dict's key, a value in a compiler's guard,
+// the name of a range. What is made to be shared shows them only as far as they are words of the
+// job's own code, and has "…" for the rest.
 #pragma once
 
 #include "analyzer/base/text.h"

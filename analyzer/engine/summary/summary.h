@@ -33,7 +33,7 @@ struct summary_contents {
     bool has_history;
     uint64_t history_from_tick; // blocks that died before this are left out of it
     bool is_followed;           // so nothing may read the events again
-    bool shows_job_data; // for text that stays on the user's screen
+    bool shows_job_data;        // for text that stays on the user's screen
     bool is_simulation; // we ended the job ourselves, and want to know the least card that will do
     struct view view;   // with no columns, there is no timeline
 };

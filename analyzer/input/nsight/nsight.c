@@ -356,7 +356,7 @@ static void explain_limits(struct reading *reading) {
         trace_writer_set_run(builder->writer, RUN_COMPILES, "1");
     if (*reading->nsight.database.damage.message) {
         builder_note_cut(builder, "Part of the export could not be read: %s",
-                       reading->nsight.database.damage.message);
+                         reading->nsight.database.damage.message);
         builder_event(builder, &(struct event){.kind = EVENT_GAP});
     }
     if (!reading->has_memory)

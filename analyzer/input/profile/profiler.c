@@ -229,8 +229,9 @@ static void explain_limits(const struct reading *reading, struct json_damage dam
                               (reading->has_kernels ? 0 : LACK_KERNELS) |
                               (reading->has_python ? 0 : LACK_LOOPS));
     if (damage.is_cut)
-        builder_note_cut(builder, "The profile is cut short. Its events are not in order of time, so "
-                                "whole kinds of them may be missing");
+        builder_note_cut(builder,
+                         "The profile is cut short. Its events are not in order of time, so "
+                         "whole kinds of them may be missing");
     builder->rows += damage.broken_objects;
     builder->rows_not_understood += damage.broken_objects;
     if (!reading->has_memory)

@@ -115,10 +115,11 @@ static void explain_limits(const struct reading *reading, bool has_times) {
                               (reading->has_history ? 0 : LACK_HISTORY) |
                               (reading->snapshot.has_python ? 0 : LACK_LOOPS));
     if (reading->snapshot.pickle.is_cut)
-        builder_note_cut(builder, "The snapshot is cut short, so %s",
-                       reading->has_history
-                           ? "its last entries, and what was older than its history, may be missing"
-                           : "some of its segments may be missing");
+        builder_note_cut(
+            builder, "The snapshot is cut short, so %s",
+            reading->has_history
+                ? "its last entries, and what was older than its history, may be missing"
+                : "some of its segments may be missing");
     if (!reading->has_history)
         builder_notice(builder, "The snapshot has no history. For one, call " HOW_TO_RECORD
                                 " as the job starts");

@@ -141,7 +141,7 @@ void render_simulation_json(const struct report *report, const struct simulation
                     {"status", number_value(has_status ? simulation->status : UNKNOWN)},
                     {"cards_that_fit", text_values(simulation->cards_that_fit)},
                     {"not_reached", text_values(simulation->not_reached)},
-{"shortened", text_values(simulation->shortened)},
+                    {"shortened", text_values(simulation->shortened)},
                     {"assumptions", text_values(simulation->assumptions)},
                     {"unsupported", text_values(simulation->notes.of_kind[NOTE_UNSUPPORTED])}));
     write_json(root, out);

@@ -29,8 +29,8 @@ static const char *const KEPT_KEYS[] = {RUN_PID,
                                         RUN_UNTIMED,
                                         RUN_FOLDED,
                                         RUN_STOPPED,
-RUN_KILLED,
-RUN_CUT,
+                                        RUN_KILLED,
+                                        RUN_CUT,
                                         RUN_ROWS,
                                         RUN_ROWS_NOT_UNDERSTOOD,
                                         RUN_MESSAGE,
@@ -126,7 +126,8 @@ static void copy_tables(struct redactor *redactor) {
                 &(struct device){trace->devices[id].name, "", trace->devices[id].total_bytes});
     for (size_t i = 0; i < trace->notice_count; i++)
         trace_writer_add_notice(
-            redactor->out, scrubbed(redactor, without_secrets(trace->notices[i], &redactor->texts)));
+            redactor->out,
+            scrubbed(redactor, without_secrets(trace->notices[i], &redactor->texts)));
     for (size_t i = 1; i < trace->string_count; i++)
         trace_writer_add_string(redactor->out, shareable_string(redactor, i));
     copy_frames(redactor);

@@ -32,8 +32,9 @@ bool summary_file_is(const char *path) {
 }
 
 void summary_file_write(const struct report *reports, FILE *out) {
-    yajl_val root = OBJECT({VERSION_KEY, json_integer(VERSION)}, {SHAREABLE_KEY, json_boolean(true)},
-                           {"reports", ARRAY_OF(report, reports, report_summary_value(report))});
+    yajl_val root =
+        OBJECT({VERSION_KEY, json_integer(VERSION)}, {SHAREABLE_KEY, json_boolean(true)},
+               {"reports", ARRAY_OF(report, reports, report_summary_value(report))});
     json_write(root, JSON_EXACT, out);
     fputc('\n', out);
 }
@@ -65,7 +66,8 @@ static const char *shareable(const char *key, const char *text, struct code_word
         return code_without_secrets(text, texts);
     if (strcmp(key, "command") == 0)
         return without_secrets(text, texts);
-    return without_job_data(words, strcmp(key, "reason") == 0 ? TEXT_GUARD : TEXT_PATH, text, texts);
+    return without_job_data(words, strcmp(key, "reason") == 0 ? TEXT_GUARD : TEXT_PATH, text,
+                            texts);
 }
 
 // What is made from a summary is shared too.

@@ -98,7 +98,8 @@ static void add_site(struct line_table *table, uint32_t id) {
             continue;
         const char *scope = strings[holder->key.scope];
         row->held_bytes = holder->most.bytes;
-        row->line.holder = text_format(table->texts, "%s%s%s", shown_path(table->run, holder->key.path, table->texts),
+        row->line.holder = text_format(table->texts, "%s%s%s",
+                                       shown_path(table->run, holder->key.path, table->texts),
                                        *scope ? ", in " : "", scope);
     }
 }

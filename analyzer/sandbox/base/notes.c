@@ -16,7 +16,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct written_note {
     const char *kind;
     char text[LONGEST_NOTE];
-} *written;
+} * written;
 
 // NULL if it is not written, being old or one too many.
 static const char *add_note(const char *kind, const char *format, va_list arguments) {

@@ -18,13 +18,13 @@
 static struct {
     pid_t key;
     struct tracee *value;
-} *tracees;
+} * tracees;
 
 // What other threads did while we waited for one.
 static struct wait_event {
     pid_t thread;
     int status;
-} *postponed;
+} * postponed;
 
 static int64_t number_in_file(const char *path, const char *label) {
     FILE *file = fopen(path, "re");

@@ -66,8 +66,9 @@ static int64_t on_stat(struct tracee *tracee, const struct call *call) {
         bool is_statx = strcmp(call->name, "statx") == 0;
         tracee->finish = show_folders_time;
         tracee->for_finish[0] =
-            (int64_t)(is_statx ? tracee->arguments[4] + offsetof(struct statx, stx_mtime)
-                               : tracee->arguments[call->first.path] + offsetof(struct stat, st_mtim));
+            (int64_t)(is_statx
+                          ? tracee->arguments[4] + offsetof(struct statx, stx_mtime)
+                          : tracee->arguments[call->first.path] + offsetof(struct stat, st_mtim));
         tracee->for_finish[1] =
             place.copy_modified.tv_sec * (int64_t)NS_PER_SECOND + place.copy_modified.tv_nsec;
     }
@@ -159,7 +160,9 @@ static int64_t on_open(struct tracee *tracee, const struct call *call) {
     if (!result && place.exists)
         result = open_existing(tracee, call, &place, flags);
     else if (!result)
-        result = !(flags & O_CREAT) ? -ENOENT : place.ends_in_slash ? -EISDIR : change_prepare_new(&place);
+        result = !(flags & O_CREAT)    ? -ENOENT
+                 : place.ends_in_slash ? -EISDIR
+                                       : change_prepare_new(&place);
     return result ?: lookup_redirect(tracee, call->first, &place);
 }
 
@@ -169,7 +172,8 @@ static int64_t on_truncate(struct tracee *tracee, const struct call *call) {
     if (!result && place.layer == LAYER_KERNEL)
         return -EROFS;
     if (!result && place.layer == LAYER_ORIGINAL)
-        result = S_ISREG(place.status.st_mode) ? copy_to_write(&place, tracee->arguments[1]) : -EINVAL;
+        result =
+            S_ISREG(place.status.st_mode) ? copy_to_write(&place, tracee->arguments[1]) : -EINVAL;
     return read_found(tracee, call, result, &place);
 }
 
@@ -248,7 +252,8 @@ static int64_t on_link(struct tracee *tracee, const struct call *call) {
     result = result ?: to.exists ? -EEXIST : change_prepare_new(&to);
     if (result || from.layer == LAYER_KERNEL || S_ISDIR(from.status.st_mode))
         return result ?: -EPERM;
-    if (from.layer == LAYER_ORIGINAL && from.status.st_size >= LARGE_FILE && to.layer != LAYER_KEPT) {
+    if (from.layer == LAYER_ORIGINAL && from.status.st_size >= LARGE_FILE &&
+        to.layer != LAYER_KEPT) {
         view_show(to.path, from.original);
         return 0;
     }

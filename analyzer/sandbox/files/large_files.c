@@ -18,7 +18,7 @@
 static struct large_file {
     char *original;
     char *copy; // a second name for it, which the job cannot remove; NULL while there is none
-} *files;
+} * files;
 
 static struct large_file *find_file(const char *original) {
     FOR_EACH (file, files)

@@ -63,6 +63,7 @@ int64_t listing_read(struct tracee *tracee, const struct call *call) {
         list->entries = NULL;
         offset = AT_END;
     }
-    int64_t moved = TRACEE_CALL(tracee, SYS_lseek, (uint64_t)descriptor, (uint64_t)offset, SEEK_SET);
+    int64_t moved =
+        TRACEE_CALL(tracee, SYS_lseek, (uint64_t)descriptor, (uint64_t)offset, SEEK_SET);
     return moved < 0 ? moved : size;
 }

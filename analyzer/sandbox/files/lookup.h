@@ -1,4 +1,5 @@
-// Follows a path through the job's view, a name at a time, as the kernel would through the real one.
+// Follows a path through the job's view, a name at a time, as the kernel would through the real
+// one.
 #pragma once
 
 #include "analyzer/sandbox/base/call.h"

@@ -15,7 +15,7 @@ struct node {
     struct child {
         char *key;
         struct node *value;
-    } *children;
+    } * children;
     bool is_overridden; // otherwise the original is in the parent's original
     char *original;     // NULL for none
 };
@@ -71,7 +71,7 @@ static void clear_node(struct node *top) {
     arrfree(nodes);
 }
 
-static struct node *override(const char *path, const char *original) {
+static struct node * override(const char *path, const char *original) {
     struct node *node = find_node(path, true, NULL);
     clear_node(node);
     node->is_overridden = true;

@@ -17,9 +17,7 @@
 // The kernel writes no more in one call.
 #define LONGEST_WRITE 0x7ffff000
 
-static struct {
-    uint64_t key;
-} *incomplete;
+static struct { uint64_t key; } * incomplete;
 
 // With its time of birth, since an inode's number is soon used again.
 static uint64_t identity_of(const char *path) {
@@ -51,10 +49,9 @@ static bool make_hole(const char *path, off_t offset, off_t size) {
     if (file < 0)
         return false;
     off_t end = lseek(file, 0, SEEK_END);
-    bool is_made =
-        (offset >= end ||
-         fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size) == 0) &&
-        (offset + size <= end || ftruncate(file, offset + size) == 0);
+    bool is_made = (offset >= end || fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                               offset, size) == 0) &&
+                   (offset + size <= end || ftruncate(file, offset + size) == 0);
     close(file);
     return is_made;
 }

@@ -19,7 +19,7 @@
 static struct {
     char *key;
     bool value;
-} *facts;
+} * facts;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static __attribute__((format(printf, 2, 3))) bool fact(bool is_new, const char *format, ...) {

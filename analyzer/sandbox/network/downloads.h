@@ -1,5 +1,6 @@
 // Keeps the job's real downloads. The proxy notes what servers sent; when the job has ended, the
-// files that hold just that are moved into the download folders. None replaces a file that is there.
+// files that hold just that are moved into the download folders. None replaces a file that is
+// there.
 #pragma once
 
 #include "analyzer/sandbox/network/http.h"

@@ -8,9 +8,7 @@
 
 #define WORD_DIGITS 8
 
-static struct {
-    ino_t key;
-} *jobs_sockets;
+static struct { ino_t key; } * jobs_sockets;
 
 void owners_add_to_job(ino_t socket) {
     ROW_OF(jobs_sockets, socket);

@@ -36,7 +36,7 @@ struct exchange {
 };
 
 // So that no response is compressed, and no request turns into something else.
-static const char *const NOT_REQUESTED[] = {"Accept-Encoding",        "Upgrade", "Expect",
+static const char *const NOT_REQUESTED[] = {"Accept-Encoding",        "Upgrade",          "Expect",
                                             "X-HTTP-Method-Override", "Proxy-Connection", NULL};
 static const char *const NONE[] = {NULL};
 

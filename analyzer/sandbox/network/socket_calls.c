@@ -140,10 +140,10 @@ static bool ask(struct tracee *tracee, long number, int descriptor, void *answer
     uint64_t at = tracee_lend(tracee, answer, *size);
     uint64_t size_at = tracee_lend(tracee, size, sizeof *size);
     socklen_t room = *size;
-    int64_t result =
-        number == SYS_getsockopt
-            ? TRACEE_CALL(tracee, number, (uint64_t)descriptor, SOL_SOCKET, SO_PEERCRED, at, size_at)
-            : TRACEE_CALL(tracee, number, (uint64_t)descriptor, at, size_at);
+    int64_t result = number == SYS_getsockopt
+                         ? TRACEE_CALL(tracee, number, (uint64_t)descriptor, SOL_SOCKET,
+                                       SO_PEERCRED, at, size_at)
+                         : TRACEE_CALL(tracee, number, (uint64_t)descriptor, at, size_at);
     return result == 0 && tracee_read(tracee, at, answer, room) &&
            tracee_read(tracee, size_at, size, sizeof *size);
 }

@@ -15,7 +15,7 @@
 #define VALID_DAYS 30
 
 static const char *const VARIABLES[] = {
-    "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",      "GIT_SSL_CAINFO",
+    "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",     "GIT_SSL_CAINFO",
     "AWS_CA_BUNDLE", "PIP_CERT",           "NODE_EXTRA_CA_CERTS"};
 // Debian's, Red Hat's, SUSE's and Alpine's.
 static const char *const BUNDLES[] = {"/etc/ssl/certs/ca-certificates.crt",
@@ -88,7 +88,8 @@ static int choose_certificate(SSL *session, void *unused) {
     if (named)
         snprintf(host->text, sizeof host->text, "%s", named);
     X509 *certificate = make_certificate(host->text);
-    bool is_set = SSL_use_certificate(session, certificate) && SSL_use_PrivateKey(session, host_key);
+    bool is_set =
+        SSL_use_certificate(session, certificate) && SSL_use_PrivateKey(session, host_key);
     X509_free(certificate);
     return is_set;
 }

@@ -25,7 +25,7 @@ static struct bound_socket {
     ino_t inode;
     struct address given;
     struct address real;
-} *sockets;
+} * sockets;
 
 static bool has_path(const struct address *address) {
     return address->size > PATH_AT && *address->local.sun_path;
@@ -42,10 +42,10 @@ int unix_socket_bind(const struct tracee *tracee, struct address *address) {
         lstat(place.real, &status) != 0)
         return result ?: -errno;
     struct address real = {.local = {AF_UNIX}};
-    real.size = PATH_AT + 1 +
-                snprintf(real.local.sun_path + 1, sizeof real.local.sun_path - 1,
-                         "vramtrace-%d-%ju-%td", getpid(), (uintmax_t)status.st_ino,
-                         arrlen(sockets));
+    real.size =
+        PATH_AT + 1 +
+        snprintf(real.local.sun_path + 1, sizeof real.local.sun_path - 1, "vramtrace-%d-%ju-%td",
+                 getpid(), (uintmax_t)status.st_ino, arrlen(sockets));
     address->size = PATH_AT + strlen(address->local.sun_path) + 1;
     arrput(sockets, ((struct bound_socket){status.st_dev, status.st_ino, *address, real}));
     *address = real;

@@ -15,11 +15,16 @@
 static const char *const MISSING[] = {"io_uring_setup", "openat2", "getdents", "name_to_handle_at"};
 
 // Each reaches outside the job by some way other than a file or a socket.
-static const char *const FORBIDDEN[] = {
-    "ptrace",    "process_vm_writev", "pidfd_getfd", "mount",   "umount2",     "move_mount",
-    "open_tree", "fsopen",            "fspick",      "chroot",  "pivot_root",  "setns",
-    "bpf",       "open_by_handle_at", "keyctl",      "add_key", "request_key", "mq_open",
-    "mq_unlink", "mount_setattr"};
+static const char *const FORBIDDEN[] = {"ptrace",      "process_vm_writev",
+                                        "pidfd_getfd", "mount",
+                                        "umount2",     "move_mount",
+                                        "open_tree",   "fsopen",
+                                        "fspick",      "chroot",
+                                        "pivot_root",  "setns",
+                                        "bpf",         "open_by_handle_at",
+                                        "keyctl",      "add_key",
+                                        "request_key", "mq_open",
+                                        "mq_unlink",   "mount_setattr"};
 
 // With a key, which outsiders can share.
 static const char *const SYSTEM_V[] = {"shmget", "semget", "msgget"};

@@ -9,9 +9,9 @@
 #include "analyzer/base/exit_status.h"
 #include "analyzer/sandbox/base/notes.h"
 #include "analyzer/sandbox/base/settings.h"
-#include "analyzer/sandbox/process/signal_calls.h"
 #include "analyzer/sandbox/files/large_files.h"
 #include "analyzer/sandbox/process/filter.h"
+#include "analyzer/sandbox/process/signal_calls.h"
 #include "schema/basics.h"
 
 bool monitor_attach(pid_t job) {

@@ -13,7 +13,7 @@ import operator
 import sys
 from collections.abc import Iterator
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, cast
 
 WORD = ctypes.sizeof(ctypes.c_void_p)
 # From Python 3.11 a frame object points to its data, after its header and the frame before it.
@@ -66,7 +66,8 @@ def _slot_of(frame: FrameType, depth: int) -> int | None:
 def iterator_of(frame: FrameType, depth: int) -> Iterator[Any] | None:
     """`depth` counts the function's `for` loops, from 1 for the outermost."""
     slot = _slot_of(frame, depth)
-    return ctypes.py_object.from_address(slot).value if slot else None
+    found: Any = ctypes.py_object.from_address(slot).value if slot else None
+    return cast("Iterator[Any] | None", found)
 
 
 def replace_iterator(frame: FrameType, depth: int, new: Iterator[Any]) -> None:

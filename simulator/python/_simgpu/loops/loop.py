@@ -98,7 +98,7 @@ class Loop:
     def begin_round(self, frame: FrameType) -> None:
         """For a `for` loop, just before it takes its next item."""
         readings, operators = self.rounds.readings, progress.state.operators
-        # A reading is slow, and most loops leave the card alone. But torch.empty() runs no operator.
+        # A reading is slow, and most loops leave the card alone. But empty() runs no operator.
         is_idle = bool(readings) and self.is_idle and self.operators == operators
         readings.append(readings[-1] if is_idle and self.round % IDLE_ROUNDS else reading_now())
         self.is_idle = is_idle = len(readings) > 1 and not self.rounds.allocations(1)
@@ -106,7 +106,9 @@ class Loop:
         self.first = self.first or readings[-1]
         self.counters.note_round(frame)
         if not is_idle and len(readings) > 1:
-            progress.show(f"the loop at {progress.place(self.site)} is in round", self.round, None, frame)
+            progress.show(
+                f"the loop at {progress.place(self.site)} is in round", self.round, None, frame
+            )
             if self.round >= self.not_before:
                 self._consider(frame)
         self.site.rounds_run += 1
@@ -130,7 +132,9 @@ class Loop:
             least = min(len(rounds.readings) - 1 + max(unseen, 0), ROUNDS_BY_CHANCE)
         period = rounds.period(least)
         left = self._rounds_left(frame, period or 1)
-        work_left = None if left is None else left * rounds.allocations(period or 1) // (period or 1)
+        work_left = (
+            None if left is None else left * rounds.allocations(period or 1) // (period or 1)
+        )
         is_over = rounds.readings[-1].fullest > _card_bytes()
         is_long = work_left is None or work_left > WORTH_SKIPPING
         if is_over and (is_long or self.draws) and rounds.each_adds(0, ROUNDS_OF_GROWTH):
@@ -194,7 +198,9 @@ class Loop:
         self._note_level(period)
         forecast = conditions.Forecast(self.histories, period)
         self.unforeseeable |= forecast.branches_by_clock
-        change = forecast.first_change(self.round - 1, self.round + (HORIZON if left is None else left))
+        change = forecast.first_change(
+            self.round - 1, self.round + (HORIZON if left is None else left)
+        )
         count = left
         if change:
             count = change[0] - self.round
@@ -303,7 +309,9 @@ class Loop:
             error = raised
         finally:
             time.sleep, Pass.is_skipping, Pass.is_far = sleep, False, False
-        iterators.replace_iterator(frame, self.site.depth, iterators.Resumed(taken, error, iterator))
+        iterators.replace_iterator(
+            frame, self.site.depth, iterators.Resumed(taken, error, iterator)
+        )
         return max(number - 1, 0)
 
     def _may_need_more(self, item: Any) -> bool:

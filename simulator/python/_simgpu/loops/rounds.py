@@ -58,7 +58,9 @@ class Rounds:
         self.readings: collections.deque[Reading] = collections.deque(maxlen=ROUNDS_KEPT)
 
     def _are_alike(self, back: int, period: int) -> bool:
-        a, b, c, d = (self.readings[-each] for each in (back, back + 1, back + period, back + period + 1))
+        a, b, c, d = (
+            self.readings[-each] for each in (back, back + 1, back + period, back + period + 1)
+        )
         return (
             a.allocations - b.allocations == c.allocations - d.allocations
             and a.updates - b.updates == c.updates - d.updates
@@ -99,13 +101,18 @@ class Rounds:
         """Whether each of the last so many kept more than that share of what it asked for."""
         last = list(self.readings)[-1 - rounds :]
         pairs = zip(last, last[1:])
-        return len(last) > rounds and all(rise(a, b) > share * (b.bytes - a.bytes) for a, b in pairs)
+        return len(last) > rounds and all(
+            rise(a, b) > share * (b.bytes - a.bytes) for a, b in pairs
+        )
 
     def rate(self) -> float:
         """Bytes a round, between the lows of the two halves, so that a sawtooth has none."""
         half = len(self.readings) // 2
         lows = [
-            min(enumerate(self.readings), key=lambda each: (each[0] // half != i, each[1].live_bytes))
+            min(
+                enumerate(self.readings),
+                key=lambda each: (each[0] // half != i, each[1].live_bytes),
+            )
             for i in (0, 1)
         ]
         return max(rise(lows[0][1], lows[1][1]), 0) / max(lows[1][0] - lows[0][0], half)

@@ -255,7 +255,9 @@ def work_after(file: str, line: int) -> list[int]:
     found: list[int] = []
     block = _tree_of(file).body
     while block:
-        around = next((each for each in block if each.lineno <= line <= (each.end_lineno or 0)), None)
+        around = next(
+            (each for each in block if each.lineno <= line <= (each.end_lineno or 0)), None
+        )
         if isinstance(around, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             found = []
         elif around:

@@ -171,7 +171,9 @@ class _Follower:
             return
         for site in line.loops:
             code = frame.f_code
-            if frame.f_lasti in (_round_starts(code) if site.depth else [_first_offsets(code)[number]]):
+            if frame.f_lasti in (
+                _round_starts(code) if site.depth else [_first_offsets(code)[number]]
+            ):
                 self._begin_round(frame, site)
         if active:
             self._observe(frame, line)
@@ -240,7 +242,11 @@ def rest(innermost: FrameType) -> None:
     # A round that had such a pause must not be missed again.
     _Attention.most_calls *= 2 if active else 1
     for frame in _frames(innermost.f_back):
-        if frame.f_trace and sys.version_info < (3, 13) and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        if (
+            frame.f_trace
+            and sys.version_info < (3, 13)
+            and frame.f_code.co_flags & inspect.CO_OPTIMIZED
+        ):
             frame.f_locals.clear()
 
 
