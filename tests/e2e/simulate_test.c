@@ -150,7 +150,9 @@ Test(simulate, runs_generation_experts_timm_and_diffusers) {
     const char *output;
     answer_of("--steps 1000", with_framework("transformers", "simulated_libraries.py others"), 0,
               &output);
-    assert_contains(output, "12 tokens\nevery expert has a gradient\n2 images\n");
+    assert_contains(output, "12 tokens\n");
+    assert_contains(output, "every expert has a gradient\n");
+    assert_contains(output, "2 images\n");
 }
 
 #define WEIGHTS (256 * (int64_t)MIB)

@@ -23,6 +23,7 @@ bool path_join(char path[PATH_MAX], const char *folder, const char *rest) {
     if (folder_size + rest_size > PATH_MAX)
         return false;
     memmove(path + folder_size, rest, rest_size);
+    // NOLINTNEXTLINE(bugprone-not-null-terminated-result): the rest ends it
     memmove(path, folder, folder_size);
     return true;
 }

@@ -41,7 +41,7 @@ int unix_socket_bind(const struct tracee *tracee, struct address *address) {
     if (result || mknod(place.real, S_IFSOCK | ACCESSPERMS, 0) != 0 ||
         lstat(place.real, &status) != 0)
         return result ?: -errno;
-    struct address real = {.local = {AF_UNIX}};
+    struct address real = {.local = {.sun_family = AF_UNIX}};
     real.size =
         PATH_AT + 1 +
         snprintf(real.local.sun_path + 1, sizeof real.local.sun_path - 1, "vramtrace-%d-%ju-%td",

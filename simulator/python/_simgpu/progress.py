@@ -39,7 +39,7 @@ class state:
 
 
 _updates: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
-_shortened: set[Any] = set()
+_shortened: dict[Any, None] = {}
 _data: dict[int, tuple[int, bool]] = {}
 
 
@@ -79,7 +79,7 @@ def show(phase: str, done: int, total: int | None, frame: FrameType | None = Non
 
 
 def note_shortened(site: Any) -> None:
-    _shortened.add(site)
+    _shortened[site] = None
 
 
 def note_generation(run: int, skipped: int) -> None:

@@ -40,11 +40,11 @@ def _header_words() -> int | None:
     """Before a frame's variables, which its stack follows."""
     probe = iter(range(1))
     for _ in probe:
-        frame = sys._getframe()
+        # A variable that held this frame would keep its callers' tensors alive.
+        data, count = _data_of(sys._getframe()), _variable_count(sys._getframe().f_code)
         for at in range(MOST_HEADER_WORDS):
-            if _word(_data_of(frame) + at * WORD) == id(probe):
-                stack = at + _variable_count(frame.f_code)
-                return at if _word(_data_of(frame) + stack * WORD) == id(probe) else None
+            if _word(data + at * WORD) == id(probe):
+                return at if _word(data + (at + count) * WORD) == id(probe) else None
     return None
 
 

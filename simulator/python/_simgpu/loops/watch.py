@@ -258,7 +258,8 @@ def wake(follows_callers: bool = False) -> None:
     if not is_resting and sys.gettrace() is not _on_call:
         return
     progress.state.wake = None
-    frames = _frames(sys._getframe())
+    # With this frame among them they would be a cycle, which keeps their tensors alive.
+    frames = _frames(sys._getframe(1))
     if follows_callers:
         installed = (each for each in frames if "-packages/" in each.f_code.co_filename)
         packages = {_package_of(each) for each in installed} - KNOWN_PACKAGES - {""}
