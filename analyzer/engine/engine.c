@@ -113,6 +113,7 @@ static void follow_failures(struct engine *engine, const struct event *event, ui
                                           .stack = stack,
                                           .own_stack = (uint32_t)event->stack,
                                           .call = (uint32_t)event->name,
+                                          .shape = (uint32_t)event->signature,
                                           .stream = event->stream,
                                           .layer = event->instance,
                                           .device = device,

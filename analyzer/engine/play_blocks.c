@@ -217,6 +217,7 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
     block->made_tick = engine->now.tick;
     block->last_use_tick = 0;
     block->site = find_site(engine, event, shown_stack);
+    block->shape = (uint32_t)event->signature;
     block->device = (uint8_t)event->device;
     block->account = account;
     block->origin = origin;

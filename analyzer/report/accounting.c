@@ -18,6 +18,10 @@ static const enum ledger_part PART_OF_ROLE[ROLE_LIMIT] = {
     [ROLE_TEMPORARY] = PART_TEMPORARIES,
 };
 
+enum ledger_part part_of_role(enum role role) {
+    return PART_OF_ROLE[role];
+}
+
 struct tally {
     uint64_t key;
     struct layer_total total;

@@ -23,6 +23,7 @@ void report_deinit(struct report *report) {
     arrfree(report->changes);
     arrfree(report->devices);
     arrfree(report->holders);
+    arrfree(report->tensors);
     arrfree(report->processes);
     arrfree(report->pools);
     arrfree(report->ranks);

@@ -126,6 +126,28 @@ struct finding {
     const char *ranks_text;
 };
 
+#define MAX_SHAPE_DIMENSIONS 12
+#define MAX_TENSOR_GROUPS 100
+
+struct shape {
+    char dtype[24]; // empty if neither it nor the sizes are known
+    size_t dimensions;
+    int64_t sizes[MAX_SHAPE_DIMENSIONS];
+};
+
+// Live tensors of one shape, type, role and line; or blocks of one size, where no shape is known.
+struct tensor_group {
+    int64_t bytes;
+    int64_t count;
+    struct shape shape;
+    enum ledger_part part; // PART_LIMIT if the job's tensors have no known roles
+    int64_t since_step;    // of the oldest
+    bool is_from_earlier_step;
+    struct place place;
+    struct place library; // the line of a Python library, below the user's own
+    const char *holder;   // of most of them, or NULL
+};
+
 struct oom {
     uint32_t device;
     uint64_t requested; // 0 if the input does not say
@@ -144,7 +166,8 @@ struct oom {
     const char *call;  // the driver's that failed, if it was no allocation
     bool is_explained; // by something that the job does, whatever the state of the cache
     bool is_from_growth;
-    bool is_on_host; // and the figures are then the host's
+    bool is_on_host;    // and the figures are then the host's
+    struct shape shape; // of the request
 };
 
 // Of the fullest device. Figures that are not known are UNKNOWN.
@@ -258,6 +281,8 @@ struct report {
     struct need need;
     struct change_advice *changes; // best first
     struct held_by *holders;       // largest first; only of a job that was inspected
+    struct tensor_group *tensors;  // at the failure, or else the peak; largest first
+    int64_t unlisted_tensor_bytes;
     struct rate growth;
     double steps_until_full;
     double seconds_until_full;

@@ -278,6 +278,7 @@ static void start_from(struct report *merged, struct report *worst) {
     start.texts = merged->texts;
     worst->ledgers = NULL;
     worst->changes = NULL;
+    worst->tensors = NULL;
     worst->devices = NULL;
     worst->pools = NULL;
     worst->oom.pins = NULL;

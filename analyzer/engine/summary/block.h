@@ -51,6 +51,7 @@ struct block {
     uint64_t died_tick;     // after all others, for one that is alive at the end
     uint64_t last_use_tick; // 0 if it was seen in no launch or copy
     uint32_t site;
+    uint32_t shape;        // a row of `strings`
     uint32_t communicator; // NCCL's last, as it was made; from 1
     // These four are from the last scan that met it, and 0 if none did.
     uint32_t holder;  // 1 + its place among the summary's

@@ -145,9 +145,10 @@ static void follow_phase(struct stack_info *info, const struct frame *frame) {
     info->in_checkpoint |= ends_with(file, "torch/utils/checkpoint.py");
     info->in_loss |= ends_with(file, "torch/nn/functional.py") &&
                      ANY_OF(is_equal, frame->function, "cross_entropy", "log_softmax", "kl_div");
-    info->in_loader |= ANY_OF(ends_with, file, "torch/serialization.py", "safetensors/torch.py") ||
-                       (is_installed(file) && ANY_OF(is_equal, frame->function, "from_pretrained",
-                                                     "from_config", "load_state_dict"));
+    info->in_loader |=
+        ANY_OF(ends_with, file, "torch/serialization.py", "safetensors/torch.py") ||
+        (is_installed(file) && ANY_OF(is_equal, frame->function, "from_pretrained", "from_config",
+                                      "load_state_dict", "load_weights", "load_model"));
     info->makes_buckets = ends_with(file, "torch/nn/parallel/distributed.py") &&
                           ANY_OF(is_equal, frame->function, "_ddp_init_helper", "_pre_forward");
     info->gathers_shards = contains(file, "torch/distributed/fsdp/");

@@ -146,7 +146,8 @@ struct failure {
     uint64_t bytes;
     uint32_t stack; // to show
     uint32_t own_stack;
-    uint32_t call; // the driver's, as a row of `strings`, if it was no allocation
+    uint32_t call;  // the driver's, as a row of `strings`, if it was no allocation
+    uint32_t shape; // a row of `strings`
     uint64_t stream;
     uint64_t layer;
     uint32_t device;

@@ -17,7 +17,8 @@ CREATE VIEW sites AS
 
 -- Blocks that the program asked for, without the segments that a pool takes for them.
 CREATE VIEW allocations AS
-    SELECT id, time_ns, device, address, bytes, origin, stream, stack, file, line, function
+    SELECT id, time_ns, device, address, bytes, origin, stream, stack, file, line, function,
+           signature AS shape
     FROM events LEFT JOIN sites USING (stack)
     WHERE kind = 'alloc' AND NOT segment;
 

@@ -159,6 +159,27 @@ static yajl_val process(const struct process_summary *value) {
                   {"bytes_per_second", rounded_value(value->bytes_per_second)});
 }
 
+static yajl_val sizes(const struct shape *shape) {
+    if (!*shape->dtype)
+        return json_null();
+    yajl_val array = json_array();
+    for (size_t i = 0; i < shape->dimensions; i++)
+        json_append(array, json_integer(shape->sizes[i]));
+    return array;
+}
+
+static yajl_val tensor_group(const struct tensor_group *group) {
+    return OBJECT(
+        {"bytes", number_value(group->bytes)}, {"count", number_value(group->count)},
+        {"shape", sizes(&group->shape)}, {"dtype", text_value(group->shape.dtype)},
+        {"role", text_value(group->part < PART_LIMIT ? PART_NAMES[group->part].key : NULL)},
+        {"since_step", number_value(group->since_step)},
+        {"from_earlier_step", json_boolean(group->is_from_earlier_step)},
+        {"site", place_value(&group->place)},
+        {"library_site", group->library.line ? place_value(&group->library) : json_null()},
+        {"holder", text_value(group->holder)});
+}
+
 static yajl_val oom(const struct oom *value) {
     return with_whereabouts(
         OBJECT(
@@ -166,6 +187,7 @@ static yajl_val oom(const struct oom *value) {
             {"call", text_value(value->call)},
             {"requested",
              number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
+            {"shape", sizes(&value->shape)}, {"dtype", text_value(value->shape.dtype)},
             {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
             {"allocated", number_value(value->allocated)}, {"cached", number_value(value->cached)},
             {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
@@ -245,6 +267,8 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
         {"step_source", text_value(report->step_source)}, {"events", events}, {"memory", memory},
         {"compiles", compiles(report)}, {"growth", growth},
         {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"need", need(&report->need)},
+        {"tensors", ARRAY_OF(each, report->tensors, tensor_group(each))},
+        {"unlisted_tensor_bytes", number_value(report->unlisted_tensor_bytes)},
         {"changes", ARRAY_OF(each, report->changes, change(each))}, {"findings", findings(report)},
         {"devices", devices(report)}, {"pools", ARRAY_OF(each, report->pools, pool(each))},
         {"processes", ARRAY_OF(each, report->processes, process(each))},

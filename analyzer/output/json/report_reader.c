@@ -1,6 +1,7 @@
 #include "analyzer/output/json/report_reader.h"
 
 #include "analyzer/base/containers.h"
+#include "schema/tables.h"
 
 #define EACH_MEMBER(item, object, key) \
     for (size_t item##_at = 0; find_item(object, key, item##_at, &item); item##_at++)
@@ -176,6 +177,36 @@ static struct finding finding(struct node value) {
     return found;
 }
 
+static struct shape shape(struct node value) {
+    struct shape read = {0};
+    snprintf(read.dtype, sizeof read.dtype, "%s", text(value, "dtype"));
+    struct node size;
+    EACH_MEMBER (size, value, "shape")
+        if (read.dimensions < MAX_SHAPE_DIMENSIONS && YAJL_IS_INTEGER(size.json))
+            read.sizes[read.dimensions++] = YAJL_GET_INTEGER(size.json);
+    return read;
+}
+
+// So that a sum of them cannot overflow.
+static int64_t amount(struct node object, const char *key) {
+    return MIN(MAX(number(object, key), 0), (int64_t)TRACE_MAX_BYTES);
+}
+
+static struct tensor_group tensor_group(struct node value) {
+    enum ledger_part part = 0;
+    while (part < PART_LIMIT && strcmp(text(value, "role"), PART_NAMES[part].key) != 0)
+        part++;
+    return (struct tensor_group){amount(value, "bytes"),
+                                 amount(value, "count"),
+                                 shape(value),
+                                 part,
+                                 number(value, "since_step"),
+                                 flag(value, "from_earlier_step"),
+                                 place(get(value, "site")),
+                                 place(get(value, "library_site")),
+                                 optional_text(get(value, "holder"))};
+}
+
 static struct oom oom(struct node value) {
     return (struct oom){(uint32_t)number(value, "device"),
                         (uint64_t)MAX(number(value, "requested"), 0),
@@ -191,7 +222,8 @@ static struct oom oom(struct node value) {
                         optional_text(get(value, "explanation")),
                         whereabouts(value),
                         optional_text(get(value, "call")),
-                        .is_on_host = is_on_host(value)};
+                        .is_on_host = is_on_host(value),
+                        .shape = shape(value)};
 }
 
 static struct ledger ledger(struct node value) {
@@ -267,6 +299,10 @@ static void read_report(struct node value, struct report *report) {
     EACH_MEMBER (item, value, "findings")
         arrput(report->findings, finding(item));
     report->need = need(get(value, "need"));
+    EACH_MEMBER (item, value, "tensors")
+        if (arrlen(report->tensors) < MAX_TENSOR_GROUPS)
+            arrput(report->tensors, tensor_group(item));
+    report->unlisted_tensor_bytes = amount(value, "unlisted_tensor_bytes");
     EACH_MEMBER (item, value, "changes")
         arrput(report->changes,
                ((struct change_advice){text(item, "change"), text(item, "text"),

@@ -4,6 +4,7 @@
 #include "analyzer/output/text/findings_text.h"
 #include "analyzer/output/text/ledger_text.h"
 #include "analyzer/output/text/ranks_text.h"
+#include "analyzer/output/text/tensors_text.h"
 
 static void print_oom(struct page *page, const struct report *report) {
     const struct oom *oom = &report->oom;
@@ -11,6 +12,7 @@ static void print_oom(struct page *page, const struct report *report) {
         page_row(page, "failed at", page_place(page, oom->place), false);
     if (oom->where.library.line)
         page_row(page, "", FORMAT("  in %s", page_place(page, oom->where.library)), false);
+    page_row(page, "asked for", page_shape(page, &oom->shape), false);
     page_row(page, "during", whereabouts_text(oom->where, &page->texts), true);
     page_row(page, "because", oom->explanation, true);
     page_row(page, "needs", report->need.text, true);
@@ -75,7 +77,11 @@ static void print_answer(struct page *page, const struct report *report) {
     page_title(page, "", report->headline);
     if (report->has_oom)
         print_oom(page, report);
+    if (report->has_oom)
+        print_tensors(page, report);
     print_findings(page, report);
+    if (!report->has_oom)
+        print_tensors(page, report);
     // For a job that has room to spare they are only in the JSON.
     if (arrlen(report->changes) >= 2 && report->findings &&
         (report->has_oom || report->verdict != VERDICT_GROWING))

@@ -83,7 +83,7 @@ static void add_to_list(const char *path) {
     if (list < 0)
         return;
     if (write(list, path, strlen(path) + 1) < 0)
-        warn("cannot tell `analyzer run` about %s: %s", path, strerror(errno));
+        warn("cannot tell `vramtrace run` about %s: %s", path, strerror(errno));
     close(list);
 }
 

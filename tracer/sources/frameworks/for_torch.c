@@ -13,6 +13,7 @@
 #include "tracer/sources/common/failure.h"
 #include "tracer/sources/common/pools.h"
 #include "tracer/sources/frameworks/torch_pinned.h"
+#include "tracer/sources/frameworks/torch_shapes.h"
 #include "tracer/stacks/stack.h"
 
 #define USAGE_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -66,6 +67,7 @@ static void describe_request(struct event *event, uint8_t device, uint64_t bytes
     event->bytes = bytes;
     event->spare_bytes = asked && asked <= bytes ? bytes - asked : 0;
     event->stream = current_stream ? (uint64_t)current_stream((int8_t)device).id : 0;
+    event->signature = torch_shape_of_request();
     event->stack = stack_capture_in_layer(&event->instance);
 }
 
@@ -131,5 +133,7 @@ static void attach(const struct module *module, void *handle) {
     module_intercept(module, handle, FAILURE_SYMBOL, on_failure, (void **)&report_failure);
 }
 
-const struct hook HOOKS_OF_torch[] = {
-    {"libc10_cuda*", NULL, attach}, {"libtorch_cuda.so", NULL, torch_pinned_attach}, {0}};
+const struct hook HOOKS_OF_torch[] = {{"libc10_cuda*", NULL, attach},
+                                      {"libtorch_cuda.so", NULL, torch_pinned_attach},
+                                      {"libtorch_cuda.so", NULL, torch_shapes_attach},
+                                      {0}};

@@ -12,6 +12,7 @@ import {
   drawLedger,
   drawLines,
   drawRanks,
+  drawTensors,
 } from "./tables.js";
 import { byId, element } from "./words.js";
 
@@ -79,6 +80,7 @@ buildPools();
 buildProcesses();
 buildNotes();
 show(drawFindings, ["finding", "query"]);
+show(drawTensors, ["query"]);
 show(drawRanks, ["query"]);
 show(drawLedger, ["track"]);
 if (timeline) setUpTimeline();
