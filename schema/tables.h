@@ -55,7 +55,10 @@
 #define RUN_MESSAGE_TENSOR "message_tensor" // the type and shape of the request, or of the buffer
 #define RUN_MESSAGE_BUFFER "message_buffer" // a compiled program's largest
 #define RUN_MESSAGE_LIMIT "message_limit"
-#define RUN_MESSAGE_TOKENS "message_tokens" // that a KV cache could hold
+#define RUN_MESSAGE_TOKENS "message_tokens"   // that a KV cache could hold
+#define RUN_MESSAGE_PROGRAM "message_program" // the server or library that ran the job
+#define RUN_MESSAGE_WEIGHTS "message_weights"
+#define RUN_MESSAGE_SHARE "message_share" // the least that SGLang asks for, in thousandths
 #define RUN_MESSAGE_FAILURES "message_failures"
 #define RUN_MESSAGE_PEAK_ALLOCATED "message_peak_allocated"
 #define RUN_MESSAGE_PEAK_RESERVED "message_peak_reserved"
@@ -71,6 +74,15 @@
 #define MESSAGE_ENGINE_START "engine-start"
 #define MESSAGE_LIBRARY "library"
 #define MESSAGE_CUDA "cuda"
+#define MESSAGE_NCCL "nccl"
+#define MESSAGE_GGML "ggml"
+#define MESSAGE_STATIC_MEMORY "static-memory" // SGLang's weights and cache
+
+#define PROGRAM_VLLM "vLLM"
+#define PROGRAM_SGLANG "SGLang"
+#define PROGRAM_DEEPSPEED "DeepSpeed"
+#define PROGRAM_GGML "llama.cpp"
+#define PROGRAM_RAY "Ray"
 
 #define STOPPED_BY_EXEC "exec"
 #define STOPPED_BY_BUDGET "budget"

@@ -51,9 +51,8 @@ static bool check_header(const char *path, const uint8_t *header, size_t header_
                     path);
     uint32_t version = word_at(header, USER_VERSION_OFFSET);
     if (version > TRACE_FORMAT_VERSION)
-        return fail(error,
-                    "%s has trace format %u, newer than this analyzer's %d. Update vramtrace", path,
-                    version, TRACE_FORMAT_VERSION);
+        return fail(error, "%s has trace format %u, newer than this release's %d. Update vramtrace",
+                    path, version, TRACE_FORMAT_VERSION);
     return true;
 }
 

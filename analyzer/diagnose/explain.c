@@ -11,6 +11,7 @@
 #include "analyzer/diagnose/messages.h"
 #include "analyzer/diagnose/processes.h"
 #include "analyzer/diagnose/run_facts.h"
+#include "analyzer/diagnose/tensors.h"
 #include "analyzer/diagnose/verdict.h"
 
 void explain(const struct summary *run, struct report *report) {
@@ -28,6 +29,8 @@ void explain(const struct summary *run, struct report *report) {
     if (trace_is_from(run->trace, SOURCE_SMI)) {
         card_use_explain(run, report);
     } else {
+        if (!trace_lacks(run->trace, LACK_ALLOCATED) && !trace_is_from(run->trace, SOURCE_MESSAGE))
+            tensors_add(run, report);
         diagnose(&evidence, report);
         changes_add(&evidence, report);
         conclude(&evidence, report);
@@ -37,8 +40,8 @@ void explain(const struct summary *run, struct report *report) {
     ending_explain(run, report);
     imported_add_largest(run, report);
     imported_trim(run, report);
-    message_explain(run, report);
     processes_explain(run, report);
+    message_explain(run, report);
     forecast_deinit(&evidence.forecast);
     evidence_forget_growth(&evidence);
 }

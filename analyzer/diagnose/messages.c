@@ -2,10 +2,8 @@
 
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
+#include "analyzer/diagnose/shortfall.h"
 #include "analyzer/report/places.h"
-
-// A pool with less than this share of its limit left is full.
-#define SPARE_SHARE 0.01
 
 #define TEXT(...) text_format(&report->texts, __VA_ARGS__)
 #define BYTES(value) as_bytes((double)(value)).text
@@ -139,9 +137,122 @@ static void explain_library(const struct summary *run, struct finding *finding,
         "pool's cache is of no use to them.";
     finding->summary = "This job's pool, or another process, had filled the card";
     finding->evidence = "the message has no figures";
-    finding->fix = "record the job with analyzer run, or look in nvidia-smi, to see which. If the "
+    finding->fix = "record the job with vramtrace run, or look in nvidia-smi, to see which. If the "
                    "card is not full, run with CUDA_LAUNCH_BLOCKING=1: an index out of range in an "
                    "earlier kernel can give this error too";
+}
+
+static void explain_torch(const struct summary *run, struct finding *finding,
+                          struct report *report) {
+    if (strcmp(finding->kind, "peak") == 0)
+        shortfall_explain(figure_of(run, RUN_MESSAGE_LIMIT), finding, report);
+}
+
+static void explain_cuda(const struct summary *run, struct finding *finding,
+                         struct report *report) {
+    (void)run;
+    if (report->oom.requested)
+        return;
+    finding->summary = "The card is full, through this job or another";
+    finding->evidence = "the message has no figures";
+    finding->fix = TEXT("see in nvidia-smi whether another process is on the card. If none is: %s",
+                        finding->fix);
+}
+
+static void explain_nccl(const struct summary *run, struct finding *finding,
+                         struct report *report) {
+    (void)run;
+    struct oom *oom = &report->oom;
+    report->headline = TEXT("Out of memory: the card was full when NCCL wanted %s.",
+                            oom->requested ? TEXT("%s", BYTES(oom->requested)) : "some");
+    oom->explanation = "NCCL takes its buffers from the driver, outside PyTorch's pool, so the "
+                       "pool's cache is of no use to it.";
+    finding->summary = "This job's pool, or another process, had filled the card";
+    finding->evidence = "the log does not say what was on the card";
+    finding->fix =
+        "call torch.cuda.empty_cache() before the first collective of each group, or run "
+        "that collective before the model is loaded. See in nvidia-smi that no other "
+        "process is on the card";
+}
+
+static void explain_ggml(const struct summary *run, struct finding *finding,
+                         struct report *report) {
+    struct oom *oom = &report->oom;
+    const char *use = text_of(run, RUN_MESSAGE_NAME);
+    report->headline = TEXT("Out of memory: llama.cpp asked GPU %u for %s%s%s.", oom->device,
+                            oom->requested ? TEXT("%s", BYTES(oom->requested)) : "memory",
+                            *use ? " for " : "", use);
+    oom->where.operation = NULL;
+    finding->summary = "The card did not have that much free";
+    finding->evidence = "the message does not say what else was on the card";
+}
+
+static void explain_static_memory(const struct summary *run, struct finding *finding,
+                                  struct report *report) {
+    double weights = figure_of(run, RUN_MESSAGE_WEIGHTS);
+    double left = figure_of(run, RUN_MESSAGE_LIMIT);
+    report->headline = "Out of memory: SGLang has no room left for its KV cache.";
+    report->oom.explanation = "the cache gets what is left of --mem-fraction-static's share of the "
+                              "card, after the weights.";
+    finding->summary = "The weights leave no room for the KV cache";
+    finding->evidence = weights > 0 && left >= 0
+                            ? TEXT("the weights took %s, and left %s", BYTES(weights), BYTES(left))
+                            : "SGLang refused to start";
+    finding->confidence = "high";
+    finding->fix = "spread the weights over more cards with --tp-size, or quantize them with "
+                   "--quantization fp8. Raising --mem-fraction-static helps only if several GiB of "
+                   "the card are still free";
+    double share = figure_of(run, RUN_MESSAGE_SHARE) / 1000;
+    if (share > 0 && share < 1)
+        finding->fix =
+            TEXT("raise --mem-fraction-static above %.3f, if that leaves a few GiB of the "
+                 "card for activations. Otherwise raise --tp-size, or give --quantization fp8",
+                 share);
+}
+
+// Where the job's own use is to blame, the fix is in the settings of the program that ran it.
+static void name_program(const struct summary *run, struct finding *finding,
+                         struct report *report) {
+    static const struct {
+        const char *name;
+        const char *summary;
+        const char *fix;
+    } PROGRAMS[] = {
+        {PROGRAM_VLLM, "vLLM needed more than it had left outside its KV cache",
+         "if it had started, lower --gpu-memory-utilization, --max-num-batched-tokens or "
+         "--max-num-seqs, or give --enforce-eager. If it was loading the weights, quantize them, "
+         "or "
+         "raise --tensor-parallel-size"},
+        {PROGRAM_SGLANG, "SGLang needed more than it had left outside its KV cache",
+         "if it had started, lower --mem-fraction-static, --chunked-prefill-size or "
+         "--max-running-requests. If it was loading the weights, quantize them, or raise "
+         "--tp-size"},
+        {PROGRAM_DEEPSPEED, NULL,
+         "lower train_micro_batch_size_per_gpu; or in zero_optimization, raise stage, or set "
+         "offload_optimizer. If it ran for many steps first, record it to see what grows"},
+        {PROGRAM_GGML, NULL,
+         "put fewer layers on the card (--n-gpu-layers, or num_gpu in ollama), shorten the context "
+         "(--ctx-size, or num_ctx), take a smaller quantization, or give this card a smaller share "
+         "with --tensor-split"},
+        {PROGRAM_RAY, NULL, NULL}};
+    const char *kind = text_of(run, RUN_MESSAGE);
+    bool is_plain = strcmp(kind, MESSAGE_TORCH) == 0 || strcmp(kind, MESSAGE_CUDA) == 0;
+    for (size_t i = 0; i < COUNT_OF(PROGRAMS); i++) {
+        if (strcmp(text_of(run, RUN_MESSAGE_PROGRAM), PROGRAMS[i].name) != 0 ||
+            (!is_plain && strcmp(kind, MESSAGE_GGML) != 0))
+            continue;
+        if (is_plain)
+            report->headline = TEXT("%s It ran under %s.", report->headline, PROGRAMS[i].name);
+        if (strcmp(finding->kind, "fragmentation") == 0 && PROGRAMS[i].fix)
+            finding->fix = TEXT("set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. Or, %s",
+                                PROGRAMS[i].fix);
+        if (strcmp(finding->kind, "peak") != 0 || figure_of(run, RUN_MESSAGE_LIMIT) > 0)
+            continue;
+        finding->summary = run->stacks[run->failures.last.stack].in_loader
+                               ? "The card filled up while the weights were being loaded"
+                               : PROGRAMS[i].summary ?: finding->summary;
+        finding->fix = PROGRAMS[i].fix ?: finding->fix;
+    }
 }
 
 static void explain_summary(const struct summary *run, struct report *report) {
@@ -174,9 +285,17 @@ void message_explain(const struct summary *run, struct report *report) {
     static const struct {
         const char *kind;
         void (*explain)(const struct summary *run, struct finding *finding, struct report *report);
-    } KINDS[] = {{MESSAGE_XLA, explain_xla},         {MESSAGE_PADDLE, explain_paddle},
-                 {MESSAGE_ONNX, explain_onnx},       {MESSAGE_KV_CACHE, explain_kv_cache},
-                 {MESSAGE_LIBRARY, explain_library}, {MESSAGE_ENGINE_START, explain_engine_start}};
+    } KINDS[] = {{MESSAGE_XLA, explain_xla},
+                 {MESSAGE_PADDLE, explain_paddle},
+                 {MESSAGE_ONNX, explain_onnx},
+                 {MESSAGE_KV_CACHE, explain_kv_cache},
+                 {MESSAGE_LIBRARY, explain_library},
+                 {MESSAGE_ENGINE_START, explain_engine_start},
+                 {MESSAGE_TORCH, explain_torch},
+                 {MESSAGE_CUDA, explain_cuda},
+                 {MESSAGE_NCCL, explain_nccl},
+                 {MESSAGE_GGML, explain_ggml},
+                 {MESSAGE_STATIC_MEMORY, explain_static_memory}};
     const char *kind = text_of(run, RUN_MESSAGE);
     if (strcmp(kind, MESSAGE_SUMMARY) == 0)
         explain_summary(run, report);
@@ -192,5 +311,6 @@ void message_explain(const struct summary *run, struct report *report) {
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
         if (strcmp(kind, KINDS[i].kind) == 0)
             KINDS[i].explain(run, finding, report);
+    name_program(run, finding, report);
     report->oom.cause = report->findings->kind;
 }

@@ -103,6 +103,6 @@ struct judgement use_judge(const struct use_sample *samples, int64_t capacity, b
         return result;
     result.verdict = VERDICT_STABLE;
     result.text = text_format(texts, "is stable, with a peak of %s.",
-                              as_bytes((double)use_highest(job, count).bytes).text);
+                              as_bytes((double)use_highest(samples, arrlenu(samples)).bytes).text);
     return result;
 }

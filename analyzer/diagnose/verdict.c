@@ -161,7 +161,8 @@ static const char *doubt(const struct evidence *evidence, struct report *report)
     const struct summary *run = evidence->run;
     const struct growth *growth = &evidence->growth;
     if (trace_run_value(run->trace, RUN_LOG))
-        return "A log has no memory in it. To see what the job keeps, record it with analyzer run.";
+        return "A log has no memory in it. To see what the job keeps, record it with vramtrace "
+               "run.";
     if (trace_run_value(run->trace, RUN_SOURCE) && imported_doubt(run, report))
         return imported_doubt(run, report);
     if (report->memory.peak_reserved <= 0)

@@ -9,11 +9,8 @@
 #define GUILTY_GROWTH_SHARE 0.02
 #define FRAGMENTED_SHARE 0.05
 #define CROWDED_SHARE 0.1
-#define OVERHEAD_SHARE 0.25
 // A job cannot do without a context, so only this much of its overhead is taken to be avoidable.
 #define AVOIDABLE_OVERHEAD 0.5
-// With no figure per process, a context and its libraries are taken to need at most this.
-#define LARGEST_CONTEXT_BYTES (1.0 * GIB)
 // A pool may ask the driver for this much more than it was asked for.
 #define MOST_ROUNDING_BYTES (20 * MIB)
 

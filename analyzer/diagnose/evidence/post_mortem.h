@@ -32,3 +32,8 @@ struct blame post_mortem_blame(const struct summary *run, const struct report *r
 
 // By the findings so far.
 double grown_bytes(const struct report *report, uint32_t device);
+
+// A context and its libraries are taken to need at most this.
+#define LARGEST_CONTEXT_BYTES (1.0 * GIB)
+// From this share of the card on, what is outside the pool is out of the ordinary.
+#define OVERHEAD_SHARE 0.25

@@ -20,4 +20,4 @@ extern const struct importer SMI_IMPORTER;
 
 bool nsight_refuse_report(const char *path, struct error *error);
 
-#define RECORD_IT "analyzer run -- python train.py"
+#define RECORD_IT "vramtrace run -- python train.py"

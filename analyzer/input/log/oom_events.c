@@ -1,5 +1,6 @@
 #include "analyzer/input/log/oom_events.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -72,6 +73,11 @@ static struct oom_figures gather_figures(struct builder *builder, const struct o
     trace_writer_set_run(builder->writer, RUN_MESSAGE, figures.kind);
     trace_writer_set_run(builder->writer, RUN_MESSAGE_NAME, figures.operation);
     trace_writer_set_run(builder->writer, RUN_MESSAGE_TENSOR, figures.tensor);
+    FOR_EACH (line, reader->traceback.lines)
+        figures.program = oom_program_in(line->file) ?: figures.program;
+    trace_writer_set_run(builder->writer, RUN_MESSAGE_PROGRAM, figures.program ?: "");
+    builder_figure(builder, RUN_MESSAGE_SHARE, figures.thousandths);
+    builder_figure(builder, RUN_MESSAGE_WEIGHTS, figures.weights);
     builder_figure(builder, RUN_MESSAGE_LIMIT, figures.allowed);
     builder_figure(builder, RUN_MESSAGE_TOKENS, figures.tokens);
     return figures;
@@ -94,6 +100,29 @@ void oom_events_account(const struct oom_reader *reader, struct trace_writer *ou
 static bool adds_up(const struct oom_figures *figures) {
     double taken = fmax(figures->allocated, figures->reserved) + fmax(figures->free, 0);
     return !(taken > (1 + ROUNDING_SHARE) * figures->capacity);
+}
+
+// The script at the top of the traceback, if its name can be pasted into a shell as it is.
+static const char *script_of(const struct traceback *traceback) {
+    const struct traceback_line *top = traceback->lines;
+    if (!top || strcmp(top->function, "<module>") != 0 || !ends_with(top->file, ".py") ||
+        *top->file == '-' || strstr(top->file, "-packages/"))
+        return "train.py";
+    for (const char *at = top->file; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("/._-", *at))
+            return "train.py";
+    return top->file;
+}
+
+static bool is_from_server(const struct oom_figures *figures) {
+    static const char *const SERVERS[] = {PROGRAM_VLLM,         PROGRAM_SGLANG,
+                                          PROGRAM_GGML,         MESSAGE_KV_CACHE,
+                                          MESSAGE_ENGINE_START, MESSAGE_STATIC_MEMORY};
+    for (size_t i = 0; i < COUNT_OF(SERVERS); i++)
+        if (strcmp(figures->kind, SERVERS[i]) == 0 ||
+            strcmp(figures->program ?: "", SERVERS[i]) == 0)
+            return true;
+    return false;
 }
 
 static void explain_limits(struct builder *builder, const struct oom_reader *reader,
@@ -121,9 +150,11 @@ static void explain_limits(struct builder *builder, const struct oom_reader *rea
     if (reader->count > 1)
         builder_notice(builder, "Of %s out-of-memory messages, this is the last that has figures",
                        as_count(reader->count).text);
-    if (!IS_KIND(MESSAGE_KV_CACHE) && !IS_KIND(MESSAGE_ENGINE_START))
-        builder_notice(builder, "A message shows one moment, in rounded figures. It cannot tell a "
-                                "leak from a step that needs too much. For that: " RECORD_IT);
+    if (!is_from_server(figures))
+        builder_notice(builder,
+                       "A message shows one moment, in rounded figures. It cannot tell a leak from "
+                       "a step that needs too much. For that: vramtrace run -- python %s",
+                       script_of(&reader->traceback));
 }
 
 void oom_events_write(const struct oom_reader *reader, struct trace_writer *out, uint64_t time_ns) {

@@ -82,8 +82,11 @@ static bool begin_message(struct oom_reader *reader, const char *line, size_t si
 }
 
 static void note_unknown(struct oom_reader *reader, const char *line) {
-    if (!reader->wording && strcasestr(line, "out of memory") && !strstr(line, "_bfc") &&
-        !reader->unknown_lines++)
+    bool tells = strcasestr(line, "out of memory") || strcasestr(line, "not enough memory") ||
+                 strcasestr(line, "insufficient memory") || strstr(line, "ErrorOutOfMemory") ||
+                 strstr(line, "to allocate CPU buffer") ||
+                 strstr(line, "requires more system memory");
+    if (!reader->wording && tells && !strstr(line, "_bfc") && !reader->unknown_lines++)
         snprintf(reader->first_unknown, sizeof reader->first_unknown, "%s", line);
 }
 

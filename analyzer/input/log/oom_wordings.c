@@ -155,12 +155,43 @@ static void decode_engine_start(struct passage passage, struct oom_figures *figu
     figures->requested = message_size_after(share, ",");
 }
 
+// "[2] … Cuda failure 'out of memory'", and then "Failed to CUDA calloc 10485760 bytes".
+static void decode_nccl(struct passage passage, struct oom_figures *figures) {
+    figures->device = message_size_at(IN_LEAD("["));
+    figures->requested = either(AFTER("CUDA calloc async"), AFTER("CUDA calloc"));
+}
+
+// "allocating 27411.50 MiB on device 1: cudaMalloc failed". The next lines say what it was for.
+static void decode_ggml(struct passage passage, struct oom_figures *figures) {
+    static const char *const USES[][2] = {{"kv cache", "its KV cache"},
+                                          {"compute", "its compute buffers"},
+                                          {"gallocr", "its compute buffers"},
+                                          {"loading model", "weights"}};
+    if (!IN_LEAD("alloc_buffer: allocating")) {
+        figures->kind = MESSAGE_CUDA;
+        return;
+    }
+    figures->requested = message_size_at(IN_LEAD("alloc_buffer: allocating"));
+    figures->device = message_size_at(IN_LEAD("on device"));
+    for (size_t i = 0; i < COUNT_OF(USES) && !*figures->operation; i++)
+        if (message_find(passage.text, USES[i][0]))
+            copy_until(figures->operation, USES[i][1], "");
+}
+
+static void decode_static_memory(struct passage passage, struct oom_figures *figures) {
+    const char *share = message_past(passage.text, "Raise --mem-fraction-static above");
+    figures->thousandths = share ? round(1000 * strtod(share, NULL)) : NAN;
+    figures->weights = message_size_at(IN_LEAD("mem usage="));
+    figures->allowed = message_size_at(IN_LEAD("avail mem="));
+}
+
 static const struct oom_wording {
     const char *words;
     const char *kind;
     void (*decode)(struct passage passage, struct oom_figures *figures);
 } WORDINGS[] = {
     {"CUDA out of memory", MESSAGE_TORCH, decode_torch},
+    {"HIP out of memory", MESSAGE_TORCH, decode_torch},
     {"would exceed allowed memory", MESSAGE_TORCH, decode_torch},
     {"Out of memory error on GPU", MESSAGE_PADDLE, decode_paddle},
     {"Out of memory allocating", MESSAGE_CUPY, decode_cupy},
@@ -181,13 +212,20 @@ static const struct oom_wording {
     {"CUDA error: out of memory", MESSAGE_CUDA, decode_torch},
     {"cuda runtime error (2) : out of memory", MESSAGE_CUDA, decode_torch},
     {"CUDA failure 2: out of memory", MESSAGE_CUDA, decode_torch},
-    {"Cuda failure 2 'out of memory'", MESSAGE_CUDA, decode_torch},
+    {"HIP error: out of memory", MESSAGE_CUDA, decode_torch},
+    {"ROCm error: out of memory", MESSAGE_CUDA, decode_torch},
+    {"Cuda failure 2 'out of memory'", MESSAGE_NCCL, decode_nccl},
+    {"Cuda failure 'out of memory'", MESSAGE_NCCL, decode_nccl},
+    {"cudaMalloc failed: out of memory", MESSAGE_GGML, decode_ggml},
+    {"Not enough memory. Please try to increase --mem-fraction", MESSAGE_STATIC_MEMORY,
+     decode_static_memory},
+    {"weights leave no GPU memory for the KV cache", MESSAGE_STATIC_MEMORY, decode_static_memory},
     {"[CUDA]: out of memory", MESSAGE_CUDA, decode_torch},
 };
 
 bool oom_may_be_in(const char *line) {
     return strstr(line, "emory") || strstr(line, "OOM") || strstr(line, "_FAIL") ||
-           strstr(line, "KV") || strstr(line, "requested");
+           strstr(line, "KV") || strstr(line, "requested") || strstr(line, "CPU buffer");
 }
 
 // XLA has an allocator for the host's memory too.
@@ -212,14 +250,39 @@ const struct oom_wording *oom_wording_in(const char *text, size_t from, size_t *
     return first;
 }
 
+const char *oom_program_in(const char *text) {
+    static const char *const SIGNS[][2] = {
+        {"/sglang/", PROGRAM_SGLANG},       {"/vllm/", PROGRAM_VLLM},
+        {"(EngineCore", PROGRAM_VLLM},      {"(VllmWorker", PROGRAM_VLLM},
+        {"/deepspeed/", PROGRAM_DEEPSPEED}, {"ggml", PROGRAM_GGML},
+        {"llamarunner", PROGRAM_GGML},      {"ray::", PROGRAM_RAY}};
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (strstr(text, SIGNS[i][0]))
+            return SIGNS[i][1];
+    return NULL;
+}
+
 struct oom_figures oom_no_figures(const char *kind) {
-    return (struct oom_figures){kind, NAN, NAN, NAN, NAN, NAN, NAN,      NAN,
-                                NAN,  NAN, NAN, NAN, "",  "",  {{0, 0}}, 0};
+    return (struct oom_figures){kind,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                NAN,
+                                .weights = NAN,
+                                .thousandths = NAN};
 }
 
 struct oom_figures oom_decode(const struct oom_wording *wording, const char *text, size_t start) {
     struct oom_figures figures = oom_no_figures(wording->kind);
     wording->decode((struct passage){text, text + start}, &figures);
+    figures.program = oom_program_in(text);
     double *sizes[] = {&figures.capacity, &figures.free,    &figures.allocated,   &figures.reserved,
                        &figures.own,      &figures.allowed, &figures.tensor_bytes};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)

@@ -21,6 +21,9 @@ struct oom_figures {
     double private_pools;
     double tensor_bytes;
     double tokens; // that would fit
+    double weights;
+    double thousandths;  // of the card, that would do
+    const char *program; // one of the PROGRAM names, or NULL
     char tensor[MAX_NAME_BYTES];
     char operation[MAX_NAME_BYTES];
     struct {
@@ -39,3 +42,6 @@ bool oom_may_be_in(const char *line);
 const struct oom_wording *oom_wording_in(const char *text, size_t from, size_t *start);
 // The wording is at `start`. What is before that may be its own beginning, or another message.
 struct oom_figures oom_decode(const struct oom_wording *wording, const char *text, size_t start);
+
+// The server or library that a path, or a log's prefix, belongs to; or NULL.
+const char *oom_program_in(const char *text);

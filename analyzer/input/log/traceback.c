@@ -20,6 +20,8 @@ void traceback_clear(struct traceback *traceback) {
     }
     arrfree(traceback->lines);
     free(traceback->wrapped);
+    free(traceback->heading.file);
+    free(traceback->heading.function);
     *traceback = (struct traceback){0};
 }
 
@@ -49,7 +51,51 @@ static bool add_frame(struct traceback *traceback, const char *file) {
     return true;
 }
 
+static void set_heading(struct traceback *traceback, char *file, const char *function) {
+    free(traceback->heading.file);
+    free(traceback->heading.function);
+    traceback->heading = (struct traceback_line){
+        .file = file, .function = strndup(function, MIN(strcspn(function, "("), LONGEST_SOURCE))};
+}
+
+// "Cell In[7], line 3", "Input In [7], in …" or "<ipython-input-7-…> in …"; or a file's
+// "File ~/model.py:12, in Net.forward(self)" or "/env/model.py in forward(self)".
+static bool read_ipython_heading(struct traceback *traceback, const char *line) {
+    static const char *const CELLS[] = {"Cell In[", "Cell In [", "Input In [", "<ipython-input-"};
+    char *cell = NULL;
+    for (size_t i = 0; i < COUNT_OF(CELLS) && !cell; i++)
+        if (starts_with(line, CELLS[i]) &&
+            asprintf(&cell, "cell %lu", strtoul(line + strlen(CELLS[i]), NULL, 10)) < 0)
+            return false;
+    const char *path = starts_with(line, "File ") ? line + strlen("File ") : line;
+    const char *end = !cell && *path && strchr("/~", *path) ? strstr(path, ".py") : NULL;
+    if (!cell && !end)
+        return false;
+    const char *function = strstr(line, " in ");
+    set_heading(traceback,
+                cell ?: strndup(path, MIN((size_t)(end - path) + strlen(".py"), PATH_MAX)),
+                function ? function + strlen(" in ") : "");
+    return true;
+}
+
+// "----> 3 net(batch)", under a heading.
+static bool read_ipython_line(struct traceback *traceback, const char *line) {
+    const char *arrow = line + strspn(line, "-");
+    if (!traceback->heading.file || arrow == line || *arrow != '>' ||
+        arrlen(traceback->lines) >= TRACE_MAX_STACK_DEPTH)
+        return false;
+    char *source = NULL;
+    traceback->heading.line = (uint32_t)strtoul(arrow + 1, &source, 10);
+    traceback->heading.source = trimmed_copy(source);
+    arrput(traceback->lines, traceback->heading);
+    traceback->heading = (struct traceback_line){0};
+    return true;
+}
+
 void traceback_add_line(struct traceback *traceback, const char *line) {
+    if (!traceback->wrapped &&
+        (read_ipython_line(traceback, line) || read_ipython_heading(traceback, line)))
+        return;
     const char *file = find_words(line, FILE_START);
     AUTO_FREE char *start = traceback->wrapped;
     AUTO_FREE char *joined = NULL;

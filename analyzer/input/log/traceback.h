@@ -16,6 +16,7 @@ struct traceback {
     char *wrapped;                // the start of a line that a terminal broke
     unsigned breaks;
     bool awaits_source;
+    struct traceback_line heading; // of a frame as IPython prints it, until its line comes
 };
 
 void traceback_clear(struct traceback *traceback);

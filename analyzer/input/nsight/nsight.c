@@ -367,7 +367,7 @@ static void explain_limits(struct reading *reading) {
                                 "profile --cudabacktrace=memory");
     builder_notice(builder, "Nsight sees what is taken from the driver: not the tensors in a "
                             "framework's pool, the context or other processes. For those: "
-                            "analyzer run -- COMMAND");
+                            "vramtrace run -- COMMAND");
 }
 
 static bool convert(struct reading *reading, struct error *error) {

@@ -13,7 +13,8 @@ struct smi_reading {
     enum {
         SECTION_OTHER,
         SECTION_CARDS,
-        SECTION_PROCESSES
+        SECTION_PROCESSES,
+        SECTION_NVITOP_PROCESSES
     } section;
     // Of a process whose fields come a line at a time.
     struct {

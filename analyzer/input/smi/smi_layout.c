@@ -222,7 +222,7 @@ static void count_line(struct head_counts *counts, struct smi_layout *layout, co
         HAS_ANY(line, "out of memory", "compil", "Traceback", "Error:", "memory summary");
     char first = line[strspn(line, " \t")];
     counts->table_lines += strchr("|+[ ", *line) || has_time_of_day(line);
-    counts->table_sizes += (first == '|' && strstr(line, "MiB /")) ||
+    counts->table_sizes += (first == '|' && strstr(line, "iB /")) ||
                            (first == '[' && strstr(line, " MB") && strchr(line, '|'));
     counts->fields +=
         HAS_ANY(line, "FB Memory Usage", "<fb_memory_usage>", "_FB_USED{", "\"memory.used\":");

@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "analyzer/input/smi/smi_forms.h"
@@ -13,13 +14,26 @@ static double mebibytes_before(const char *line, const char *end) {
     return isdigit((unsigned char)*end) ? strtod(end, NULL) * MIB : -1;
 }
 
+// Where `unit` is at the "iB" of "1234MiB", or of "15.20GiB" as nvitop has it.
+static double size_before(const char *line, const char *unit) {
+    if (!unit || unit == line || !strchr("KMG", unit[-1]))
+        return -1;
+    const char *start = unit - 1;
+    while (start > line && start[-1] == ' ')
+        start--;
+    while (start > line && (isdigit((unsigned char)start[-1]) || start[-1] == '.'))
+        start--;
+    double scale = unit[-1] == 'G' ? GIB : unit[-1] == 'M' ? MIB : KIB;
+    return isdigit((unsigned char)*start) ? strtod(start, NULL) * scale : -1;
+}
+
 // "|   0  NVIDIA A100-SXM4-40GB    On  | 00000000:07:00.0 Off |", and on a later line
 // "| N/A   30C    P0    50W / 400W |  1234MiB / 40960MiB |".
 static bool read_card(struct smi_samples *samples, const char *line) {
-    const char *sizes = strstr(line, "MiB /");
+    const char *sizes = strstr(line, "iB /");
     if (sizes) {
-        samples_set_total(samples, strtod(sizes + strlen("MiB /"), NULL) * MIB);
-        return samples_add_card(samples, mebibytes_before(line, sizes));
+        samples_set_total(samples, fmax(size_before(line, strstr(sizes + 1, "iB")), 0));
+        return samples_add_card(samples, size_before(line, sizes));
     }
     const char *first = line + strspn(line, "| ");
     const char *after = first + strspn(first, "0123456789");
@@ -33,6 +47,7 @@ static bool read_card(struct smi_samples *samples, const char *line) {
 }
 
 // "|    0   N/A  N/A    411    C   python    23096MiB |". Older drivers have no N/A columns.
+// In nvitop, the user follows the type, and then come five figures and the command.
 static bool read_process(struct smi_reading *reading, const char *line) {
     struct cells *cells = &reading->cells;
     cells_split(cells, line + 1, ' ');
@@ -42,11 +57,12 @@ static bool read_process(struct smi_reading *reading, const char *line) {
     while (*cell_at(cells, type) &&
            cell_at(cells, type)[strspn(cell_at(cells, type), "CGM+")] != '\0')
         type++;
-    const char *size = strstr(line, "MiB");
+    const char *size = strstr(line, "MiB") ?: strstr(line, "GiB");
+    int name = type + (reading->section == SECTION_NVITOP_PROCESSES ? 7 : 1);
     reading->samples.card = strtoull(cells->items[0], NULL, 10);
     return size && *cell_at(cells, type) &&
            samples_add_process(&reading->samples, strtoull(cells->items[type - 1], NULL, 10),
-                               cell_at(cells, type + 1), mebibytes_before(line, size));
+                               cell_at(cells, name), size_before(line, size + 1));
 }
 
 // "user:python/411(1200M)". With no -p there is no pid, and the process is not listed.
@@ -100,11 +116,13 @@ bool smi_read_table_line(struct smi_reading *reading, struct text_line line) {
     }
     if (strstr(text, "Processes"))
         reading->section = SECTION_PROCESSES;
+    else if (strstr(text, "GPU-MEM"))
+        reading->section = SECTION_NVITOP_PROCESSES;
     else if (strstr(text, "Memory-Usage") || strstr(text, "MIG dev"))
         reading->section = strstr(text, "Fan") ? SECTION_CARDS : SECTION_OTHER;
     else if (reading->section == SECTION_CARDS)
         return read_card(&reading->samples, text);
-    else if (reading->section == SECTION_PROCESSES)
+    else if (reading->section == SECTION_PROCESSES || reading->section == SECTION_NVITOP_PROCESSES)
         return read_process(reading, text);
     return true;
 }
