@@ -7,7 +7,7 @@
 
 static void *checked(void *memory) {
     if (!memory) {
-        fputs("analyzer: out of memory\n", stderr);
+        fputs("vramtrace: out of memory\n", stderr);
         exit(EXIT_UNUSABLE);
     }
     return memory;

@@ -3,10 +3,12 @@
 
 #include <stdio.h>
 
+#include "analyzer/base/json.h"
 #include "analyzer/diagnose/compare/check.h"
 #include "analyzer/diagnose/compare/diff.h"
 #include "analyzer/output/paragraphs.h"
 #include "analyzer/predict/fit.h"
+#include "analyzer/predict/largest.h"
 #include "analyzer/predict/split.h"
 #include "analyzer/report/simulation.h"
 #include "analyzer/report/timeline/timeline.h"
@@ -52,6 +54,10 @@ void render_simulation_text(const struct report *report, const struct simulation
                             FILE *out);
 void render_simulation_json(const struct report *report, const struct simulation *simulation,
                             FILE *out);
+
+void render_largest_text(const struct search *search, FILE *out);
+// Adds to the JSON of one of its tries, and frees that.
+void render_largest_json(const struct search *search, yajl_val answer, FILE *out);
 
 void render_fit_text(const struct fit *fit, FILE *out);
 void render_fit_json(const struct fit *fit, FILE *out);

@@ -12,6 +12,7 @@
 #include "analyzer/cli/simulate/environment.h"
 #include "analyzer/cli/simulate/simulator.h"
 #include "analyzer/cli/simulate/supervisor.h"
+#include "analyzer/cli/simulate/tries.h"
 #include "analyzer/diagnose/ending.h"
 #include "analyzer/diagnose/simulation/fit_answer.h"
 #include "analyzer/output/render.h"
@@ -26,6 +27,7 @@
 struct options {
     struct simulator_request request;
     const char *output;
+    const char *largest;
     struct sandbox sandbox;
     bool as_json;
 };
@@ -56,6 +58,7 @@ static bool take_option(int option, struct options *options, struct error *error
     request->runs_whole_loops |= option == 'w';
     request->card = option == 'c' ? optarg : request->card;
     options->output = option == 'o' ? optarg : options->output;
+    options->largest = option == 'l' ? optarg : options->largest;
     return option == 'm'   ? take_memory(&request->memory, error)
            : option == 's' ? take_positive("--steps", &request->steps, error)
            : option == 'R' ? take_positive("--ranks", &request->ranks, error)
@@ -75,6 +78,8 @@ static bool read_options(int argc, char **argv, struct options *options, struct 
         return fail(error, "name a command: analyzer simulate --card A100-40GB -- python train.py");
     if (request->card && request->memory)
         return fail(error, "give --card or --memory, not both");
+    if (options->largest && options->output)
+        return fail(error, "--largest runs the job several times. For a trace, simulate one value");
     if (request->ranks > MOST_RANKS || request->rank >= (request->ranks ?: MOST_RANKS))
         return fail(error, "--rank counts from 0 and must be below --ranks, which is at most %s",
                     as_count(MOST_RANKS).text);
@@ -162,23 +167,59 @@ static int answer(const struct options *options, char **traces, struct simulatio
                                                     : EXIT_FAULT;
 }
 
-static int run_simulate(int argc, char **argv, struct error *error) {
-    struct options options = {0};
+static int simulate_once(struct options *options, struct error *error) {
     struct simulation simulation = {0};
     struct traced_job job = {0};
     FILE *copy = NULL;
     bool is_copied = false;
     int status = EXIT_UNUSABLE;
-    if (read_options(argc, argv, &options, error) &&
-        simulator_find_cards(&options.request, &simulation, error) &&
-        (!options.output || (copy = new_file_create_database(options.output, error))) &&
-        traced_job_init(&job, error) && run_job(&options, &job, &simulation, error))
-        status = answer(&options, job.traces, &simulation, copy, &is_copied, error);
-    if (copy && !new_file_close(copy, options.output, is_copied, error))
+    if (simulator_find_cards(&options->request, &simulation, error) &&
+        (!options->output || (copy = new_file_create_database(options->output, error))) &&
+        traced_job_init(&job, error) && run_job(options, &job, &simulation, error))
+        status = answer(options, job.traces, &simulation, copy, &is_copied, error);
+    if (copy && !new_file_close(copy, options->output, is_copied, error))
         status = EXIT_UNUSABLE;
-    sandbox_deinit(&options.sandbox);
+    sandbox_deinit(&options->sandbox);
     traced_job_deinit(&job);
     simulation_deinit(&simulation);
+    return status;
+}
+
+static int simulate_try(void *context, char **command, struct error *error) {
+    struct options *options = context;
+    options->request.command = command;
+    options->as_json = true;
+    return simulate_once(options, error);
+}
+
+static int find_largest(struct options *options, struct error *error) {
+    struct search search = {0};
+    struct simulation cards = {0};
+    char **command = options->request.command;
+    yajl_val best = tries_prepare(&search, options->largest, command, error) &&
+                            simulator_find_cards(&options->request, &cards, error)
+                        ? tries_run(&search, command, simulate_try, options, error)
+                        : NULL;
+    if (best && options->as_json) {
+        render_largest_json(&search, best, stdout);
+    } else if (best) {
+        render_largest_text(&search, stdout);
+        yajl_tree_free(best);
+    }
+    enum search_outcome outcome = search_outcome(&search);
+    search_deinit(&search);
+    simulation_deinit(&cards);
+    return outcome == SEARCH_FOUND       ? EXIT_DONE
+           : outcome == SEARCH_NONE_FITS ? EXIT_FAULT
+                                         : EXIT_UNUSABLE;
+}
+
+static int run_simulate(int argc, char **argv, struct error *error) {
+    struct options options = {0};
+    int status = !read_options(argc, argv, &options, error) ? EXIT_UNUSABLE
+                 : options.largest                          ? find_largest(&options, error)
+                                                            : simulate_once(&options, error);
+    arrfree(options.sandbox.kept);
     return status;
 }
 
@@ -202,6 +243,10 @@ const struct command COMMAND_SIMULATE = {
          .key = 's',
          .value = "N",
          .help = "answer for so many optimizer steps, and not for the whole job"},
+        {.name = "largest",
+         .key = 'l',
+         .value = "NAME",
+         .help = "find the largest {NAME} in the command that fits; or NAME=LOW..HIGH"},
         {.name = "whole-loops", .key = 'w', .help = "run every round of every loop"},
         {.name = "ranks", .key = 'R', .value = "N", .help = "run as one rank of so many"},
         {.name = "rank", .key = 'r', .value = "R", .help = "which one (0)"},
@@ -224,6 +269,7 @@ const struct command COMMAND_SIMULATE = {
          .key = 'j',
          .help = "print the answer as JSON, and the job's output on stderr"}),
     .examples = LINES("simulate --card A100-40GB -- python train.py",
+                      "simulate --card L4 --largest batch -- python train.py --batch-size {batch}",
                       "simulate --card H100 --ranks 64 -- torchrun --nproc-per-node 8 train.py"),
     .run = run_simulate,
     .takes_job = true,

@@ -83,7 +83,7 @@ void render_checkup(const struct checkup *checkup, FILE *out) {
     fputc('\n', out);
     print_coverage(page, checkup);
     if (checkup->tracer) {
-        fputs("\nTo record a job and read its report:\n  analyzer run -- python train.py\n"
+        fputs("\nTo record a job and read its report:\n  vramtrace run -- python train.py\n"
               "Or only to record, wherever the job starts:\n",
               out);
         page_print(page, "  ",

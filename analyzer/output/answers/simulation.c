@@ -2,6 +2,7 @@
 #include "analyzer/output/json/json_values.h"
 #include "analyzer/output/render.h"
 #include "analyzer/output/text/findings_text.h"
+#include "analyzer/output/text/tensors_text.h"
 
 // Smaller parts of the need are added up.
 #define LEAST_SHARE 0.005
@@ -111,6 +112,7 @@ void render_simulation_text(const struct report *report, const struct simulation
     page_title(page, "", report->headline);
     print_need(page, report);
     print_causes(page, report);
+    print_tensors(page, report);
     if (report->changes && simulation->answer == ANSWER_DOES_NOT_FIT)
         print_changes(page, report);
     fputc('\n', out);
