@@ -1,5 +1,6 @@
 // NCCL for a rank that has no peers: a communicator takes its buffers, and a collective is a
 // launch.
+#include <pthread.h>
 #include <stdio.h>
 
 #include "simulator/math/library.h"
@@ -94,11 +95,34 @@ int ncclMemFree(CUdeviceptr address) {
     return cuMemFree(address) ? STATUS_CUDA_ERROR : STATUS_SUCCESS;
 }
 
+struct proxy_request {
+    CUcontext context;
+    CUdeviceptr *buffers;
+    uint64_t bytes;
+    CUresult result;
+};
+
+static void *serve_request(void *argument) {
+    struct proxy_request *request = argument;
+    request->result =
+        cuCtxSetCurrent(request->context) ?: cuMemAlloc(request->buffers, request->bytes);
+    return NULL;
+}
+
+// NCCL has its proxy thread allocate them, so the caller is not on that stack.
 static CUresult take_buffers(CUdeviceptr *buffers, uint64_t bytes) {
     char text[32];
     snprintf(text, sizeof text, "%llu %p", (unsigned long long)bytes, (void *)buffers);
     sim_note("nccl", text);
-    return sim_ensure_context() ?: bytes ? cuMemAlloc(buffers, bytes) : CUDA_SUCCESS;
+    struct proxy_request request = {.buffers = buffers, .bytes = bytes};
+    request.result = sim_ensure_context() ?: cuCtxGetCurrent(&request.context);
+    pthread_t proxy;
+    if (request.result || !bytes)
+        return request.result;
+    if (pthread_create(&proxy, NULL, serve_request, &request))
+        return CUDA_ERROR_OPERATING_SYSTEM;
+    pthread_join(proxy, NULL);
+    return request.result;
 }
 
 // Ranks are connected when they are first used.

@@ -184,6 +184,8 @@ static struct stack_info extend(const struct trace *trace, struct stack_info inf
         info.library_entry = trace->stacks[stack].frame;
         info.in_nccl =
             starts_with(basename(frame->module), "libnccl") || starts_with(frame->function, "nccl");
+        // Its buffers are taken on a thread of its own, which has none of the framework's frames.
+        info.in_framework |= info.in_nccl && trace_run_value(trace, RUN_PYTHON);
     }
     // Every torch.optim.Optimizer's step runs inside this wrapper.
     if (!info.optimizer_caller && ends_with(frame->file, "torch/optim/optimizer.py") &&
