@@ -134,11 +134,17 @@ def tally(what: str, scores: list[Score], count: int) -> None:
     )
 
 
+def commit_number() -> int:
+    """0 outside a checkout."""
+    git = subprocess.run(["git", "-C", ROOT, "rev-parse", "HEAD"], capture_output=True, text=True)
+    return int(git.stdout, 16) if git.returncode == 0 else 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench diagnosis", description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="default: 1")
     parser.add_argument("--only", default="", help="a pattern for the environment and command")
-    parser.add_argument("--every", type=int, default=1, help="only one row in so many")
+    parser.add_argument("--every", type=int, default=1, help="one row in so many, by the commit")
     parser.add_argument("--board", type=Path, default=SCENARIOS / "scoreboard.txt")
     parser.add_argument("--folded", action="store_true", help="fold each trace first")
     options = parser.parse_args()
@@ -146,7 +152,8 @@ def main() -> int:
         r
         for r in read_rows(options.board)
         if re.search(options.only, f"{r.environment} {r.command}")
-    ][:: options.every]
+    ]
+    rows = rows[commit_number() % min(options.every, len(rows) or 1) :: options.every]
     if not rows:
         parser.error("no scenario matches")
     scores = []
