@@ -236,8 +236,9 @@ enum trait {
     TRAIT_NO_FOREACH = 8,
     TRAIT_MOMENTUM = 16,
     TRAIT_AMSGRAD = 32,
-    TRAIT_OPERATION = 64, // a layer that is one of TensorFlow's operations
-    TRAIT_EMBEDDING = 128 // a layer that looks its weight's rows up
+    TRAIT_OPERATION = 64,     // a layer that is one of TensorFlow's operations
+    TRAIT_EMBEDDING = 128,    // a layer that looks its weight's rows up
+    TRAIT_CHECKPOINTING = 256 // a layer whose gradient_checkpointing is set
 };
 
 // The most addresses that one launch keeps: all that fit in 4 KiB of arguments.

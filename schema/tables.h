@@ -31,6 +31,8 @@
 #define RUN_COMPILES "compiles"             // present when compiles could be seen
 #define RUN_HOLDERS "holders"               // present when scans looked for them
 #define RUN_ALLOCATOR "allocator"           // PyTorch's settings, where there are any
+#define RUN_BATCH_SETTING "batch_setting"   // Trainer's, for all of the process's cards
+#define RUN_BATCH_SIZE "batch_size"         // with which Trainer made its loader
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file

@@ -166,6 +166,18 @@ Test(advice, a_graph_that_awaits_its_backward_pass_is_known_with_no_holder_scan)
     }
 }
 
+Test(advice, says_when_a_setting_is_on_and_has_no_effect) {
+    const char *const CASES[][3] = {
+        {"batch_size", "batch", "batches of 32, though its arguments say 2"},
+        {"checkpointing", "checkpointing", "does nothing while its layers are in eval()"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        json_t *root =
+            run_on("1500MiB", with_framework("transformers",
+                                             format("overridden_settings.py %s", CASES[i][0])));
+        assert_contains(text_at(change_named(root, CASES[i][1]), "text"), CASES[i][2]);
+    }
+}
+
 static void assert_answers(const char *scenario) {
     skip_if_quick();
     assert_contains(output_of(format("\"$SOURCE/tools/bench\" diagnosis --only '^torch %s' "

@@ -1,6 +1,7 @@
 #include "tracer/sources/helper_methods.h"
 
 #include "schema/basics.h"
+#include "schema/tables.h"
 #include "tracer/core/hooks.h"
 #include "tracer/core/recorder.h"
 #include "tracer/python/helper.h"
@@ -123,6 +124,15 @@ METHOD(note_arena_growth) {
     return NONE;
 }
 
+METHOD(note_batch_size) {
+    number setting;
+    number size;
+    PARSE("KK", &setting, &size);
+    record_run_number(RUN_BATCH_SETTING, setting);
+    record_run_number(RUN_BATCH_SIZE, size);
+    return NONE;
+}
+
 METHOD(devices_in_use) {
     return py.Py_BuildValue("K", (number)recorder_devices());
 }
@@ -178,24 +188,11 @@ METHOD(set_layer_call) {
     { #name, name, PYTHON_VARARGS, NULL }
 
 struct python_method NATIVE_METHODS[] = {
-    ROW(begin_compile),
-    ROW(end_compile),
-    ROW(end_script),
-    ROW(begin_teardown),
-    ROW(mark_step),
-    ROW(name_pool),
-    ROW(add_block),
-    ROW(remove_block),
-    ROW(set_pool_growing),
-    ROW(blocks_taken),
-    ROW(note_arena_growth),
-    ROW(devices_in_use),
-    ROW(attach_hooks),
-    ROW(ask_for_ticks),
-    ROW(retire),
-    ROW(report_trouble),
-    ROW(scan_for),
-    ROW(scan_at_exit),
-    ROW(set_layer_call),
-    {0},
+    ROW(begin_compile),  ROW(end_compile),       ROW(end_script),
+    ROW(begin_teardown), ROW(mark_step),         ROW(name_pool),
+    ROW(add_block),      ROW(remove_block),      ROW(set_pool_growing),
+    ROW(blocks_taken),   ROW(note_arena_growth), ROW(note_batch_size),
+    ROW(devices_in_use), ROW(attach_hooks),      ROW(ask_for_ticks),
+    ROW(retire),         ROW(report_trouble),    ROW(scan_for),
+    ROW(scan_at_exit),   ROW(set_layer_call),    {0},
 };

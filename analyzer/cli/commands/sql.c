@@ -35,7 +35,7 @@ const struct command COMMAND_SQL = {
         "The input is never changed. The tables:",
         "  events        id, kind, time_ns, and each field that the kind has",
         "  allocations   id, time_ns, device, address, bytes, origin, stream, stack, file, line, "
-        "function",
+        "function, shape",
         "  kernels       id, start_ns, duration_ns, device, stream, name",
         "  compiles      id, time_ns, duration_ns, engine, name, signature, reason, stack, file, "
         "line",

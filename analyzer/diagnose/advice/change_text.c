@@ -1,5 +1,6 @@
 #include "analyzer/diagnose/advice/change_text.h"
 
+#include "analyzer/base/containers.h"
 #include "analyzer/predict/need/anatomy.h"
 
 // Where a library has none of its own, PyTorch's words serve. # is the number of parts.
@@ -70,6 +71,30 @@ static const char *with_parts(const char *words, unsigned parts, struct texts *t
     return words;
 }
 
+static uint64_t run_number(const struct summary *run, const char *key) {
+    return strtoull(trace_run_value(run->trace, key) ?: "", NULL, 10);
+}
+
+// Where a setting is there already, and the job was seen not to follow it; or NULL.
+static const char *words_for_idle_setting(const struct step_model *model, struct edit edit,
+                                          struct texts *texts) {
+    const struct summary *run = model->run;
+    uint64_t setting = run_number(run, RUN_BATCH_SETTING);
+    uint64_t size = run_number(run, RUN_BATCH_SIZE);
+    if (edit.kind == EDIT_BATCH && model_trains(model) && size > setting)
+        return text_format(texts,
+                           "Trainer makes batches of %s, though its arguments say %s. Find what "
+                           "overrides them, such as train_batch_size in a checkpoint's "
+                           "trainer_state.json, and divide that by %u",
+                           as_count(size).text, as_count(setting).text, edit.parts);
+    for (ptrdiff_t i = 0; edit.kind == EDIT_CHECKPOINTING && i < hmlen(run->layers.all); i++)
+        if (run->layers.all[i].has_checkpointing && run->layers.all[i].is_evaluating)
+            return "call train() on the model: gradient checkpointing is on, but does nothing "
+                   "while "
+                   "its layers are in eval() mode";
+    return NULL;
+}
+
 static const char *words_for(const struct step_model *model, struct edit edit,
                              struct texts *texts) {
     enum library library = library_of(model->run->trace);
@@ -92,7 +117,7 @@ struct change_advice change_advice_of(const struct forecast *forecast,
 #undef X
     const char *text = NULL;
     for (const struct edit *edit = outcome->edits; edit < outcome->edits + outcome->count; edit++) {
-        const char *words = own_words[edit->kind] ?: words_for(&forecast->model, *edit, texts);
+        const char *words = own_words[edit->kind] ?: words_for_idle_setting(&forecast->model, *edit, texts) ?: words_for(&forecast->model, *edit, texts);
         text = text ? text_format(texts, "%s. Also %s", text, words) : words;
     }
     return (struct change_advice){NAMES[outcome->edits->kind], text,

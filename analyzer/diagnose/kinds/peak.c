@@ -144,7 +144,7 @@ static void name_cause(const struct forecast *forecast, struct finding *finding,
                  [run->sites[model->blocks[step_model_pass_at(model, model->moment)->first].site]
                       .key.stack];
         put_first(run, run->trace->stacks[info->module_entry].parent, finding, texts);
-    } else if (is_outlier(model)) {
+    } else if (is_outlier(model) && report->steps > 0) {
         finding->summary = text_format(
             texts, "Step %s is far larger than every step before it",
             as_count((uint64_t)MAX(report->steps, 0) + (run->loops->source == STEPS_OPTIMIZER))

@@ -12,6 +12,7 @@ void layers_add(struct layers *layers, const struct event *event) {
                           .name = (uint32_t)event->name,
                           .order = layers->mentions++,
                           .is_list = event->count,
+                          .has_checkpointing = event->traits & TRAIT_CHECKPOINTING,
                           .is_embedding = event->traits & TRAIT_EMBEDDING,
                           .is_operation = event->traits & TRAIT_OPERATION,
                           .is_evaluating = event->traits & TRAIT_EVALUATING};

@@ -14,8 +14,9 @@ struct layer {
     uint32_t order; // among its siblings, as they were declared
     bool is_list;
     bool is_embedding;
-    bool is_operation;  // of TensorFlow's
-    bool is_evaluating; // at the last scan
+    bool is_operation;      // of TensorFlow's
+    bool has_checkpointing; // switched on, whether or not it runs
+    bool is_evaluating;     // at the last scan
     // The largest parameter that it uses, and whose bytes are put down to another layer.
     uint64_t tied_to;
     uint64_t tied_bytes;

@@ -79,6 +79,10 @@ static bool is_false(const python_object *object) {
     return object_is_builtin(object, "bool") && !object_is_nonzero(object);
 }
 
+static bool is_true(const python_object *object) {
+    return object_is_builtin(object, "bool") && object_is_nonzero(object);
+}
+
 static void add_layer(struct layer_tree *tree, python_object *layer, python_object *parent,
                       const char *name) {
     if (scratch_map_get(&tree->marks, (uintptr_t)layer) == LAYER_IS_RECORDED ||
@@ -89,8 +93,10 @@ static void add_layer(struct layer_tree *tree, python_object *layer, python_obje
         .instance = (uintptr_t)layer,
         .source = (uintptr_t)parent,
         .name = record_string(name),
-        .traits = (is_false(object_attribute(layer, "training")) ? TRAIT_EVALUATING : 0) |
-                  (is_instance(layer, SCANNED_EMBEDDING) ? TRAIT_EMBEDDING : 0),
+        .traits =
+            (is_false(object_attribute(layer, "training")) ? TRAIT_EVALUATING : 0) |
+            (is_true(object_attribute(layer, "gradient_checkpointing")) ? TRAIT_CHECKPOINTING : 0) |
+            (is_instance(layer, SCANNED_EMBEDDING) ? TRAIT_EMBEDDING : 0),
         .count = is_instance(layer, SCANNED_SEQUENTIAL) || is_instance(layer, SCANNED_LAYER_LIST)});
     for (enum weight_table kind = 0; kind < WEIGHT_TABLE_LIMIT; kind++) {
         python_object *table = layer_weights(layer, kind);

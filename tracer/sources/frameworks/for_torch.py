@@ -1,12 +1,13 @@
-"""PyTorch: each frame that Dynamo compiles, with the guard that failed; and its layers."""
+"""PyTorch: each frame that Dynamo compiles, with the guard that failed; its layers; Trainer."""
 
 from __future__ import annotations
 
 import _thread
+import functools
 from types import CodeType
 from typing import Any
 
-from _vramtrace import arrays, compiles, native
+from _vramtrace import arrays, compiles, guest, native
 
 # Each has had two names.
 EXPLAINERS = ("get_and_maybe_log_recompilation_reasons", "get_and_maybe_log_recompilation_reason")
@@ -51,4 +52,25 @@ def attach_compiler(convert_frame: Any) -> None:
                 compiles.listen(convert_frame, name, hear)
 
 
-ON_IMPORT = {"torch": attach_layers, "torch._dynamo.convert_frame": attach_compiler}
+def _note_batch_size(trainer: Any) -> None:
+    size = getattr(trainer, "_train_batch_size", None)
+    if type(size) is int:
+        native.note_batch_size(trainer.args.train_batch_size, size)
+
+
+def attach_trainer(module: Any) -> None:
+    original = module.Trainer.get_train_dataloader
+
+    @functools.wraps(original)
+    def noted(self: Any, *arguments: Any, **named: Any) -> Any:
+        guest.attempt("Trainer's batch size", lambda: _note_batch_size(self))
+        return original(self, *arguments, **named)
+
+    module.Trainer.get_train_dataloader = noted
+
+
+ON_IMPORT = {
+    "torch": attach_layers,
+    "torch._dynamo.convert_frame": attach_compiler,
+    "transformers.trainer": attach_trainer,
+}
