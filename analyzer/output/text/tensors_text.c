@@ -27,7 +27,8 @@ static const char *role_and_age(struct page *page, const struct tensor_group *gr
                : FORMAT("%s, from before the first step", role);
 }
 
-static void print_group(struct page *page, const struct tensor_group *group) {
+static void print_group(struct page *page, const struct tensor_group *group,
+                        const char *holder_above) {
     const char *each =
         page_shape(page, &group->shape) ?: FORMAT("%s", BYTES(group->bytes / MAX(group->count, 1)));
     page_row(page, BYTES(group->bytes),
@@ -42,7 +43,7 @@ static void print_group(struct page *page, const struct tensor_group *group) {
             page, "",
             FORMAT("  %s", page_place(page, group->library.line ? group->library : group->place)),
             false);
-    if (group->holder)
+    if (group->holder && strcmp(group->holder, holder_above ?: "") != 0)
         page_row(page, "", FORMAT("  held by %s", group->holder), false);
 }
 
@@ -63,7 +64,7 @@ void print_tensors(struct page *page, const struct report *report) {
         if (index == GROUPS_SHOWN ||
             (index && (double)group->bytes < LEAST_SHARE_SHOWN * (double)total))
             break;
-        print_group(page, group);
+        print_group(page, group, index ? group[-1].holder : NULL);
         rest -= group->bytes;
     }
     if (rest > 0)
