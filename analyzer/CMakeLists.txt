@@ -31,6 +31,10 @@ if(VRAMTRACE_SIMGPU)
     add_executable(sandbox ${sandbox_sources} base/containers.c base/text.c)
     target_link_libraries(sandbox PRIVATE schema ${SECCOMP_ARCHIVE} ${SSL_ARCHIVE} ${CRYPTO_ARCHIVE}
         ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} -Wl,--gc-sections)
+    # Debian keeps one of OpenSSL's headers in a folder for each architecture.
+    get_filename_component(ssl_folder ${SSL_ARCHIVE} DIRECTORY)
+    target_compile_options(sandbox PRIVATE
+        -idirafter${ssl_folder}/../../include/${CMAKE_LIBRARY_ARCHITECTURE})
 endif()
 
 # The engine is many small files, which every event passes through.
