@@ -50,23 +50,26 @@ static double excess(const struct search *search, const struct search_try *resul
     return (double)((result->least ?: result->total) - search->offered);
 }
 
-// Where the line through the two tries that came nearest to the card's size meets it.
+// The try that came nearest to the card's size; of those with another peak, if `other` is given.
+static const struct search_try *nearest(const struct search *search,
+                                        const struct search_try *other) {
+    const struct search_try *best = NULL;
+    FOR_EACH (each, search->tries)
+        if ((!other || each->peak_allocated != other->peak_allocated) &&
+            (!best || fabs(excess(search, each)) <= fabs(excess(search, best))))
+            best = each;
+    return best;
+}
+
+// The slope is that of the tensors, since the allocator's cache comes and goes between neighbours.
 static double aim(const struct search *search) {
-    const struct search_try *nearest[2] = {NULL, NULL};
-    FOR_EACH (each, search->tries) {
-        double distance = fabs(excess(search, each));
-        if (!nearest[0] || distance <= fabs(excess(search, nearest[0]))) {
-            nearest[1] = nearest[0];
-            nearest[0] = each;
-        } else if (!nearest[1] || distance <= fabs(excess(search, nearest[1]))) {
-            nearest[1] = each;
-        }
-    }
-    if (!nearest[1])
+    const struct search_try *first = nearest(search, NULL);
+    const struct search_try *second = nearest(search, first);
+    if (!first || !second)
         return INFINITY;
-    double slope = (excess(search, nearest[1]) - excess(search, nearest[0])) /
-                   (double)(nearest[1]->value - nearest[0]->value);
-    return slope > 0 ? (double)nearest[0]->value - excess(search, nearest[0]) / slope : INFINITY;
+    double slope = (double)(second->peak_allocated - first->peak_allocated) /
+                   (double)(second->value - first->value);
+    return slope > 0 ? (double)first->value - excess(search, first) / slope : INFINITY;
 }
 
 int64_t search_next(const struct search *search) {

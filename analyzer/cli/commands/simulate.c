@@ -136,6 +136,7 @@ static bool analyze_fullest(char **traces, struct analysis *fullest, struct simu
 }
 
 static bool copy_trace(const char *path, FILE *copy, struct error *error) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a report that was made has a path
     int trace = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t sent = trace;
     while (sent > 0)

@@ -30,7 +30,8 @@ static const char *role_and_age(struct page *page, const struct tensor_group *gr
 static void print_group(struct page *page, const struct tensor_group *group,
                         const char *holder_above) {
     const char *each =
-        page_shape(page, &group->shape) ?: FORMAT("%s", BYTES(group->bytes / MAX(group->count, 1)));
+        page_shape(page, &group->shape)
+            ?: FORMAT("%s", BYTES((double)group->bytes / (double)MAX(group->count, 1)));
     page_row(page, BYTES(group->bytes),
              FORMAT("%s × %s   %s", as_count((uint64_t)group->count).text, each,
                     role_and_age(page, group)),
