@@ -95,10 +95,17 @@ def report_on(row: Row, seed: int, python: Path | None, is_folded: bool) -> Any:
         trace = "folded.db" if is_folded else "trace.db"
         if is_folded:
             subprocess.run([BUILD / "refold", trace, str(TIGHT_BUDGET_BYTES)], cwd=folder)
-        answer = subprocess.run(
-            [BUILD / "analyzer", "report", "--json", trace], cwd=folder, capture_output=True
+        answer, text = (
+            subprocess.run(
+                [BUILD / "analyzer", "report", *form, trace], cwd=folder, capture_output=True
+            )
+            for form in (["--json"], [])
         )
-    return json.loads(answer.stdout) if answer.returncode == 0 else None
+    if answer.returncode:
+        return None
+    # Only the text has every key of a dict in a holder's path.
+    holder = re.search(r"^   held by +(.*)", text.stdout.decode(), re.M)
+    return {**json.loads(answer.stdout), "holder": holder and holder[1]}
 
 
 def fault_in(row: Row, report: Any) -> str:
@@ -122,7 +129,7 @@ def score(row: Row, seed: int, is_folded: bool) -> Score:
     if not python and row.environment != "cuda":
         return Score(row, seed, None)
     report = report_on(row, seed, python, is_folded)
-    holder = report and report["findings"] and report["findings"][0]["holder"] or "nothing"
+    holder = report and report["holder"] or "nothing"
     return Score(
         row, seed, fault_in(row, report), "" if row.holder in holder else f"held by {holder}"
     )
