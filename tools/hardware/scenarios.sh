@@ -85,7 +85,7 @@ check_predictions() {
 check_torch_scenarios() {
     use_torch || return
     finds iou-leaky growing retained saved env VRAMTRACE_HOLDERS=1 "$python" "$scenarios/iou_meter.py" leaky &&
-        expect "the holder" "$(grep -c '"holder": "meter.sum ' iou-leaky.json)" 1
+        expect "the holder" "$(grep -c '"path": "meter.sum ' iou-leaky.json)" 1
     finds iou-fixed stable "" "" "$python" "$scenarios/iou_meter.py" fixed
     finds tiny-leak growing retained block "$python" "$scenarios/faulty.py" tiny_beside_churn
     finds nvtx growing retained marked_by_nvtx "$python" "$scenarios/faulty.py" marked_by_nvtx &&
