@@ -48,6 +48,12 @@ static void explain_xla(const struct summary *run, struct finding *finding, stru
     }
 }
 
+static void blame_any_process(struct finding *finding, struct report *report) {
+    finding->summary = "The card is full, through this job or another";
+    finding->fix = TEXT("see in nvidia-smi whether another process is on the card. If none is: %s",
+                        finding->fix);
+}
+
 static void explain_paddle(const struct summary *run, struct finding *finding,
                            struct report *report) {
     (void)run;
@@ -59,10 +65,7 @@ static void explain_paddle(const struct summary *run, struct finding *finding,
         finding->evidence = TEXT("%s is in use by all processes together; the message does not "
                                  "say how much of it is this job's",
                                  BYTES(used));
-        finding->summary = "The card is full, through this job or another";
-        finding->fix =
-            TEXT("see in nvidia-smi whether another process is on the card. If none is: %s",
-                 finding->fix);
+        blame_any_process(finding, report);
     } else if (strcmp(finding->kind, "other-process") == 0) {
         finding->summary = "Most of the card is not this job's tensors";
         finding->evidence =
@@ -153,10 +156,8 @@ static void explain_cuda(const struct summary *run, struct finding *finding,
     (void)run;
     if (report->oom.requested)
         return;
-    finding->summary = "The card is full, through this job or another";
     finding->evidence = "the message has no figures";
-    finding->fix = TEXT("see in nvidia-smi whether another process is on the card. If none is: %s",
-                        finding->fix);
+    blame_any_process(finding, report);
 }
 
 static void explain_nccl(const struct summary *run, struct finding *finding,

@@ -161,15 +161,16 @@ static yajl_val try_value(struct search *search, int64_t value, struct attempt a
                                     .fits = status == EXIT_DONE}));
         return answer;
     }
-    if (!is_interrupted)
-        show_end_of(attempt.log);
-    const char *reason = answer ? string(answer, "summary") : cause.message;
-    fail(error,
-         "with %s = %" PRId64 " there is no answer. %s%s If the job cannot take that value, "
-         "give bounds: --largest %s=LOW..HIGH",
-         search->name, value, reason, ends_with(reason, ".") ? "" : ".", search->name);
-    if (is_interrupted)
+    if (is_interrupted) {
         fail(error, "the search was interrupted");
+    } else {
+        show_end_of(attempt.log);
+        const char *reason = answer ? string(answer, "summary") : cause.message;
+        fail(error,
+             "with %s = %" PRId64 " there is no answer. %s%s If the job cannot take that value, "
+             "give bounds: --largest %s=LOW..HIGH",
+             search->name, value, reason, ends_with(reason, ".") ? "" : ".", search->name);
+    }
     yajl_tree_free(answer);
     return NULL;
 }

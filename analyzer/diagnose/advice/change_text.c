@@ -97,6 +97,9 @@ static const char *words_for_idle_setting(const struct step_model *model, struct
 
 static const char *words_for(const struct step_model *model, struct edit edit,
                              struct texts *texts) {
+    const char *idle = words_for_idle_setting(model, edit, texts);
+    if (idle)
+        return idle;
     enum library library = library_of(model->run->trace);
     const char *const *words = !model_trains(model) && *WORDS_WITHOUT_TRAINING[edit.kind]
                                    ? WORDS_WITHOUT_TRAINING[edit.kind]
@@ -117,7 +120,7 @@ struct change_advice change_advice_of(const struct forecast *forecast,
 #undef X
     const char *text = NULL;
     for (const struct edit *edit = outcome->edits; edit < outcome->edits + outcome->count; edit++) {
-        const char *words = own_words[edit->kind] ?: words_for_idle_setting(&forecast->model, *edit, texts) ?: words_for(&forecast->model, *edit, texts);
+        const char *words = own_words[edit->kind] ?: words_for(&forecast->model, *edit, texts);
         text = text ? text_format(texts, "%s. Also %s", text, words) : words;
     }
     return (struct change_advice){NAMES[outcome->edits->kind], text,

@@ -140,10 +140,10 @@ bool check_answer(const struct summary *run, struct limits limits, struct check 
     add_size_gates(check, limits);
     arrput(check->gates,
            counts_compiles ? compiles_gate(run, report, limits) : recompilation_gate(report));
-    if (why_not_whole(run))
-        arrput(check->gates,
-               ((struct gate){"recording", RESULT_FAIL, NAN, NAN,
-                              FORMAT("%s, so a fault may have been missed", why_not_whole(run))}));
+    const char *gap = why_not_whole(run);
+    if (gap)
+        arrput(check->gates, ((struct gate){"recording", RESULT_FAIL, NAN, NAN,
+                                            FORMAT("%s, so a fault may have been missed", gap)}));
     FOR_EACH (gate, check->gates) {
         check->has_passed &=
             gate->result == RESULT_PASS || (gate->result == RESULT_UNKNOWN && !limits.is_strict);

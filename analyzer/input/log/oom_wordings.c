@@ -167,11 +167,12 @@ static void decode_ggml(struct passage passage, struct oom_figures *figures) {
                                           {"compute", "its compute buffers"},
                                           {"gallocr", "its compute buffers"},
                                           {"loading model", "weights"}};
-    if (!IN_LEAD("alloc_buffer: allocating")) {
+    const char *size = IN_LEAD("alloc_buffer: allocating");
+    if (!size) {
         figures->kind = MESSAGE_CUDA;
         return;
     }
-    figures->requested = message_size_at(IN_LEAD("alloc_buffer: allocating"));
+    figures->requested = message_size_at(size);
     figures->device = message_size_at(IN_LEAD("on device"));
     for (size_t i = 0; i < COUNT_OF(USES) && !*figures->operation; i++)
         if (message_find(passage.text, USES[i][0]))
