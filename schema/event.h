@@ -45,8 +45,8 @@
     X(pool, POOL)                     /* a pool's id; 0 if the origin is all that is known */ \
     X(pool_kind, POOL_KIND)           /* enum pool_kind */ \
     X(location, LOCATION)             /* enum location */ \
-    X(element_bytes, ELEMENT_BYTES)   /* of a tensor's type */ \
-    X(columns, COLUMNS)               /* a tensor's last dimension */ \
+    X(element_bytes, ELEMENT_BYTES)   /* no longer written */ \
+    X(columns, COLUMNS)               /* likewise */ \
     X(traits, TRAITS)                 /* a set of enum trait */
 
 enum event_field {
@@ -116,8 +116,7 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
       FIELD_INSTANCE, FIELD_SOURCE, FIELD_NAME, FIELD_COUNT, FIELD_TRAITS) \
     X(TENSOR, /* the name is its holder's path; a layer with no role only shares it */ \
       FIELD_ADDRESS, FIELD_ROLE, FIELD_INSTANCE, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, \
-      FIELD_ELEMENT_BYTES, FIELD_COLUMNS, FIELD_TRAITS, \
-      FIELD_COUNT, /* its first dimension, if it has three or more */ \
+      FIELD_ELEMENT_BYTES, FIELD_COLUMNS, FIELD_TRAITS, FIELD_COUNT, \
       FIELD_BYTES) /* that its holders can see */ \
     X(AUTOGRAD_GRAPH, FIELD_NAME, FIELD_SIGNATURE, FIELD_HOLD, FIELD_COUNT) /* of nodes */ \
     X(PRESENT, /* a block that is older than the recording */ \
@@ -139,7 +138,10 @@ static const uint8_t STRING_FIELDS[] = {FIELD_NAME, FIELD_SIGNATURE, FIELD_REASO
     X(COMMUNICATOR, FIELD_HANDLE)          /* NCCL's blocks are this one's from here on; from 1 */ \
     X(GRAPH_RUN, CALLER_FIELDS)            /* of a framework's own graph, on whatever threads */ \
     X(ARENA_GROWTH, /* in the session's call with these inputs, or as it was made if none */ \
-      FIELD_INSTANCE, FIELD_SIGNATURE)
+      FIELD_INSTANCE, FIELD_SIGNATURE) \
+    X(CALL, /* of a model, before its first allocation; its inputs as "int64[8,512] bool[8]" */ \
+      CALLER_FIELDS, FIELD_DEVICE, FIELD_INSTANCE, FIELD_SIGNATURE, FIELD_TRAITS) \
+    X(SHAPE, FIELD_ADDRESS, FIELD_SIGNATURE) /* of an array that a scan met */
 
 enum event_kind {
 #define X(NAME, ...) EVENT_##NAME,
@@ -228,7 +230,7 @@ enum hold {
     HOLD_GRADIENT_GRAPH = 64 // a .grad that has a graph of its own
 };
 
-// What a scan saw of a layer, a tensor or an optimizer.
+// What was seen of a layer, a tensor, an optimizer or a call.
 enum trait {
     TRAIT_EVALUATING = 1, // a layer in eval() mode
     TRAIT_OPTIMIZED = 2,  // a parameter that an optimizer updates
@@ -236,9 +238,13 @@ enum trait {
     TRAIT_NO_FOREACH = 8,
     TRAIT_MOMENTUM = 16,
     TRAIT_AMSGRAD = 32,
-    TRAIT_OPERATION = 64,     // a layer that is one of TensorFlow's operations
-    TRAIT_EMBEDDING = 128,    // a layer that looks its weight's rows up
-    TRAIT_CHECKPOINTING = 256 // a layer whose gradient_checkpointing is set
+    TRAIT_OPERATION = 64,      // a layer that is one of TensorFlow's operations
+    TRAIT_EMBEDDING = 128,     // a layer that looks its weight's rows up
+    TRAIT_CHECKPOINTING = 256, // a layer whose gradient_checkpointing is set
+    TRAIT_GRADIENTS = 512,     // a call with autograd on
+    TRAIT_AUTOCAST = 1024,
+    TRAIT_NO_CAST_CACHE = 2048, // autocast converts a weight at each use
+    TRAIT_SAME_CALL = 4096      // as the last, which has turned out to have more of these
 };
 
 // The most addresses that one launch keeps: all that fit in 4 KiB of arguments.

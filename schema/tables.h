@@ -33,6 +33,7 @@
 #define RUN_ALLOCATOR "allocator"           // PyTorch's settings, where there are any
 #define RUN_BATCH_SETTING "batch_setting"   // Trainer's, for all of the process's cards
 #define RUN_BATCH_SIZE "batch_size"         // with which Trainer made its loader
+#define RUN_SETTINGS "settings"             // of Trainer or Lightning, as "name=value, name=value"
 #define RUN_LOG "log"                       // present when this was made from logs alone
 #define RUN_SIMULATED "simulated"           // present when the device was not real
 #define RUN_FINISHED "finished" // present when the job exited and the tracer closed the file

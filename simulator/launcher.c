@@ -44,6 +44,8 @@ static void print_usage(FILE *out) {
           "  --rank R              run only this rank of a distributed job\n"
           "  --ranks N             as one of so many, whatever its launcher asks for\n"
           "  --no-uploads          have a push to the Hugging Face Hub only seem to succeed\n"
+          "  --made-up-weights     fetch only the headers of the Hub's safetensors files\n"
+          "  --changes A,B         make these changes in a PyTorch job, as simulate tries them\n"
           "  --notes FILE          add a line there for each thing assumed or not simulated\n"
           "  --loops shorten|whole with --notes, follow a PyTorch job's loops\n"
           "  --steps N             with --notes, wait for ever after so many optimizer steps\n"
@@ -155,6 +157,8 @@ int main(int argc, char **argv) {
         {"overcommit", no_argument, NULL, 'O'},
         {"no-values", no_argument, NULL, 'V'},
         {"no-uploads", no_argument, NULL, 'U'},
+        {"made-up-weights", no_argument, NULL, 'W'},
+        {"changes", required_argument, NULL, 'G'},
         {"rank", required_argument, NULL, 'r'},
         {"ranks", required_argument, NULL, 'R'},
         {"notes", required_argument, NULL, 'n'},
@@ -207,6 +211,12 @@ int main(int argc, char **argv) {
             break;
         case 'U':
             set_number(ENV_NO_UPLOADS, 1);
+            break;
+        case 'W':
+            set_number(ENV_MADE_UP_WEIGHTS, 1);
+            break;
+        case 'G':
+            setenv(ENV_CHANGES, optarg, 1);
             break;
         case 'r':
             set_number(ENV_RANK, parse_number(optarg, 0, INT32_MAX, "a rank"));

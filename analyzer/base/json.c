@@ -44,7 +44,8 @@ yajl_val json_object(void) {
 
 // A list of pointers doubles whenever its length reaches a power of two.
 static void *with_room(void *list, size_t length) {
-    return length & (length - 1) ? list : resize_memory(list, MAX(2 * length, 1) * sizeof list);
+    // To the next power of two, so that realloc seldom has anything to do.
+    return resize_memory(list, (sizeof list * 2) << (63 - __builtin_clzll(length | 1)));
 }
 
 void json_append(yajl_val array, yajl_val item) {

@@ -29,7 +29,7 @@ size_t json_length(yajl_val array);
 yajl_val json_item(yajl_val array, size_t index);
 yajl_val json_get(yajl_val object, const char *key);
 
-// NULL on error, whose message goes on from a file's name. Its containers cannot be added to.
+// NULL on error, whose message goes on from a file's name.
 yajl_val json_parse(const char *text, size_t size, struct error *error);
 
 struct json_style {

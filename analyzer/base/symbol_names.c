@@ -1,5 +1,7 @@
 #include "analyzer/base/symbol_names.h"
 
+#include <ctype.h>
+
 #include "analyzer/base/containers.h"
 
 // The demangler recurses, and real names are far shorter.
@@ -46,7 +48,8 @@ static bool names_an_operation(const char *word) {
     static const char *const WRAPPERS[] = {
         "gpu_",     "AUnaryFunctor",  "BUnaryFunctor", "BinaryFunctor",
         "ReduceOp", "UnaryOpFunctor", "func_wrapper",  "distribution_nullary"};
-    static const char *const SIGNS[] = {"Functor", "functor", "_kernel", "Ops", "launch_", "_cuda"};
+    static const char *const SIGNS[] = {"Functor", "functor", "_kernel",   "Ops",
+                                        "launch_", "_cuda",   "KernelImpl"};
     for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)
         if (starts_with(word, WRAPPERS[i]))
             return false;
@@ -74,4 +77,65 @@ const char *kernel_name(struct texts *texts, const char *symbol) {
         at += size - (size > 0);
     }
     return name;
+}
+
+static const char *in_snake_case(struct texts *texts, const char *name) {
+    AUTO_FREE char *snake = zeroed_array(2 * strlen(name) + 1, 1);
+    char *end = snake;
+    for (const char *at = name; *at; at++) {
+        if (at > name && isupper((unsigned char)*at) && islower((unsigned char)at[-1]))
+            *end++ = '_';
+        if (*at != '_' || (end > snake && end[-1] != '_'))
+            *end++ = (char)tolower((unsigned char)*at);
+    }
+    return text_format(texts, "%.*s", (int)(end - snake) - (end > snake && end[-1] == '_'), snake);
+}
+
+const char *operator_of_kernel(struct texts *texts, const char *symbol) {
+    // The first that is in the symbol counts.
+    static const char *const FAMILIES[][2] = {{"multi_tensor_apply", "foreach"},
+                                              {"fmha", "attention"},
+                                              {"flash", "attention"},
+                                              {"sdpa", "attention"},
+                                              {"fprop", "convolution"},
+                                              {"dgrad", "convolution"},
+                                              {"wgrad", "convolution"},
+                                              {"convol", "convolution"},
+                                              {"gemm", "matmul"},
+                                              {"gemv", "matmul"},
+                                              {"matmul", "matmul"},
+                                              {"nvjet", "matmul"},
+                                              {"copy_kernel", "copy"},
+                                              {"CatArray", "cat"},
+                                              {"cudnn_conv", "convolution"},
+                                              {"clamp_scalar", "relu or clamp"},
+                                              {"softmax", "softmax"},
+                                              {"SoftMax", "softmax"},
+                                              {"normal_kernel", "normal"},
+                                              {"uniform_kernel", "uniform"}};
+    static const char *const DECORATIONS[] = {"CUDAKernelImpl",
+                                              "CUDAFunctorOnSelf",
+                                              "CUDAFunctorOnOther",
+                                              "CUDAFunctor",
+                                              "Functor",
+                                              "_functor",
+                                              "_kernel",
+                                              "_cuda",
+                                              "_impl",
+                                              "vectorized_",
+                                              "launch_"};
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
+        if (strstr(symbol, FAMILIES[i][0]))
+            return FAMILIES[i][1];
+    const char *kernel = kernel_name(texts, symbol);
+    if (!strstr(symbol, "2at6native"))
+        return text_format(texts, "%s", kernel);
+    const char *inner = strchr(kernel, '<') ? strchr(kernel, '<') + 1 : kernel;
+    char *name = (char *)text_format(texts, "%.*s", (int)strcspn(inner, ">"), inner);
+    for (size_t i = 0; i < COUNT_OF(DECORATIONS); i++) {
+        char *at = strstr(name, DECORATIONS[i]);
+        if (at)
+            memmove(at, at + strlen(DECORATIONS[i]), strlen(at + strlen(DECORATIONS[i])) + 1);
+    }
+    return in_snake_case(texts, name);
 }

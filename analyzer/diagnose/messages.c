@@ -51,7 +51,7 @@ static void explain_xla(const struct summary *run, struct finding *finding, stru
 static void blame_any_process(struct finding *finding, struct report *report) {
     finding->summary = "The card is full, through this job or another";
     finding->fix = TEXT("see in nvidia-smi whether another process is on the card. If none is: %s",
-                        finding->fix);
+                        finding->fix ?: "use a smaller batch or model");
 }
 
 static void explain_paddle(const struct summary *run, struct finding *finding,

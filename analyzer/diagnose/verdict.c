@@ -3,11 +3,9 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/diagnose/compile_notes.h"
 #include "analyzer/diagnose/imported.h"
+#include "analyzer/diagnose/kinds/host_memory.h"
 #include "analyzer/report/places.h"
 
-// With fewer steps, or without steps this much work, a leak could not have shown itself.
-#define STEPS_TO_BE_STABLE 6
-#define WORK_TO_BE_STABLE 100
 #define PARTS_NAMED 4
 // Longer than a job waits for data or a checkpoint.
 #define IDLE_SECONDS 300
@@ -122,12 +120,6 @@ static const char *oom_headline(struct report *report) {
 static const char *remark_label(const struct remark *remark, struct texts *texts) {
     uint32_t stack = rising_site(remark->loop, &remark->rise)->key.shown_stack;
     return place_label(place_of(remark->loop->run, stack, texts), texts);
-}
-
-bool is_too_short(const struct evidence *evidence) {
-    const struct loop *loop = last_loop(evidence->run);
-    return evidence->growth.steps_judged < STEPS_TO_BE_STABLE &&
-           (loop_has_steps(loop) || loop->has_only_layers || loop->steps < WORK_TO_BE_STABLE);
 }
 
 // ": 253 MiB of parameters, …", largest first; empty where tensors have no purposes.
@@ -264,7 +256,14 @@ void conclude(const struct evidence *evidence, struct report *report) {
     report->growth = growth_on(report, NULL, false);
     report->steps_until_full = report->seconds_until_full = NAN;
     add_shares_of_growth(report);
-    if (report->has_oom) {
+    if (host_ran_out(evidence->run, report)) {
+        report->has_oom = true;
+        report->oom = host_failure(evidence->run, &report->texts);
+        report->verdict = VERDICT_OOM;
+        report->headline = text_format(&report->texts, "Out of host memory, not the card's: %s.",
+                                       oom_text(&report->oom, &report->texts));
+        arrfree(report->changes);
+    } else if (report->has_oom) {
         report->verdict = VERDICT_OOM;
         report->headline = oom_headline(report);
     } else if (host_growth(report) > 0) {
@@ -280,5 +279,7 @@ void conclude(const struct evidence *evidence, struct report *report) {
     } else {
         conclude_without_findings(evidence, report);
     }
+    if (report->has_oom && report->findings)
+        report->oom.cause = report->findings->kind;
     compile_notes_add(evidence, report);
 }

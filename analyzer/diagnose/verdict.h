@@ -4,6 +4,3 @@
 #include "analyzer/diagnose/kinds/diagnoses.h"
 
 void conclude(const struct evidence *evidence, struct report *report);
-
-// For a leak to have shown itself.
-bool is_too_short(const struct evidence *evidence);

@@ -46,6 +46,9 @@ void engine_destroy(struct engine *engine) {
     hmfree(engine->known_holders);
     hmfree(engine->known_graphs);
     hmfree(engine->known_paths);
+    hmfree(engine->known_calls);
+    hmfree(engine->known_models);
+    hmfree(engine->calling_lines);
     hmfree(engine->objects);
     free(engine->timeline);
     free(engine);
@@ -108,21 +111,24 @@ static void follow_failures(struct engine *engine, const struct event *event, ui
         engine->run.host.refused_work = engine->now.work;
     } else if (event->kind == EVENT_FAILURE) {
         uint32_t device = (uint32_t)event->device;
+        bool follows_segment = failures->is_pending && failures->last.is_segment;
         failures->is_pending = true;
-        failures->last = (struct failure){.bytes = event->bytes,
-                                          .stack = stack,
-                                          .own_stack = (uint32_t)event->stack,
-                                          .call = (uint32_t)event->name,
-                                          .shape = (uint32_t)event->signature,
-                                          .stream = event->stream,
-                                          .layer = event->instance,
-                                          .device = device,
-                                          .is_segment = event->segment,
-                                          .origin = event->origin,
-                                          .framework = framework_of_pool(engine, event->pool),
-                                          .tick = engine->now.tick,
-                                          .work = engine->now.work,
-                                          .number = engine->failures_seen};
+        failures->last =
+            (struct failure){.bytes = event->bytes,
+                             .stack = stack,
+                             .own_stack = (uint32_t)event->stack,
+                             .native_stack = follows_segment ? failures->last.own_stack : 0,
+                             .call = (uint32_t)event->name,
+                             .shape = (uint32_t)event->signature,
+                             .stream = event->stream,
+                             .layer = event->instance,
+                             .device = device,
+                             .is_segment = event->segment,
+                             .origin = event->origin,
+                             .framework = framework_of_pool(engine, event->pool),
+                             .tick = engine->now.tick,
+                             .work = engine->now.work,
+                             .number = engine->failures_seen};
         engine->devices[device].moments[MOMENT_FAILURE] =
             take_snapshot(engine, device, event->time_ns);
     } else if (failures->is_pending && !engine->teardown.has_begun) {
@@ -195,6 +201,10 @@ static void apply(struct engine *engine, const struct event *event) {
     struct summary *run = &engine->run;
     run->last_host_bytes = event->host_bytes ?: run->last_host_bytes;
     switch (event->kind) {
+    case EVENT_CALL:
+        play_call(engine, event);
+        break;
+    case EVENT_SHAPE:
     case EVENT_SCAN:
     case EVENT_LAYER:
     case EVENT_TENSOR:

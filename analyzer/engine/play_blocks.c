@@ -90,11 +90,13 @@ HOT void end_life(struct engine *engine, struct live_block *live) {
     block->died_tick = ++engine->now.tick;
     uint64_t *last_use = &run->devices[block->device].last_use_tick;
     *last_use = MAX(*last_use, MAX(block->born_tick, block->last_use_tick));
+    if (block->call && engine->roles.is_in_backward)
+        run->calls[block->call - 1].has_backward = true;
     if (block->born_tick <= engine->last_snapshot_tick || run->contents.has_history)
         keep_dead(engine, live);
     if (run->contents.view.has_details &&
         run->sites[block->site].made <= BLOCKS_WHOSE_USES_ARE_KEPT) {
-        uses_note(run->sites[block->site].uses, live->first_use);
+        uses_note(run->sites[block->site].uses, live->block.first_use);
         uses_note(run->sites[block->site].uses, live->last_use);
     }
     note_death(engine, live);
@@ -222,9 +224,11 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
     block->account = account;
     block->origin = origin;
     block->role = ROLE_OTHER;
-    block->holder = block->columns = block->element_bytes = block->traits = 0;
+    block->holder = block->traits = 0;
+    block->is_filled_at_once = false;
+    block->is_captured = arrlen(engine->graphs.captures);
     follow_layers(engine, block);
-    live->references = live->first_use = live->last_use = 0;
+    live->references = block->first_use = live->last_use = 0;
     live->pool = find_pool(engine, (uint32_t)event->pool, block->device, account);
     block->communicator = engine->communicator;
     run->sites[block->site].pool = live->pool;
@@ -235,6 +239,9 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
     live->compile = compiles_birth(&engine->compiles, event, shown_stack, engine->now.work);
     roles_note_birth(&engine->roles, event, stack, live);
 
+    block->call = block->phase == PHASE_FORWARD ? engine->devices[block->device].call : 0;
+    run->sites[block->site].largest_bytes =
+        MAX(run->sites[block->site].largest_bytes, block->bytes);
     run->has_tensors |= block->phase > PHASE_BEFORE_RECORDING;
     run->has_optimizer |= stack->in_optimizer;
     if (UNLIKELY(!run->first_layer_tick) && stack->module_entry && !stack->in_loading)

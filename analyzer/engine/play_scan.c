@@ -51,10 +51,6 @@ static void add_tensor(struct engine *engine, const struct event *event) {
     if (!live)
         return;
     struct block *block = &live->block;
-    if (event->element_bytes) {
-        block->element_bytes = (uint8_t)event->element_bytes;
-        block->columns = event->count ? 0 : (uint32_t)event->columns;
-    }
     block->traits |= (uint8_t)event->traits;
     engine->run.has_tensors |= event->role == ROLE_PARAMETER && block->account == ACCOUNT_POOL;
     engine->roles.states_named += event->role == ROLE_OPTIMIZER_STATE;
@@ -65,9 +61,6 @@ static void add_tensor(struct engine *engine, const struct event *event) {
         layers_tie(&engine->run.layers, event->instance, block->layer, block->bytes);
     }
     struct site *site = &engine->run.sites[block->site];
-    if (event->count && event->role == ROLE_OTHER && block->phase == PHASE_FORWARD)
-        site->largest_activation = larger_activation(
-            site->largest_activation, (struct activation){block->requested_bytes, event->count});
     // Weights that are garbage were not loaded to be used.
     site->was_abandoned |= event->hold & HOLD_GARBAGE;
     if (event->name)
@@ -91,11 +84,24 @@ static void add_optimizer(struct summary *run, const struct event *event) {
     arrput(run->optimizers, ((struct optimizer){(uint32_t)event->name, (uint32_t)event->traits}));
 }
 
+static void add_layer(struct engine *engine, const struct event *event) {
+    layers_add(&engine->run.layers, event);
+    note_mode_of_call(engine, event);
+}
+
+static void add_shape(struct engine *engine, const struct event *event) {
+    struct live_block *live = live_memory_find(&engine->memory, event->address);
+    if (live && !live->block.shape)
+        live->block.shape = (uint32_t)event->signature;
+}
+
 void play_scan(struct engine *engine, const struct event *event) {
-    if (event->kind == EVENT_SCAN)
+    if (event->kind == EVENT_SHAPE)
+        add_shape(engine, event);
+    else if (event->kind == EVENT_SCAN)
         begin_scan(engine, event->count);
     else if (event->kind == EVENT_LAYER)
-        layers_add(&engine->run.layers, event);
+        add_layer(engine, event);
     else if (event->kind == EVENT_TENSOR)
         add_tensor(engine, event);
     else if (event->kind == EVENT_OPTIMIZER)

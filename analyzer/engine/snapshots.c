@@ -8,6 +8,8 @@ struct snapshot device_now(const struct engine *engine, uint32_t device, uint64_
     return (struct snapshot){true,
                              engine->now.tick,
                              time_ns,
+                             engine->devices[device].call,
+                             engine->devices[device].pass_tick,
                              engine->memory.devices[device],
                              engine->run.devices[device].outside,
                              engine->devices[device].overhead,

@@ -63,12 +63,25 @@ struct device_state {
     struct totals totals;
     struct overhead overhead;
     int live_contexts;
+    uint32_t call; // the latest, as a block has it
+    uint64_t pass_tick;
+    uint32_t backward_passes; // before that call
     struct snapshot moments[MOMENT_REQUESTED];
     // A block may turn out to be a pool's segment, and the peak that it made is then taken back.
     struct snapshot earlier_peak;
     uint64_t earlier_peak_of_all;
     bool awaits_claim;
     struct snapshot *samples; // an stb_ds array
+};
+
+struct known_call {
+    struct call_key key;
+    uint64_t value;
+};
+
+struct known_model {
+    uint64_t key;
+    uint32_t value; // its latest call
 };
 
 struct requested_snapshot {
@@ -158,6 +171,9 @@ struct engine {
     uint32_t last_python_stack;
     uint32_t backward_stack;
     uint64_t backward_thread;
+    struct known_call *known_calls; // 1 + its place among the summary's
+    struct known_model *known_models;
+    struct known_call *calling_lines; // with no inputs or traits: the tick of the latest
 };
 
 static inline void engine_set(struct engine *engine, struct series *series, uint64_t amount,
@@ -207,6 +223,9 @@ bool is_teardowns_release(struct engine *engine, const struct event *event);
 
 // play_compile.c. True if the event must be kept from the live memory.
 bool play_compile(struct engine *engine, const struct event *event);
+// play_call.c
+void play_call(struct engine *engine, const struct event *event);
+void note_mode_of_call(struct engine *engine, const struct event *layer);
 // play_scan.c
 void play_scan(struct engine *engine, const struct event *event);
 // play_fold.c

@@ -89,7 +89,7 @@ static struct block *gather_blocks(const struct engine *engine, struct summary *
         if (summary->contents.has_history && is_allocated(&block) &&
             (!summary->is_history_cut || block.born_tick < engine->history_end_tick))
             arrput(summary->history, block);
-        uses_note(summary->sites[block.site].uses, (*each)->first_use);
+        uses_note(summary->sites[block.site].uses, (*each)->block.first_use);
         uses_note(summary->sites[block.site].uses, (*each)->last_use);
     }
     FOR_EACH (block, blocks)

@@ -32,6 +32,10 @@
     X(SWALLOWED, "swallowed") \
     X(CRASHED, "crashed") \
     X(EXIT, "exit") \
+    X(OFFERS, "offers") \
+    X(APPLIED, "applied") \
+    X(HOLLOW, "hollow") \
+    X(OFFLOADED, "offloaded") \
     X(STOPPED, "stopped")
 
 enum note_kind {

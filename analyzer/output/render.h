@@ -17,7 +17,9 @@ void render_text(const struct report *report, FILE *out);
 void render_json(const struct report *report, FILE *out);
 // For these two, the timeline may be NULL.
 void render_markdown(const struct report *report, const struct timeline *timeline, FILE *out);
-void render_html(const struct report *report, const struct timeline *timeline, FILE *out);
+// `more`, if not NULL, has further members for the page's report, and is used up.
+void render_html(const struct report *report, const struct timeline *timeline, yajl_val more,
+                 FILE *out);
 
 // The columns that each form needs its timeline to have. Text takes a margin from its width.
 #define HTML_COLUMNS 8192
@@ -52,12 +54,13 @@ void render_status_json(const struct report *report, enum job_state state, FILE 
 
 void render_simulation_text(const struct report *report, const struct simulation *simulation,
                             FILE *out);
-void render_simulation_json(const struct report *report, const struct simulation *simulation,
-                            FILE *out);
+yajl_val simulation_value(const struct report *report, const struct simulation *simulation);
+// As each is tried; and then the one to take, with those that were not run.
+void render_try_text(const struct change_advice *change, bool is_first, FILE *out);
+void render_changes_text(const struct report *report, FILE *out);
 
 void render_largest_text(const struct search *search, FILE *out);
-// Adds to the JSON of one of its tries, and frees that.
-void render_largest_json(const struct search *search, yajl_val answer, FILE *out);
+yajl_val largest_value(const struct search *search);
 
 void render_fit_text(const struct fit *fit, FILE *out);
 void render_fit_json(const struct fit *fit, FILE *out);

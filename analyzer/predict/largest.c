@@ -22,8 +22,10 @@ struct bracket {
 
 static struct bracket bracket_after(const struct search *search, ptrdiff_t count) {
     struct bracket bracket = {0, search->high + 1};
-    for (ptrdiff_t i = 0; i < count; i++)
-        *(search->tries[i].fits ? &bracket.fitting : &bracket.failing) = search->tries[i].value;
+    // Of two that were run together, the second may say nothing new.
+    for (const struct search_try *each = search->tries; count-- > 0; each++)
+        if (each->value > bracket.fitting && each->value < bracket.failing)
+            *(each->fits ? &bracket.fitting : &bracket.failing) = each->value;
     return bracket;
 }
 
@@ -91,4 +93,14 @@ int64_t search_next(const struct search *search) {
         value = floor((double)(now.fitting + now.failing) / 2);
     }
     return (int64_t)fmin(fmax(value, lowest), (double)now.failing - 1);
+}
+
+int64_t search_beside(const struct search *search, int64_t next) {
+    struct bracket now = bracket_after(search, arrlen(search->tries));
+    double aimed = aim(search);
+    int64_t value =
+        now.failing > search->high && aimed >= (double)next + 1
+            ? (int64_t)fmin(fmin(aimed, (double)search->high), MOST_GROWTH * (double)next)
+            : next + 1;
+    return search->tries && value > next && value < now.failing ? value : 0;
 }

@@ -35,5 +35,7 @@ void search_deinit(struct search *search);
 enum search_outcome search_outcome(const struct search *search);
 // The value to try; 0 once there is an outcome.
 int64_t search_next(const struct search *search);
+// A larger one that is worth running at the same time as that; or 0.
+int64_t search_beside(const struct search *search, int64_t next);
 // Of those that were tried; 0 if none fitted.
 int64_t search_largest(const struct search *search);

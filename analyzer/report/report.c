@@ -4,14 +4,17 @@
 
 #include "analyzer/base/containers.h"
 
+void finding_deinit(struct finding *finding) {
+    arrfree(finding->shares);
+    arrfree(finding->holders);
+    arrfree(finding->settings);
+    arrfree(finding->kernels);
+    arrfree(finding->ranks);
+}
+
 void report_deinit(struct report *report) {
-    FOR_EACH (finding, report->findings) {
-        arrfree(finding->shares);
-        arrfree(finding->holders);
-        arrfree(finding->settings);
-        arrfree(finding->kernels);
-        arrfree(finding->ranks);
-    }
+    FOR_EACH (finding, report->findings)
+        finding_deinit(finding);
     FOR_EACH (ledger, report->ledgers) {
         arrfree(ledger->layers);
         arrfree(ledger->items);
@@ -24,6 +27,10 @@ void report_deinit(struct report *report) {
     arrfree(report->devices);
     arrfree(report->holders);
     arrfree(report->tensors);
+    arrfree(report->idle_pools);
+    arrfree(report->job.inputs);
+    arrfree(report->job.state);
+    arrfree(report->job.lines);
     arrfree(report->processes);
     arrfree(report->pools);
     arrfree(report->ranks);
@@ -89,4 +96,10 @@ const char *whereabouts_text(struct whereabouts where, struct texts *texts) {
         phase = "the optimizer's update";
     return where.layer ? text_format(texts, "%s, in the layer %s", phase ?: "a call", where.layer)
                        : phase;
+}
+
+const char *tensor_group_text(const struct tensor_group *group, struct texts *texts) {
+    return text_format(texts, "%s × %s", as_count((uint64_t)group->count).text,
+                       shape_text(&group->shape, texts)
+                           ?: as_bytes((double)group->bytes / (double)MAX(group->count, 1)).text);
 }

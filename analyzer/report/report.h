@@ -5,6 +5,7 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/engine/summary/ledger.h"
+#include "analyzer/engine/summary/shape.h"
 
 // A figure that the input cannot give. A real number that it cannot give is NAN.
 #define UNKNOWN (-1)
@@ -98,12 +99,22 @@ struct setting_outcome {
     bool is_advised;
 };
 
+// When a finding is kept.
+enum standing {
+    STANDING_ALWAYS,
+    STANDING_SUSPECT,    // only as the cause of a failure
+    STANDING_WARNING,    // only if nothing grows on its device
+    STANDING_LAST_RESORT // only if nothing else is the cause
+};
+
 struct finding {
     const char *kind;
     const char *summary;
     const char *evidence;
     const char *confidence; // "high" or "medium"
-    const char *fix;
+    const char *fix;        // NULL if nothing that was recorded points to one
+    enum standing standing;
+    bool would_have_fitted; // the request that failed, without this
     uint32_t device;
     int64_t bytes;
     struct rate rate;
@@ -126,26 +137,71 @@ struct finding {
     const char *ranks_text;
 };
 
-#define MAX_SHAPE_DIMENSIONS 12
 #define MAX_TENSOR_GROUPS 100
 
-struct shape {
-    char dtype[24]; // empty if neither it nor the sizes are known
-    size_t dimensions;
-    int64_t sizes[MAX_SHAPE_DIMENSIONS];
+// X(NAME, JSON word, words)
+#define AGES(X) \
+    X(THIS_PASS, "this_pass", NULL) \
+    X(EARLIER_PASS, "earlier_pass", "from an earlier pass") \
+    X(EARLIER_STEP, "earlier_step", "from an earlier step") \
+    X(START, "start", "from the start")
+
+enum age {
+#define X(NAME, key, words) AGE_##NAME,
+    AGES(X)
+#undef X
+    AGE_LIMIT
 };
 
-// Live tensors of one shape, type, role and line; or blocks of one size, where no shape is known.
+#define X(NAME, key, words) {key, words},
+static const struct ledger_name AGE_NAMES[] = {AGES(X)};
+#undef X
+
+// Live tensors of one shape, type, operator, role, age and line; or blocks of one size, where no
+// shape is known. Each text is NULL if it is not known.
 struct tensor_group {
     int64_t bytes;
     int64_t count;
     struct shape shape;
     enum ledger_part part; // PART_LIMIT if the job's tensors have no known roles
     int64_t since_step;    // of the oldest
-    bool is_from_earlier_step;
+    enum age age;
     struct place place;
     struct place library; // the line of a Python library, below the user's own
-    const char *holder;   // of most of them, or NULL
+    const char *holder;   // of most of them
+    const char *operator_name;
+    const char *copy_of; // the layers whose weights they are, in another type
+};
+
+// Reserved, and in no block: at the failure, or else the end.
+struct idle_pool {
+    uint32_t device;
+    const char *name;
+    int64_t bytes;
+    int64_t reserved;
+};
+
+// Bytes of one type.
+struct typed_bytes {
+    const char *dtype; // empty if it is not known
+    const char *role;  // "trained", "frozen" or "optimizer_state"
+    int64_t bytes;
+};
+
+// What a PyTorch job was doing at the failure, or else the peak. A truth is 0, 1 or UNKNOWN, and a
+// text that is not known is NULL.
+struct job_facts {
+    const char *model; // NULL if no call of one was recorded
+    struct shape *inputs;
+    int64_t is_training; // by its mode
+    int64_t has_gradients;
+    int64_t has_autocast;
+    int64_t has_checkpointing; // that really ran
+    struct typed_bytes *state;
+    const char *optimizer;
+    const char *settings;
+    const char *conflict; // between a setting and a fact
+    const char **lines;   // all but that, in words; NULL if there are no facts
 };
 
 struct oom {
@@ -163,11 +219,10 @@ struct oom {
     const char *cause;     // the first finding's kind
     const char *explanation;
     struct whereabouts where;
-    const char *call;  // the driver's that failed, if it was no allocation
-    bool is_explained; // by something that the job does, whatever the state of the cache
-    bool is_from_growth;
+    const char *call;   // the driver's that failed, if it was no allocation
     bool is_on_host;    // and the figures are then the host's
     struct shape shape; // of the request
+    const char *operator_name;
 };
 
 // Of the fullest device. Figures that are not known are UNKNOWN.
@@ -180,19 +235,31 @@ struct need {
     int64_t least;    // with which it would run, by emptying its cache
     int64_t low;
     int64_t high;
-    int64_t likely_allocated; // had the step that died gone on
-    int64_t room;             // that the card has for the job's blocks
-    bool is_at_least;         // the job died before its peak
+    int64_t room;     // that the card has for the job's blocks
+    bool is_at_least; // the job died before its peak
     bool fits;
-    const char *text; // NULL unless it is the answer
+    const char *text;    // NULL unless it is the answer
+    const char *command; // that measures the rest of a job that died; or NULL
 };
 
 struct change_advice {
     const char *change; // one word
     const char *text;
+    int64_t acts_on;   // bytes, at the failure or the peak
+    const char *phase; // "evaluation" or "generation", if it is for that alone; or NULL
+    // These are UNKNOWN unless it was run, or exactly replayed.
     int64_t peak_allocated;
-    bool fits;
+    int64_t fits;
+    int64_t total;       // as in `struct need`; only if it was run
+    const char *cost;    // or NULL
+    const char *untried; // why `simulate` did not run it; or NULL
 };
+
+static inline struct change_advice unmeasured_change(const char *change, const char *text,
+                                                     int64_t acts_on) {
+    return (struct change_advice){
+        change, text, acts_on, .peak_allocated = UNKNOWN, .fits = UNKNOWN, .total = UNKNOWN};
+}
 
 struct device_summary {
     uint32_t id;
@@ -283,6 +350,8 @@ struct report {
     struct held_by *holders;       // largest first; only of a job that was inspected
     struct tensor_group *tensors;  // at the failure, or else the peak; largest first
     int64_t unlisted_tensor_bytes;
+    struct idle_pool *idle_pools; // those that are large
+    struct job_facts job;
     struct rate growth;
     double steps_until_full;
     double seconds_until_full;
@@ -325,6 +394,7 @@ struct report {
     struct texts texts;
 };
 
+void finding_deinit(struct finding *finding);
 void report_deinit(struct report *report);
 
 const char *verdict_name(enum verdict verdict);
@@ -349,3 +419,5 @@ const char *oom_text(const struct oom *oom, struct texts *texts);
 const char *whereabouts_text(struct whereabouts where, struct texts *texts);
 // "1.0 MiB a step", or "a second" where there are no steps.
 const char *rate_text(struct rate rate, struct texts *texts);
+// "118 × bfloat16 [4096, 1024]", or with a size for the shape.
+const char *tensor_group_text(const struct tensor_group *group, struct texts *texts);

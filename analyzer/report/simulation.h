@@ -44,6 +44,9 @@ struct simulation {
     size_t processes; // that used a card
     const char *gap;  // what is missing from any of their traces; or NULL
 
+    int64_t agrees;        // with a recording: 0, 1 or UNKNOWN
+    const char *agreement; // in words; or NULL
+
     enum answer answer;
     const char **cards_that_fit;
     const char **not_reached; // parts of a job that this run may not have come to

@@ -38,7 +38,7 @@ static void render_all(const struct report *report, const struct timeline *timel
     FILE *nowhere = fopen("/dev/null", "w");
     render_json(report, nowhere);
     render_markdown(report, timeline, nowhere);
-    render_html(report, timeline, nowhere);
+    render_html(report, timeline, NULL, nowhere);
     fclose(nowhere);
 }
 

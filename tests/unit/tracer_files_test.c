@@ -28,12 +28,3 @@ Test(tracer_files, reads_a_source_line_however_the_file_was_saved) {
     assert_equal(read_line("x = f()\n", 2).text[0], 0);
     assert_equal(source_line_read("/dev/zero", 1).text[0], 0);
 }
-
-Test(tracer_files, knows_the_last_statement_of_a_function_or_file) {
-    const char *job = "def main():\n    load()\n    train(\n        1,\n    )\n\n"
-                      "# Start here.\nif __name__ == '__main__':\n    main()\n";
-    cr_assert(!read_line(job, 2).is_last_statement);
-    cr_assert(read_line(job, 3).is_last_statement);
-    cr_assert(read_line(job, 9).is_last_statement);
-    cr_assert(!read_line("for x in y:\n    train()\nprint()\n", 2).is_last_statement);
-}

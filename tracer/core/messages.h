@@ -4,6 +4,9 @@
 
 #include "schema/event.h"
 
+// Beside a Python frame's line, if nothing follows that in its function or file.
+#define IS_LAST_STATEMENT (1ULL << 32)
+
 enum message_type {
     MESSAGE_EVENT = 1,    // words: the kind, the fields that it has, then a launch's addresses
     MESSAGE_STRING,       // struct text_message: the text

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "schema/clock.h"
@@ -19,11 +20,18 @@ static void record_command(void) {
     close(file);
     if (size <= 0)
         return;
-    for (ssize_t i = 0; i < size; i++)
-        if (!command[i])
-            command[i] = ' ';
     command[size - 1] = '\0';
-    record_run_value(RUN_COMMAND, command);
+    // As a shell would take it. A quote becomes four characters, and an empty word three.
+    static char quoted[4 * PATH_MAX];
+    char *end = quoted;
+    for (const char *word = command; word < command + size; word += strlen(word) + 1) {
+        const char *quote = !*word || strpbrk(word, " \t\n\"'\\$`*?[]{}()<>|&;#~!") ? "'" : "";
+        end = stpcpy(stpcpy(end, word == command ? "" : " "), quote);
+        for (const char *at = word; *at; at++)
+            end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
+        end = stpcpy(end, quote);
+    }
+    record_run_value(RUN_COMMAND, quoted);
 }
 
 void run_info_record(void) {

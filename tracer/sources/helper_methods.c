@@ -133,6 +133,13 @@ METHOD(note_batch_size) {
     return NONE;
 }
 
+METHOD(note_settings) {
+    const char *text;
+    PARSE("y", &text);
+    record_run_value(RUN_SETTINGS, text);
+    return NONE;
+}
+
 METHOD(devices_in_use) {
     return py.Py_BuildValue("K", (number)recorder_devices());
 }
@@ -188,11 +195,26 @@ METHOD(set_layer_call) {
     { #name, name, PYTHON_VARARGS, NULL }
 
 struct python_method NATIVE_METHODS[] = {
-    ROW(begin_compile),  ROW(end_compile),       ROW(end_script),
-    ROW(begin_teardown), ROW(mark_step),         ROW(name_pool),
-    ROW(add_block),      ROW(remove_block),      ROW(set_pool_growing),
-    ROW(blocks_taken),   ROW(note_arena_growth), ROW(note_batch_size),
-    ROW(devices_in_use), ROW(attach_hooks),      ROW(ask_for_ticks),
-    ROW(retire),         ROW(report_trouble),    ROW(scan_for),
-    ROW(scan_at_exit),   ROW(set_layer_call),    {0},
+    ROW(begin_compile),
+    ROW(end_compile),
+    ROW(end_script),
+    ROW(begin_teardown),
+    ROW(mark_step),
+    ROW(name_pool),
+    ROW(add_block),
+    ROW(remove_block),
+    ROW(set_pool_growing),
+    ROW(blocks_taken),
+    ROW(note_arena_growth),
+    ROW(note_batch_size),
+    ROW(note_settings),
+    ROW(devices_in_use),
+    ROW(attach_hooks),
+    ROW(ask_for_ticks),
+    ROW(retire),
+    ROW(report_trouble),
+    ROW(scan_for),
+    ROW(scan_at_exit),
+    ROW(set_layer_call),
+    {0},
 };

@@ -1,4 +1,5 @@
 #include "tracer/stacks/catalog.h"
+#include "tracer/core/messages.h"
 
 #include <xxhash.h>
 
@@ -58,17 +59,17 @@ static uint32_t frame_row(struct trace_writer *trace, struct frame frame) {
     if (row)
         return row;
     frame.source = source.text;
-    frame.is_last_statement = frame.language == LANGUAGE_PYTHON && source.is_last_statement;
     return remember_row(&frames_by_content, key, trace_writer_add_frame(trace, &frame));
 }
 
 static void add_python_frame(struct trace_writer *trace, uint64_t key, const char *file,
-                             const char *function, uint32_t line) {
+                             const char *function, uint64_t line) {
     struct frame frame = {.language = LANGUAGE_PYTHON,
                           .module = "",
                           .function = function,
                           .file = file,
-                          .line = line};
+                          .line = (uint32_t)line,
+                          .is_last_statement = line & IS_LAST_STATEMENT};
     // Our own Python is no part of the job. Its frames get no row, and are left out of stacks.
     if (!find(&by_key, key) && !starts_with(file, HELPER_FILE_PREFIX))
         remember_row(&by_key, key, frame_row(trace, frame));

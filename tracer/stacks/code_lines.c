@@ -49,20 +49,40 @@ static struct entry read_location(const struct code_lines *table, size_t at) {
     return entry;
 }
 
+static bool read_entry(const struct code_lines *table, size_t position, struct entry *entry) {
+    // Python 3.9's last line has no entry of its own.
+    if (position >= table->size + (table->minor == 9) - (table->minor == 10 && table->size))
+        return false;
+    *entry = table->minor == 9    ? read_lnotab(table, position)
+             : table->minor == 10 ? read_pair(table, position)
+                                  : read_location(table, position);
+    return true;
+}
+
+bool code_lines_go_on(const struct code_lines *table, struct line_cursor cursor) {
+    // A call of several lines runs those of its arguments first.
+    int furthest = cursor.furthest_down;
+    bool is_own = true;
+    for (struct entry entry; read_entry(table, cursor.position, &entry); is_own = false) {
+        cursor.position += entry.size;
+        cursor.lines_down += entry.line_change;
+        if (!is_own && !entry.has_no_line && cursor.lines_down > furthest)
+            return true;
+        furthest = cursor.lines_down > furthest ? cursor.lines_down : furthest;
+    }
+    return false;
+}
+
 int code_lines_find(const struct code_lines *table, struct line_cursor *cursor, int offset) {
     if (offset < cursor->offset)
         *cursor = (struct line_cursor){0};
-    // Python 3.9's last line has no entry of its own.
-    size_t end = table->size + (table->minor == 9) - (table->minor == 10 && table->size);
-    while (offset >= 0 && cursor->position < end) {
-        struct entry entry = table->minor == 9    ? read_lnotab(table, cursor->position)
-                             : table->minor == 10 ? read_pair(table, cursor->position)
-                                                  : read_location(table, cursor->position);
+    for (struct entry entry; offset >= 0 && read_entry(table, cursor->position, &entry);) {
         int lines_down = cursor->lines_down + entry.line_change;
         if (offset - cursor->offset < entry.length)
             return table->first_line + (entry.has_no_line ? 0 : lines_down);
-        *cursor = (struct line_cursor){cursor->position + entry.size, cursor->offset + entry.length,
-                                       lines_down};
+        *cursor = (struct line_cursor){
+            cursor->position + entry.size, cursor->offset + entry.length, lines_down,
+            lines_down > cursor->furthest_down ? lines_down : cursor->furthest_down};
     }
     return table->first_line;
 }

@@ -2,6 +2,7 @@
 // beginning each time, which is quadratic over the thousands of lines that FX and Inductor write.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,8 +17,11 @@ struct code_lines {
 struct line_cursor {
     size_t position;
     int offset;
-    int lines_down; // from the first
+    int lines_down;    // from the first
+    int furthest_down; // so far
 };
 
 // The first line for an instruction that has none.
 int code_lines_find(const struct code_lines *table, struct line_cursor *cursor, int offset);
+// Whether a later line has code after the instruction at which a search has ended.
+bool code_lines_go_on(const struct code_lines *table, struct line_cursor cursor);

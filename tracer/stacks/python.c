@@ -78,12 +78,16 @@ walk_frames(const struct cpython_layout *layout, const void *frame, struct pytho
     const void *sought = layer_call;
     uint64_t hash = 0;
     uint32_t count = 0;
+    uint32_t model_index = MAX_PYTHON_FRAMES;
     for (; frame && count < MAX_PYTHON_FRAMES; frame = cpython_calling_frame(layout, frame)) {
         const char *code = cpython_frame_code(layout, frame);
         if (!code)
             continue;
-        if (code == sought && (stack->layer = cpython_frame_variable(frame, 0)))
-            sought = NULL;
+        if (code == sought && cpython_frame_variable(frame, 0)) {
+            stack->layer = stack->layer ?: cpython_frame_variable(frame, 0);
+            stack->model.frame = frame;
+            model_index = count;
+        }
         struct python_frame found = {
             .code = code,
             .generation = atomic_load_explicit(generation_of(code), memory_order_relaxed),
@@ -97,11 +101,14 @@ walk_frames(const struct cpython_layout *layout, const void *frame, struct pytho
     }
     stack->hash = hash;
     stack->count = count;
+    if (model_index + 1 < count)
+        stack->model.caller = hash_with_frame(count - model_index, stack->frames[model_index + 1]);
 }
 
 void python_capture(struct python_stack *stack) {
     stack->hash = stack->count = 0;
     stack->layer = NULL;
+    stack->model = (struct model_frame){0};
     const void *frame = innermost_frame();
     if (!frame)
         return;
@@ -128,14 +135,16 @@ static struct line_cursor *cursor_for(const struct python_frame *frame) {
     return &oldest->cursor;
 }
 
-static int line_of(const struct python_frame *frame) {
+// As MESSAGE_PYTHON_FRAME has it.
+static uint64_t line_of(const struct python_frame *frame) {
     const struct cpython_layout *layout = cpython.layout;
     const uint8_t *bytes = READ(void *, frame->code, layout->code_line_table);
     struct code_lines table = {layout->minor, bytes + BYTES_DATA, READ(size_t, bytes, OBJECT_SIZE),
                                READ(int32_t, frame->code, layout->code_first_line)};
-    return code_lines_find(
-        &table, table.size < LONG_LINE_TABLE_BYTES ? &(struct line_cursor){0} : cursor_for(frame),
-        frame->offset);
+    struct line_cursor *cursor =
+        table.size < LONG_LINE_TABLE_BYTES ? &(struct line_cursor){0} : cursor_for(frame);
+    int line = code_lines_find(&table, cursor, frame->offset);
+    return (uint64_t)MAX(line, 1) | (code_lines_go_on(&table, *cursor) ? 0 : IS_LAST_STATEMENT);
 }
 
 bool python_define(const struct python_frame *frame, uint64_t key) {
@@ -143,6 +152,5 @@ bool python_define(const struct python_frame *frame, uint64_t key) {
     char function[PYTHON_NAME_BYTES];
     cpython_read_string(cpython_code_file(frame->code), file, sizeof file);
     cpython_read_string(cpython_code_function(frame->code), function, sizeof function);
-    int line = line_of(frame);
-    return record_text(MESSAGE_PYTHON_FRAME, key, (uint64_t)MAX(line, 1), file, function);
+    return record_text(MESSAGE_PYTHON_FRAME, key, line_of(frame), file, function);
 }

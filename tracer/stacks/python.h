@@ -16,11 +16,18 @@ struct python_frame {
     int32_t offset;      // into the bytecode
 };
 
+// The outermost call of a layer.
+struct model_frame {
+    const void *frame; // the interpreter's; NULL if there is no such call
+    uint64_t caller;   // differs for each place that makes one
+};
+
 struct python_stack {
     uint64_t hash; // of its frames
     uint32_t count;
     // The first argument of the innermost frame that runs the code given to python_set_layer_call.
     const void *layer;
+    struct model_frame model;
     struct python_frame frames[MAX_PYTHON_FRAMES]; // from the innermost out
 };
 

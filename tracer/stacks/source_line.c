@@ -10,7 +10,6 @@
 #define MAX_FILE_BYTES (16 * MIB)
 #define KEPT_FILES 8
 #define LINES_PER_INDEX_ENTRY 16
-#define INDENT " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct source_file {
@@ -74,27 +73,6 @@ static const struct source_file *find_file(const char *path, const struct stat *
     return kept;
 }
 
-static bool begins_another_scope(const char *code) {
-    static const char *const OPENERS[] = {"def ", "async def ",  "class ",
-                                          "@",    "if __name__", "except"};
-    for (size_t i = 0; i < COUNT_OF(OPENERS); i++)
-        if (starts_with(code, OPENERS[i]))
-            return true;
-    return false;
-}
-
-static bool nothing_follows(const char *line) {
-    size_t indent = strspn(line, INDENT);
-    while (*(line = next_line(line))) {
-        size_t next_indent = strspn(line, INDENT);
-        const char *code = line + next_indent;
-        bool is_blank_or_continuation = strchr("#\r\n)]}", *code) || next_indent > indent;
-        if (!is_blank_or_continuation)
-            return next_indent < indent && begins_another_scope(code);
-    }
-    return true;
-}
-
 struct source_line source_line_read(const char *path, uint32_t line) {
     struct source_line source = {.text = ""};
     struct stat status;
@@ -109,6 +87,5 @@ struct source_line source_line_read(const char *path, uint32_t line) {
     for (line %= LINES_PER_INDEX_ENTRY; line; line--)
         start = next_line(start);
     snprintf(source.text, sizeof source.text, "%.*s", (int)strcspn(start, "\r\n"), start);
-    source.is_last_statement = nothing_follows(start);
     return source;
 }

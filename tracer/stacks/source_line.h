@@ -6,8 +6,7 @@
 #include <stdint.h>
 
 struct source_line {
-    char text[256];         // empty if the file cannot be read
-    bool is_last_statement; // by Python's rules: its function or file ends with it
+    char text[256]; // empty if the file cannot be read
 };
 
 struct source_line source_line_read(const char *path, uint32_t line);

@@ -87,10 +87,11 @@ uint64_t stack_capture(enum stack_detail detail) {
     return take(&capture, detail);
 }
 
-uint64_t stack_capture_in_layer(uint64_t *layer) {
+uint64_t stack_capture_in_layer(uint64_t *layer, struct model_frame *model) {
     struct capture capture;
     uint64_t key = take(&capture, STACK_PYTHON_OR_NATIVE);
     *layer = (uintptr_t)capture.python.layer;
+    *model = capture.python.model;
     return key;
 }
 

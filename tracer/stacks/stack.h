@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "tracer/core/modules.h"
+#include "tracer/stacks/python.h"
 
 // Unwinding native frames takes microseconds, so frequent events do without where they can.
 enum stack_detail {
@@ -17,7 +18,7 @@ enum stack_detail {
 uint64_t stack_capture(enum stack_detail detail);
 
 // The same with STACK_PYTHON_OR_NATIVE, and the innermost nn.Module whose call is under way, or 0.
-uint64_t stack_capture_in_layer(uint64_t *layer);
+uint64_t stack_capture_in_layer(uint64_t *layer, struct model_frame *model);
 
 // The same with STACK_BOTH, and whether the call came through `module`.
 uint64_t stack_capture_through(const struct module *module, bool *is_through);

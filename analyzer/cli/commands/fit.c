@@ -16,7 +16,8 @@ static int run_fit(int argc, char **argv, struct error *error) {
 const struct command COMMAND_FIT = {
     .name = "fit",
     .purpose = "predict the peak at another size, and the largest size that fits",
-    .usages = LINES("[--json] --sizes A,B... [--predict SIZE] [--limit BYTES] TRACE..."),
+    .usages =
+        LINES("[--json] --sizes A,B... [--predict SIZE] [--limit BYTES | --card NAME] TRACE..."),
     .about = LINES("Record three steps of one program at two sizes or more: of a batch, an image's "
                    "side or a sequence. Nothing else may differ between the runs."),
     .options =

@@ -1,35 +1,32 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/base/containers.h"
-#include "analyzer/base/meter.h"
+#include "analyzer/base/exit_status.h"
 #include "analyzer/cli/commands/commands.h"
-#include "analyzer/cli/common/analysis.h"
 #include "analyzer/cli/common/new_file.h"
-#include "analyzer/cli/simulate/environment.h"
-#include "analyzer/cli/simulate/simulator.h"
-#include "analyzer/cli/simulate/supervisor.h"
-#include "analyzer/cli/simulate/tries.h"
-#include "analyzer/diagnose/ending.h"
-#include "analyzer/diagnose/simulation/fit_answer.h"
+#include "analyzer/cli/common/reports.h"
+#include "analyzer/cli/simulate/answer.h"
+#include "analyzer/cli/simulate/changes.h"
+#include "analyzer/cli/simulate/like.h"
+#include "analyzer/cli/simulate/search.h"
+#include "analyzer/diagnose/simulation/agreement.h"
+#include "analyzer/output/json/json_values.h"
+#include "analyzer/output/json/report_reader.h"
 #include "analyzer/output/render.h"
 
 #define DEFAULT_CARD "H100"
-// It has the most usual compute capability, and a context of the usual size.
-#define CARD_OF_ANY_SIZE "A100-80GB"
-#define LEAST_MEMORY MIB
-#define MOST_MEMORY (1024 * GIB)
 #define MOST_RANKS (1 << 20)
 
 struct options {
-    struct simulator_request request;
-    const char *output;
+    struct simulate_options run;
     const char *largest;
-    struct sandbox sandbox;
-    bool as_json;
+    const char *like;
+    const char *html;
+    bool skips_changes;
+    bool downloads;
+    struct analysis recorded; // for --like
+    char **environment;       // as it was before the first run; an stb_ds array
 };
 
 static bool take_positive(const char *option, uint64_t *count, struct error *error) {
@@ -51,34 +48,39 @@ static bool take_folder(const char ***folders, struct error *error) {
 }
 
 static bool take_option(int option, struct options *options, struct error *error) {
-    struct simulator_request *request = &options->request;
-    options->as_json |= option == 'j';
-    options->sandbox.keeps_all_files |= option == 'n';
-    options->sandbox.allows_network |= option == 'N';
+    struct simulator_request *request = &options->run.request;
+    options->run.as_json |= option == 'j';
+    options->run.sandbox.keeps_all_files |= option == 'n';
+    options->run.sandbox.allows_network |= option == 'N';
     request->runs_whole_loops |= option == 'w';
     request->card = option == 'c' ? optarg : request->card;
-    options->output = option == 'o' ? optarg : options->output;
+    options->run.output = option == 'o' ? optarg : options->run.output;
+    options->skips_changes |= option == 'C';
+    options->downloads |= option == 'D';
+    options->like = option == 'L' ? optarg : options->like;
+    options->html = option == 'H' ? optarg : options->html;
     options->largest = option == 'l' ? optarg : options->largest;
     return option == 'm'   ? take_memory(&request->memory, error)
            : option == 's' ? take_positive("--steps", &request->steps, error)
            : option == 'R' ? take_positive("--ranks", &request->ranks, error)
            : option == 'd' ? take_positive("--devices", &request->devices, error)
            : option == 'r' ? take_count("--rank", &request->rank, error)
-           : option == 'k' ? take_folder(&options->sandbox.kept, error)
+           : option == 'k' ? take_folder(&options->run.sandbox.kept, error)
                            : option != OPTION_REFUSED;
 }
 
 static bool read_options(int argc, char **argv, struct options *options, struct error *error) {
-    struct simulator_request *request = &options->request;
+    struct simulator_request *request = &options->run.request;
     for (int option; (option = option_next(&COMMAND_SIMULATE, argc, argv, error)) != OPTIONS_END;)
         if (!take_option(option, options, error))
             return false;
     request->command = argv + optind;
     if (optind == argc)
         return fail(error, "name a command: analyzer simulate --card A100-40GB -- python train.py");
-    if (request->card && request->memory)
-        return fail(error, "give --card or --memory, not both");
-    if (options->largest && options->output)
+    if (!!request->card + !!request->memory + !!options->like > 1)
+        return fail(error, "give only one of --card, --memory and --like");
+    request->makes_up_weights = !options->downloads && !options->run.sandbox.keeps_all_files;
+    if (options->largest && options->run.output)
         return fail(error, "--largest runs the job several times. For a trace, simulate one value");
     if (request->ranks > MOST_RANKS || request->rank >= (request->ranks ?: MOST_RANKS))
         return fail(error, "--rank counts from 0 and must be below --ranks, which is at most %s",
@@ -89,125 +91,115 @@ static bool read_options(int argc, char **argv, struct options *options, struct 
     return true;
 }
 
-static bool run_job(struct options *options, struct traced_job *job, struct simulation *simulation,
-                    struct error *error) {
-    struct texts *texts = &simulation->texts;
-    const struct simulator_request *request = &options->request;
-    traced_job_set_output(job->folder, "trace-%p.db");
-    environment_silence_trackers();
-    // It would name the machine's real cards.
-    unsetenv("CUDA_VISIBLE_DEVICES");
-    if (request->ranks)
-        environment_set_rank(request->rank, request->ranks);
-    struct sandbox *sandbox = &options->sandbox;
-    struct supervision supervision = {.sandbox = sandbox,
-                                      .notes_path = text_format(texts, "%s/notes", job->folder),
-                                      .steps = request->steps,
-                                      .runs_whole_loops = request->runs_whole_loops,
-                                      .keeps_stdout = options->as_json};
-    return sandbox_init(sandbox, job->folder, supervision.notes_path, texts, error) &&
-           simulator_add_command(&sandbox->command, request, simulation, supervision.notes_path,
-                                 texts, error) &&
-           supervise(&supervision, job, simulation, error);
-}
-
-// A process that was killed as it began may have left a trace that cannot be read.
-static bool analyze_fullest(char **traces, struct analysis *fullest, struct simulation *simulation,
-                            struct error *error) {
-    size_t *processes = &simulation->processes;
-    FOR_EACH (path, traces) {
-        struct analysis each;
-        bool has_blocks = analysis_make(&each, (struct input){.trace = *path},
-                                        (struct summary_contents){.is_simulation = true}, error) &&
-                          each.report.need.peak_allocated > 0;
-        if (has_blocks)
-            simulation->gap = simulation->gap ?: why_not_whole(each.recording.summary);
-        if (has_blocks &&
-            (!(*processes)++ || each.report.need.total > fullest->report.need.total)) {
-            struct analysis smaller = *fullest;
-            *fullest = each;
-            each = smaller;
-        }
-        analysis_deinit(&each);
-    }
-    if (*processes)
-        *error = (struct error){""};
-    return *processes;
-}
-
-static bool copy_trace(const char *path, FILE *copy, struct error *error) {
-    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a report that was made has a path
-    int trace = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t sent = trace;
-    while (sent > 0)
-        sent = sendfile(fileno(copy), trace, NULL, GIB);
-    bool is_copied = sent == 0 || fail(error, "cannot keep the trace: %s", strerror(errno));
-    close(trace);
-    return is_copied;
-}
-
-// Says through `is_copied` whether `copy` got the trace.
-static int answer(const struct options *options, char **traces, struct simulation *simulation,
-                  FILE *copy, bool *is_copied, struct error *error) {
-    struct analysis analysis = {0};
-    meter_start();
-    if (!analyze_fullest(traces, &analysis, simulation, error)) {
-        if (!*error->message)
-            fail(error, "%s", why_no_answer(simulation));
-        return EXIT_UNUSABLE;
-    }
-    *is_copied = copy && copy_trace(analysis.report.path, copy, error);
-    analysis.report.path = options->output ?: "";
-    answer_fit(&analysis.report, simulation);
-    meter_clear();
-    (options->as_json ? render_simulation_json : render_simulation_text)(&analysis.report,
-                                                                         simulation, stdout);
-    analysis_deinit(&analysis);
-    return simulation->answer == ANSWER_CANNOT_TELL ? EXIT_UNUSABLE
-           : simulation->answer == ANSWER_FITS      ? EXIT_DONE
-                                                    : EXIT_FAULT;
-}
-
-static int simulate_once(struct options *options, struct error *error) {
-    struct simulation simulation = {0};
-    struct traced_job job = {0};
-    FILE *copy = NULL;
-    bool is_copied = false;
+static int simulate_try(void *context, const struct try *try, size_t slot, struct error *error) {
+    const struct options *options = context;
+    struct simulate_options own = options->run;
+    own.request.command = try->command ?: own.request.command;
+    own.request.changes = try->changes;
+    own.request.ranks = try->ranks ?: own.request.ranks;
+    own.output = NULL;
+    own.slot = slot;
+    own.as_json = true;
+    environ = options->environment;
+    struct simulated_run run;
     int status = EXIT_UNUSABLE;
-    if (simulator_find_cards(&options->request, &simulation, error) &&
-        (!options->output || (copy = new_file_create_database(options->output, error))) &&
-        traced_job_init(&job, error) && run_job(options, &job, &simulation, error))
-        status = answer(options, job.traces, &simulation, copy, &is_copied, error);
-    if (copy && !new_file_close(copy, options->output, is_copied, error))
-        status = EXIT_UNUSABLE;
-    sandbox_deinit(&options->sandbox);
-    traced_job_deinit(&job);
-    simulation_deinit(&simulation);
+    if (simulated_run_make(&run, &own, error)) {
+        write_json(simulation_value(&run.analysis.report, &run.simulation), stdout);
+        status = exit_status_of(&run.simulation);
+    }
+    simulated_run_deinit(&run);
     return status;
 }
 
-static int simulate_try(void *context, char **command, struct error *error) {
-    struct options *options = context;
-    options->request.command = command;
-    options->as_json = true;
-    return simulate_once(options, error);
+// Runs that really write, or that meet at one port, go one after another.
+static struct runner runner_for(struct options *options) {
+    const struct sandbox *sandbox = &options->run.sandbox;
+    return (struct runner){simulate_try, options,
+                           sandbox->kept || sandbox->keeps_all_files || sandbox->allows_network,
+                           false};
+}
+
+// `more` is used up.
+static void write_answer_page(const char *path, const struct summary *run,
+                              const struct report *report, yajl_val more, struct error *error) {
+    if (path)
+        write_page(path, run, report, (struct view){.device = ALL_DEVICES}, more, error);
+    else
+        yajl_tree_free(more);
+}
+
+static yajl_val card_for_page(int64_t offered) {
+    return OBJECT({"simulation", OBJECT({"offered", number_value(offered)})});
+}
+
+static void try_changes(struct options *options, struct simulated_run *run) {
+    struct report *report = &run->analysis.report;
+    const struct sandbox *sandbox = &options->run.sandbox;
+    struct runner runner = runner_for(options);
+    bool has_effects = sandbox->keeps_all_files || sandbox->allows_network;
+    if (has_effects && report->changes && !options->skips_changes)
+        report->changes->untried =
+            "each run would really write, with --no-sandbox or --allow-network";
+    else if (!options->skips_changes && run->simulation.ending != ENDING_INTERRUPTED)
+        changes_try(report, &run->simulation, &runner, options->run.as_json ? NULL : stdout);
+    if (!options->run.as_json)
+        render_changes_text(report, stdout);
+}
+
+static int simulate_once(struct options *options, struct error *error) {
+    struct simulated_run run;
+    const struct report *report = &run.analysis.report;
+    if (!simulated_run_make(&run, &options->run, error)) {
+        simulated_run_deinit(&run);
+        return EXIT_UNUSABLE;
+    }
+    if (options->like)
+        agreement_add(options->recorded.recording.summary, &options->recorded.report,
+                      run.analysis.recording.summary, report, &run.simulation);
+    if (!options->run.as_json)
+        render_simulation_text(report, &run.simulation, stdout);
+    fflush(stdout);
+    if (run.simulation.answer == ANSWER_DOES_NOT_FIT)
+        try_changes(options, &run);
+    if (options->run.as_json)
+        write_json(simulation_value(report, &run.simulation), stdout);
+    write_answer_page(options->html, NULL, report, card_for_page(run.simulation.card.offered),
+                      error);
+    int status = *error->message ? EXIT_UNUSABLE : exit_status_of(&run.simulation);
+    simulated_run_deinit(&run);
+    return status;
+}
+
+static void print_largest(const struct options *options, const struct search *search, yajl_val best,
+                          struct error *error) {
+    struct report report;
+    if (options->html && report_from_value(best, &report, error)) {
+        yajl_val more = card_for_page(search->offered);
+        json_set(more, "largest", largest_value(search));
+        write_answer_page(options->html, NULL, &report, more, error);
+        report_deinit(&report);
+    }
+    if (options->run.as_json) {
+        json_set(best, "largest", largest_value(search));
+        write_json(best, stdout);
+    } else {
+        render_largest_text(search, stdout);
+        yajl_tree_free(best);
+    }
 }
 
 static int find_largest(struct options *options, struct error *error) {
     struct search search = {0};
     struct simulation cards = {0};
-    char **command = options->request.command;
-    yajl_val best = tries_prepare(&search, options->largest, command, error) &&
-                            simulator_find_cards(&options->request, &cards, error)
-                        ? tries_run(&search, command, simulate_try, options, error)
+    struct runner runner = runner_for(options);
+    char **command = options->run.request.command;
+    yajl_val best = search_init(&search, options->largest, command, error) &&
+                            simulator_find_cards(&options->run.request, &cards, error)
+                        ? search_run(&search, command, &runner, error)
                         : NULL;
-    if (best && options->as_json) {
-        render_largest_json(&search, best, stdout);
-    } else if (best) {
-        render_largest_text(&search, stdout);
-        yajl_tree_free(best);
-    }
-    enum search_outcome outcome = search_outcome(&search);
+    if (best)
+        print_largest(options, &search, best, error);
+    enum search_outcome outcome = *error->message ? SEARCH_UNFINISHED : search_outcome(&search);
     search_deinit(&search);
     simulation_deinit(&cards);
     return outcome == SEARCH_FOUND       ? EXIT_DONE
@@ -217,29 +209,50 @@ static int find_largest(struct options *options, struct error *error) {
 
 static int run_simulate(int argc, char **argv, struct error *error) {
     struct options options = {0};
-    int status = !read_options(argc, argv, &options, error) ? EXIT_UNUSABLE
-                 : options.largest                          ? find_largest(&options, error)
-                                                            : simulate_once(&options, error);
-    arrfree(options.sandbox.kept);
+    bool is_ready =
+        read_options(argc, argv, &options, error) &&
+        (!options.like || like_read(options.like, &options.recorded, &options.run.request, error));
+    for (char **variable = environ; *variable; variable++)
+        arrput(options.environment, *variable);
+    arrput(options.environment, NULL);
+    int status = !is_ready         ? EXIT_UNUSABLE
+                 : options.largest ? find_largest(&options, error)
+                                   : simulate_once(&options, error);
+    analysis_deinit(&options.recorded);
+    arrfree(options.environment);
+    arrfree(options.run.sandbox.kept);
     return status;
 }
 
 const struct command COMMAND_SIMULATE = {
     .name = "simulate",
     .purpose = "say whether a job will fit on a card, with no GPU",
-    .usages = LINES("[--card NAME | --memory SIZE] [OPTION]... -- COMMAND..."),
-    .about = LINES("The job runs unchanged on a simulated card, which computes nothing, to its own "
-                   "end. Loops whose rounds repeat are shortened. The files that it writes are "
-                   "thrown away, and it can only read from the network. Ctrl-C gives the answer so "
-                   "far.",
-                   "The exit status is 0 if it fits, 1 if it does not, and 2 if that cannot be "
-                   "told."),
+    .usages = LINES("[--card NAME | --memory SIZE | --like TRACE] [OPTION]... -- COMMAND..."),
+    .about =
+        LINES("The job runs unchanged on a simulated card, which computes nothing, to its own "
+              "end. Loops whose rounds repeat are shortened. The files that it writes are "
+              "thrown away, and it can only read from the network. Ctrl-C gives the answer so "
+              "far.",
+              "A job that does not fit is run again with each promising change, until one fits.",
+              "The exit status is 0 if it fits, 1 if it does not, and 2 if that cannot be "
+              "told."),
     .options = OPTIONS(
         {.name = "card",
          .key = 'c',
          .value = "NAME",
          .help = "such as A100-40GB or RTX-4090 (" DEFAULT_CARD "); or ./FILE, a calibration"},
         {.name = "memory", .key = 'm', .value = "SIZE", .help = "any card that offers so much"},
+        {.name = "like",
+         .key = 'L',
+         .value = "TRACE",
+         .help = "the card that this was recorded on; and compare the two runs"},
+        {.name = "no-changes",
+         .key = 'C',
+         .help = "if the job does not fit, do not run it again with changes"},
+        {.name = "download",
+         .key = 'D',
+         .help = "really download the weights of a model that is not in the cache"},
+        {.name = "html", .key = 'H', .value = "FILE", .help = "also write the answer as a page"},
         {.name = "steps",
          .key = 's',
          .value = "N",

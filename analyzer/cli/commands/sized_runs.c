@@ -1,6 +1,7 @@
 #include "analyzer/cli/commands/sized_runs.h"
 
 #include "analyzer/cli/common/arguments.h"
+#include "analyzer/cli/simulate/simulator.h"
 #include "analyzer/diagnose/explain.h"
 
 #define LARGEST_SIZE 1e12
@@ -25,6 +26,15 @@ static bool take_sizes(const char *text, double **sizes, struct error *error) {
     return true;
 }
 
+static bool take_card(uint64_t *limit, struct error *error) {
+    struct simulation simulation = {0};
+    bool is_known =
+        simulator_find_cards(&(struct simulator_request){.card = optarg}, &simulation, error);
+    *limit = (uint64_t)simulation.card.offered;
+    simulation_deinit(&simulation);
+    return is_known;
+}
+
 static bool take_option(int option, struct sized_runs *runs, struct error *error) {
     const char *end;
     switch (option) {
@@ -35,6 +45,8 @@ static bool take_option(int option, struct sized_runs *runs, struct error *error
     case 'p':
         return (take_size(optarg, &end, &runs->question.size) && !*end) ||
                fail(error, "--predict needs one number above 0, not \"%s\"", optarg);
+    case 'c':
+        return take_card(&runs->question.limit, error);
     case 'l':
         return take_bytes("--limit", &runs->question.limit, error) &&
                (runs->question.limit || fail(error, "--limit needs a size above 0"));

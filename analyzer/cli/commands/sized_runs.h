@@ -12,7 +12,12 @@
              .value = "A,B...", \
              .help = "each run's size, in the order of the traces"}, \
             {.name = "predict", .key = 'p', .value = "SIZE", .help = "the size to answer for"}, \
-            {.name = "limit", .key = 'l', .value = "BYTES", .help = limit_help}, JSON_OPTION)
+            {.name = "limit", .key = 'l', .value = "BYTES", .help = limit_help}, \
+            {.name = "card", \
+             .key = 'c', \
+             .value = "NAME", \
+             .help = "the same, by a name such as A100-40GB"}, \
+            JSON_OPTION)
 
 struct sized_runs {
     struct fit_question question;

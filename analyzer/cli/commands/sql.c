@@ -20,8 +20,10 @@ static int run_sql(int argc, char **argv, struct error *error) {
         return EXIT_UNUSABLE;
     struct input input = input_of_argument(argv[optind]);
     struct database database;
-    bool is_done = database_open(&database, input, error) &&
-                   database_print(&database, argv[optind + 1], style, stdout, error);
+    bool is_done =
+        database_open(&database, input, error) &&
+        (!strcasestr(argv[optind + 1], "tensors") || database_add_tensors(&database, error)) &&
+        database_print(&database, argv[optind + 1], style, stdout, error);
     database_close(&database);
     arrfree(input.logs);
     return is_done ? EXIT_DONE : EXIT_UNUSABLE;
@@ -36,6 +38,8 @@ const struct command COMMAND_SQL = {
         "  events        id, kind, time_ns, and each field that the kind has",
         "  allocations   id, time_ns, device, address, bytes, origin, stream, stack, file, line, "
         "function, shape",
+        "  tensors       bytes, count, dtype, shape, operator, role, age, since_step, file, line, "
+        "holder",
         "  kernels       id, start_ns, duration_ns, device, stream, name",
         "  compiles      id, time_ns, duration_ns, engine, name, signature, reason, stack, file, "
         "line",

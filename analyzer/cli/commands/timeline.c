@@ -43,7 +43,7 @@ static bool take_option(int option, struct options *options, struct error *error
 
 static bool draw(const struct summary *run, const struct report *report, struct options options,
                  struct error *error) {
-    if (options.html_path && !write_page(options.html_path, run, report, options.view, error))
+    if (options.html_path && !write_page(options.html_path, run, report, options.view, NULL, error))
         return false;
     if (options.html_path && !options.is_svg)
         return true;

@@ -18,14 +18,16 @@ struct view page_view(struct view view) {
 }
 
 bool write_page(const char *path, const struct summary *run, const struct report *report,
-                struct view view, struct error *error) {
+                struct view view, yajl_val more, struct error *error) {
     struct timeline timeline = {0};
     view = page_view(view);
     FILE *file = !run || timeline_make(&timeline, run, report, view, error)
                      ? new_file_replace(path, ".html", error)
                      : NULL;
     if (file)
-        render_html(report, run ? &timeline : NULL, file);
+        render_html(report, run ? &timeline : NULL, more, file);
+    else
+        yajl_tree_free(more);
     timeline_deinit(&timeline);
     return file && new_file_close(file, path, true, error);
 }
@@ -46,8 +48,8 @@ static bool write_markdown(const char *path, const struct summary *run, const st
 // The summary, which may be NULL, is for the timeline.
 static bool show(const struct report *report, const struct summary *run,
                  struct report_options options, struct error *error) {
-    if (options.html_path &&
-        !write_page(options.html_path, run, report, (struct view){.device = ALL_DEVICES}, error))
+    if (options.html_path && !write_page(options.html_path, run, report,
+                                         (struct view){.device = ALL_DEVICES}, NULL, error))
         return false;
     if (options.form == FORM_MARKDOWN)
         return write_markdown(options.markdown_path, run, report, error);

@@ -1,6 +1,7 @@
 // Prints the report on some inputs: one for a recording, or one for all the ranks of a job.
 #pragma once
 
+#include "analyzer/base/json.h"
 #include "analyzer/cli/common/arguments.h"
 #include "analyzer/report/timeline/timeline.h"
 
@@ -25,6 +26,6 @@ bool print_reports(const struct arguments *arguments, struct report_options opti
 // The view with the columns and details that a page needs.
 struct view page_view(struct view view);
 
-// With no summary, the page has no timeline.
+// With no summary, the page has no timeline. `more` is as for render_html.
 bool write_page(const char *path, const struct summary *run, const struct report *report,
-                struct view view, struct error *error);
+                struct view view, yajl_val more, struct error *error);

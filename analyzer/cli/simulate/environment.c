@@ -31,14 +31,14 @@ static void set_number(const char *name, uint64_t number) {
     setenv(name, text, true);
 }
 
-void environment_set_rank(uint64_t rank, uint64_t ranks) {
+void environment_set_rank(uint64_t rank, uint64_t ranks, size_t slot) {
     uint64_t in_node = MIN(ranks, CARDS_IN_A_NODE);
     set_number("RANK", rank);
     set_number("WORLD_SIZE", ranks);
     set_number("LOCAL_RANK", rank % in_node);
     set_number("LOCAL_WORLD_SIZE", in_node);
     setenv("MASTER_ADDR", "127.0.0.1", true);
-    setenv("MASTER_PORT", "29500", true);
+    set_number("MASTER_PORT", 29500 + slot);
     setenv("TORCHELASTIC_RUN_ID", "none", true);
 }
 

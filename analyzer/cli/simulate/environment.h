@@ -6,7 +6,7 @@
 // These set our own, for the job to inherit.
 void environment_silence_trackers(void);
 // As a launcher would, for a command that has none.
-void environment_set_rank(uint64_t rank, uint64_t ranks);
+void environment_set_rank(uint64_t rank, uint64_t ranks, size_t slot);
 
 // The folders where libraries keep their downloads, which this creates. An stb_ds array.
 const char **environment_download_folders(struct texts *texts);

@@ -85,5 +85,4 @@ void sandbox_deinit(struct sandbox *sandbox) {
         TEMP_FAILURE_RETRY(waitpid(sandbox->cleaner, NULL, 0));
     }
     arrfree(sandbox->command);
-    arrfree(sandbox->kept);
 }

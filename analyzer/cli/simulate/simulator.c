@@ -47,6 +47,12 @@ static struct card *list_cards(const char *simgpu, const char *card, struct text
     return cards;
 }
 
+struct card *simulator_list_cards(struct texts *texts) {
+    char simgpu[PATH_MAX];
+    return own_file_find("simgpu", simgpu, &(struct error){0}) ? list_cards(simgpu, NULL, texts)
+                                                               : NULL;
+}
+
 bool simulator_find_cards(const struct simulator_request *request, struct simulation *simulation,
                           struct error *error) {
     char simgpu[PATH_MAX];
@@ -58,7 +64,8 @@ bool simulator_find_cards(const struct simulator_request *request, struct simula
     if (chosen) {
         simulation->card = *chosen;
         if (request->memory)
-            simulation->card = (struct card){NULL, (int64_t)request->memory, chosen->context};
+            simulation->card = (struct card){NULL, (int64_t)request->memory,
+                                             (int64_t)request->context ?: chosen->context};
         arrfree(chosen);
         return true;
     }
@@ -67,7 +74,9 @@ bool simulator_find_cards(const struct simulator_request *request, struct simula
     const char *names = NULL;
     FOR_EACH (card, simulation->cards)
         names = names ? text_format(texts, "%s, %s", names, card->name) : card->name;
-    return fail(error, "'%s' is not one of the cards: %s. For another, give --memory",
+    return fail(error,
+                "'%s' is not one of the cards: %s. For another, give its size: --memory to "
+                "simulate, or --limit to fit",
                 request->card, names);
 }
 
@@ -106,6 +115,12 @@ bool simulator_add_command(const char ***words, const struct simulator_request *
     memcpy(arraddnptr(*words, COUNT_OF(always)), always, sizeof always);
     if (request->memory)
         add_number(words, "capacity", (uint64_t)simulation->card.offered, texts);
+    if (request->context)
+        add_number(words, "context", request->context, texts);
+    if (request->changes)
+        arrput(*words, text_format(texts, "--changes=%s", request->changes));
+    if (request->makes_up_weights)
+        arrput(*words, "--made-up-weights");
     if (request->steps)
         add_number(words, "steps", request->steps, texts);
     if (request->ranks)

@@ -1,69 +1,33 @@
 #include "analyzer/cli/simulate/tries.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyzer/base/containers.h"
 #include "analyzer/base/exit_status.h"
-#include "analyzer/base/meter.h"
-#include "analyzer/cli/common/program_name.h"
 #include "analyzer/input/files/scratch_file.h"
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define MOST_AT_ONCE 4
 // Of the output of a job that failed.
 #define SHOWN_BYTES 4096
 
-static bool take_bound(const char **text, int64_t *bound) {
-    if (isdigit((unsigned char)**text))
-        *bound = strtoll(*text, (char **)text, 10);
-    return *bound >= 1 && *bound <= LARGEST_VALUE;
-}
+static const int AWAITED[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-static bool take_bounds(const char *text, struct search *search) {
-    if (!*text)
-        return true;
-    if (*text++ != '=' || !take_bound(&text, &search->low) || !starts_with(text, ".."))
-        return false;
-    text += strlen("..");
-    return take_bound(&text, &search->high) && !*text && search->low <= search->high;
-}
-
-bool tries_prepare(struct search *search, const char *option, char **command, struct error *error) {
-    int size = (int)strspn(option, NAME_LETTERS);
-    *search = (struct search){.low = 1, .high = LARGEST_VALUE};
-    search->name = text_format(&search->texts, "%.*s", size, option);
-    if (!size || !take_bounds(option + size, search))
-        return fail(error,
-                    "--largest takes a name, and perhaps bounds from 1 to %s, as in batch or "
-                    "length=128..8192; not \"%s\"",
-                    as_count(LARGEST_VALUE).text, option);
-    const char *placeholder = text_format(&search->texts, "{%s}", search->name);
-    for (; *command; command++)
-        if (strstr(*command, placeholder))
-            return true;
-    return fail(error, "the command has no %s. Put that where the number goes: --batch-size %s",
-                placeholder, placeholder);
-}
-
-// An stb_ds array that ends with NULL.
-static char **with_value(struct search *search, char **command, int64_t value) {
-    const char *placeholder = text_format(&search->texts, "{%s}", search->name);
-    char **words = NULL;
-    for (; *command; command++) {
-        const char *word = *command;
-        for (const char *at; (at = strstr(word, placeholder));)
-            word = text_format(&search->texts, "%.*s%" PRId64 "%s", (int)(at - word), word, value,
-                               at + strlen(placeholder));
-        arrput(words, (char *)word);
-    }
-    arrput(words, NULL);
-    return words;
+size_t tries_at_once(const struct runner *runner) {
+    cpu_set_t cores;
+    struct rusage earlier;
+    if (runner->is_serial || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
+        getrusage(RUSAGE_CHILDREN, &earlier) != 0)
+        return 1;
+    uint64_t room = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
+    size_t by_memory = room / ((uint64_t)earlier.ru_maxrss * KIB + 1);
+    return MAX(MIN(MIN((size_t)CPU_COUNT(&cores), by_memory), MOST_AT_ONCE), 1);
 }
 
 // A file with no name; or -1.
@@ -85,109 +49,126 @@ static yajl_val read_answer(int file) {
                : NULL;
 }
 
-// It is the job's own output, as it would have come to the terminal.
-static void show_end_of(int log) {
-    char text[SHOWN_BYTES];
-    ssize_t size = pread(log, text, sizeof text, MAX(lseek(log, 0, SEEK_END) - SHOWN_BYTES, 0));
-    if (size > 0)
-        fwrite(text, 1, (size_t)size, stderr);
+static size_t read_end_of(int log, char text[SHOWN_BYTES]) {
+    ssize_t size =
+        pread(log, text, SHOWN_BYTES, MAX(lseek(log, 0, SEEK_END) - (off_t)SHOWN_BYTES, 0));
+    return (size_t)MAX(size, 0);
 }
 
-struct attempt {
-    simulate_function *simulate;
-    void *context;
-    char **command;
+void try_show_output(const struct try *try) {
+    char text[SHOWN_BYTES];
+    fwrite(text, 1, read_end_of(try->log, text), stderr);
+}
+
+struct child {
+    pid_t pid; // 0 once it has ended
     int answer;
-    int log;
+    struct error error;
 };
 
-// A process of its own has its own environment. A Ctrl-C ends it, and we go on to say what is
-// known.
-static int run_apart(const struct attempt *attempt, struct error *error) {
-    struct error *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    fflush(NULL);
-    signal(SIGCHLD, SIG_DFL);
-    pid_t pid = shared == MAP_FAILED ? -1 : fork();
-    if (pid == 0) {
+static void start(const struct runner *runner, struct try *try, size_t slot, struct child *child,
+                  const sigset_t *mask) {
+    child->answer = open_scratch(&child->error);
+    try->log = open_scratch(&child->error);
+    try->status = EXIT_UNUSABLE;
+    pid_t pid = *child->error.message ? 0 : fork();
+    if (pid == 0 && !*child->error.message) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        dup2(attempt->answer, STDOUT_FILENO);
-        dup2(attempt->log, STDERR_FILENO);
-        int status = attempt->simulate(attempt->context, attempt->command, shared);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        dup2(child->answer, STDOUT_FILENO);
+        dup2(try->log, STDERR_FILENO);
+        int status = runner->simulate(runner->context, try, slot, &child->error);
         fflush(NULL);
         _exit(status);
     }
-    int status = EXIT_UNUSABLE;
-    if (pid < 0) {
-        fail(error, "cannot start the job: %s", strerror(errno));
-    } else {
-        sighandler_t before = signal(SIGINT, SIG_IGN);
-        waitpid(pid, &status, 0);
-        signal(SIGINT, before);
-        status = status_as_shell(status);
-        *error = *shared;
-    }
-    if (shared != MAP_FAILED)
-        munmap(shared, sizeof *shared);
-    return status;
+    if (pid < 0)
+        fail(&child->error, "cannot start the job: %s", strerror(errno));
+    child->pid = MAX(pid, 0);
 }
 
-static int64_t figure(yajl_val answer, const char *group, const char *key) {
-    yajl_val value = json_get(json_get(answer, group), key);
+// A Ctrl-C ends the runs, and we go on to say what is known.
+static void wait_for(struct runner *runner, struct try *tries, struct child *children, size_t count,
+                     const sigset_t *signals) {
+    for (;;) {
+        size_t running = 0;
+        for (size_t i = 0; i < count; i++) {
+            int status;
+            if (children[i].pid && waitpid(children[i].pid, &status, WNOHANG) > 0) {
+                tries[i].status = status_as_shell(status);
+                children[i].pid = 0;
+            }
+            running += children[i].pid != 0;
+        }
+        int number = running ? sigwaitinfo(signals, NULL) : 0;
+        if (!running)
+            return;
+        if (number < 0 || number == SIGCHLD)
+            continue;
+        runner->is_interrupted = true;
+        for (size_t i = 0; i < count; i++)
+            if (children[i].pid)
+                kill(children[i].pid, SIGTERM);
+    }
+}
+
+static void run_together(struct runner *runner, struct try *tries, size_t count) {
+    struct child *children = mmap(NULL, count * sizeof *children, PROT_READ | PROT_WRITE,
+                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (children == MAP_FAILED)
+        abort();
+    sigset_t signals;
+    sigset_t before;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(AWAITED); i++)
+        sigaddset(&signals, AWAITED[i]);
+    fflush(NULL);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    for (size_t i = 0; i < count; i++)
+        start(runner, &tries[i], i, &children[i], &before);
+    wait_for(runner, tries, children, count, &signals);
+    // A terminal's signal comes to the runs too, and they may have ended before we saw it.
+    for (int number; (number = sigtimedwait(&signals, NULL, &(struct timespec){0})) > 0;)
+        runner->is_interrupted |= number != SIGCHLD;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    for (size_t i = 0; i < count; i++) {
+        tries[i].answer = read_answer(children[i].answer);
+        tries[i].error = children[i].error;
+        close(children[i].answer);
+    }
+    munmap(children, count * sizeof *children);
+}
+
+static bool lost_its_port(const struct try *try) {
+    static const char WORDS[] = "ddress already in use";
+    char text[SHOWN_BYTES];
+    return !try_has_verdict(try) && memmem(text, read_end_of(try->log, text), WORDS, strlen(WORDS));
+}
+
+void tries_run(struct runner *runner, struct try *tries, size_t count) {
+    run_together(runner, tries, count);
+    for (size_t i = 0; i < count && count > 1 && !runner->is_interrupted; i++) {
+        if (lost_its_port(&tries[i])) {
+            runner->is_serial = true;
+            try_deinit(&tries[i]);
+            run_together(runner, &tries[i], 1);
+        }
+    }
+}
+
+void try_deinit(struct try *try) {
+    yajl_tree_free(try->answer);
+    try->answer = NULL;
+    close(try->log);
+}
+
+bool try_has_verdict(const struct try *try) {
+    const char *ending = YAJL_GET_STRING(json_get(json_get(try->answer, "simulation"), "ending"));
+    return ending && (try->status == EXIT_DONE || try->status == EXIT_FAULT) &&
+           strcmp(ending, "interrupted") != 0;
+}
+
+int64_t answer_figure(yajl_val answer, const char *group, const char *key) {
+    yajl_val value = json_get(group ? json_get(answer, group) : answer, key);
     return YAJL_IS_INTEGER(value) ? YAJL_GET_INTEGER(value) : 0;
-}
-
-static const char *string(yajl_val object, const char *key) {
-    return YAJL_GET_STRING(json_get(object, key)) ?: "";
-}
-
-// NULL if the try has no answer.
-static yajl_val try_value(struct search *search, int64_t value, struct attempt attempt,
-                          struct error *error) {
-    if (meter_is_wanted())
-        fprintf(stderr, "%s: trying %s = %" PRId64 "\n", program_name(), search->name, value);
-    struct error cause = {""};
-    int status = run_apart(&attempt, &cause);
-    yajl_val answer = read_answer(attempt.answer);
-    bool is_interrupted =
-        strcmp(string(json_get(answer, "simulation"), "ending"), "interrupted") == 0;
-    if (answer && (status == EXIT_DONE || status == EXIT_FAULT) && !is_interrupted) {
-        search->offered = figure(answer, "simulation", "offered");
-        arrput(search->tries,
-               ((struct search_try){.value = value,
-                                    .total = figure(answer, "need", "total"),
-                                    .least = figure(answer, "need", "least"),
-                                    .peak_allocated = figure(answer, "need", "peak_allocated"),
-                                    .fits = status == EXIT_DONE}));
-        return answer;
-    }
-    if (is_interrupted) {
-        fail(error, "the search was interrupted");
-    } else {
-        show_end_of(attempt.log);
-        const char *reason = answer ? string(answer, "summary") : cause.message;
-        fail(error,
-             "with %s = %" PRId64 " there is no answer. %s%s If the job cannot take that value, "
-             "give bounds: --largest %s=LOW..HIGH",
-             search->name, value, reason, ends_with(reason, ".") ? "" : ".", search->name);
-    }
-    yajl_tree_free(answer);
-    return NULL;
-}
-
-yajl_val tries_run(struct search *search, char **command, simulate_function *simulate,
-                   void *context, struct error *error) {
-    yajl_val best = NULL;
-    for (int64_t value; !*error->message && (value = search_next(search));) {
-        struct attempt attempt = {simulate, context, with_value(search, command, value),
-                                  open_scratch(error), open_scratch(error)};
-        yajl_val answer = *error->message ? NULL : try_value(search, value, attempt, error);
-        bool is_better = answer && (arrlast(search->tries).fits || !search_largest(search));
-        yajl_tree_free(is_better ? best : answer);
-        best = is_better ? answer : best;
-        close(attempt.answer);
-        close(attempt.log);
-        arrfree(attempt.command);
-    }
-    return best;
 }

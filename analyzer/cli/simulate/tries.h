@@ -1,16 +1,39 @@
-// Simulates a job at one value of a placeholder after another.
+// Further runs of a simulated job, each in a process of its own, several at a time.
 #pragma once
 
+#include <sys/types.h>
+
 #include "analyzer/base/json.h"
-#include "analyzer/predict/largest.h"
 
-// Prints the JSON of `simulate` on stdout, and returns its status. It is called in a new process.
-typedef int simulate_function(void *context, char **command, struct error *error);
+struct try {
+    char **command;      // NULL for the user's own
+    const char *changes; // as in `struct simulator_request`
+    uint64_t ranks;      // 0 for as many as the user asked for
 
-// Reads NAME or NAME=LOW..HIGH, and checks that the command has {NAME}.
-bool tries_prepare(struct search *search, const char *option, char **command, struct error *error);
+    int status;
+    yajl_val answer; // NULL if there is none
+    struct error error;
+    int log; // a file with the job's output
+};
 
-// Until the search ends, or a try has no answer; `error` then says why. Returns the JSON of the
-// largest try that fitted, or else of the last that had an answer, or NULL.
-yajl_val tries_run(struct search *search, char **command, simulate_function *simulate,
-                   void *context, struct error *error);
+// Prints the answer as JSON, and gives the exit status. Those that run together differ in `slot`.
+typedef int simulate_function(void *context, const struct try *try, size_t slot,
+                              struct error *error);
+
+struct runner {
+    simulate_function *simulate;
+    void *context;
+    bool is_serial; // the runs would get in each other's way
+    bool is_interrupted;
+};
+
+// How many can run at once, by the cores and by the memory that the runs so far took.
+size_t tries_at_once(const struct runner *runner);
+void tries_run(struct runner *runner, struct try *tries, size_t count);
+void try_deinit(struct try *try);
+
+// Whether it ran to "fits" or "does not fit".
+bool try_has_verdict(const struct try *try);
+// 0 if it is not there.
+int64_t answer_figure(yajl_val answer, const char *group, const char *key);
+void try_show_output(const struct try *try);

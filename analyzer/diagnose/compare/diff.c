@@ -161,6 +161,42 @@ static const char *state_of(struct diff *diff, const struct report *report) {
     return FORMAT("%s %s", report->path, state);
 }
 
+static bool is_same_kind(const struct tensor_group *a, const struct tensor_group *b) {
+    return a->part == b->part && strcmp(a->shape.dtype, b->shape.dtype) == 0 &&
+           a->shape.dimensions == b->shape.dimensions &&
+           memcmp(a->shape.sizes, b->shape.sizes, sizeof a->shape.sizes) == 0;
+}
+
+static int by_tensor_gap(const void *left, const void *right) {
+    const struct tensor_difference *a = left;
+    const struct tensor_difference *b = right;
+    return ORDER(fabs(b->bytes[0] - b->bytes[1]), fabs(a->bytes[0] - a->bytes[1]))
+               ?: ORDER(b->bytes[0], a->bytes[0]);
+}
+
+static void compare_tensors(struct diff *diff) {
+    bool has_shapes[SIDES] = {false};
+    for (int side = 0; side < SIDES; side++) {
+        FOR_EACH (group, diff->reports[side].tensors) {
+            if (!*group->shape.dtype)
+                continue;
+            has_shapes[side] = true;
+            ptrdiff_t at = 0;
+            while (at < arrlen(diff->tensors) && !is_same_kind(&diff->tensors[at].group, group))
+                at++;
+            if (at == arrlen(diff->tensors))
+                arrput(diff->tensors, (struct tensor_difference){.group = *group});
+            diff->tensors[at].bytes[side] += (double)group->bytes;
+            diff->tensors[at].count[side] += (double)group->count;
+        }
+    }
+    SORT(diff->tensors, by_tensor_gap);
+    while (arrlen(diff->tensors) &&
+           (!has_shapes[0] || !has_shapes[1] ||
+            arrlast(diff->tensors).count[0] == arrlast(diff->tensors).count[1]))
+        (void)arrpop(diff->tensors);
+}
+
 static const char *headline_of(struct diff *diff) {
     const char *text =
         FORMAT("%s; %s.", state_of(diff, &diff->reports[0]), state_of(diff, &diff->reports[1]));
@@ -209,6 +245,7 @@ void diff_answer(const struct summary *const runs[SIDES], struct diff *diff) {
         (void)arrpop(diff->sites);
     rank_counts(diff->kernels, diff->reports);
     rank_counts(diff->compiles, diff->reports);
+    compare_tensors(diff);
     diff->headline = headline_of(diff);
 }
 
@@ -216,6 +253,7 @@ void diff_deinit(struct diff *diff) {
     for (int side = 0; side < SIDES; side++)
         report_deinit(&diff->reports[side]);
     arrfree(diff->sites);
+    arrfree(diff->tensors);
     arrfree(diff->kernels);
     arrfree(diff->compiles);
     arrfree(diff->notices);

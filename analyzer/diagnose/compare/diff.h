@@ -23,12 +23,20 @@ struct count_difference {
     double per_step[SIDES];
 };
 
+// Of the groups of tensors with one type, shape and role.
+struct tensor_difference {
+    struct tensor_group group; // the largest, in the first that has one
+    double bytes[SIDES];
+    double count[SIDES];
+};
+
 // Arrays are stb_ds's, with the largest difference first and nothing that is the same in both.
 struct diff {
     const char *headline;
     struct report reports[SIDES];
     double lines[SIDES][LINE_LIMIT]; // the ledgers at the end, summed over devices
     struct site_difference *sites;
+    struct tensor_difference *tensors;
     struct count_difference *kernels;
     struct count_difference *compiles;
     const char **notices;

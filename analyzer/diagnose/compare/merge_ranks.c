@@ -279,6 +279,8 @@ static void start_from(struct report *merged, struct report *worst) {
     worst->ledgers = NULL;
     worst->changes = NULL;
     worst->tensors = NULL;
+    worst->idle_pools = NULL;
+    worst->job = (struct job_facts){0};
     worst->devices = NULL;
     worst->pools = NULL;
     worst->oom.pins = NULL;

@@ -84,12 +84,16 @@ struct held_by holder_in_words(const struct summary *run, struct holder_key key,
 }
 
 static const char *fix_for(const struct held_by *held, uint32_t hold, bool is_model,
-                           const char *otherwise, struct texts *texts) {
+                           bool is_from_backward, const char *otherwise, struct texts *texts) {
     const char *graph = strstr(held->path, GRAPH_WORDS);
-    if (hold & HOLD_GRADIENT_GRAPH)
+    if (hold & HOLD_GRADIENT_GRAPH && is_from_backward)
         return "backward(create_graph=True) gives .grad a graph that leads back to its own tensor, "
                "and nothing frees that cycle. Use torch.autograd.grad(..., create_graph=True) in "
                "its place, or set .grad to None after each use";
+    if (hold & HOLD_GRADIENT_GRAPH)
+        return "the value that is put in .grad has an autograd graph that leads back to its own "
+               "tensor, and nothing frees that cycle. Detach that value, or set .grad to None "
+               "after each use";
     if (hold & HOLD_GARBAGE)
         return "these objects refer to each other, so only Python's collector frees them, and it "
                "does not know how large they are. Break the cycle, or call gc.collect() each step";
@@ -203,6 +207,7 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
     uint64_t blocks = 0;
     bool all_swell = true;
     bool is_model = false;
+    bool is_from_backward = false;
     FOR_EACH (rise, group->rises) {
         bool swells = rise_swells(rise);
         uint64_t count = rise->last.count;
@@ -212,6 +217,7 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
         blocks += count;
         all_swell &= swells;
         const struct stack_info *info = &run->stacks[run->sites[rise->site].key.stack];
+        is_from_backward |= run->stacks[run->sites[rise->site].key.shown_stack].in_autograd;
         is_model |= info->in_loading || info->in_optimizer;
     }
     struct holder *candidates = find_candidates(run, group);
@@ -254,7 +260,7 @@ void holder_evidence_add(const struct summary *run, const struct group *group,
                                text_format(texts, " of %s nodes", as_count(graph->most_nodes).text),
                                texts));
     }
-    finding->fix = fix_for(finding->holders, hold, is_model,
+    finding->fix = fix_for(finding->holders, hold, is_model, is_from_backward,
                            all_swell ? finding->fix
                                      : fix_for_arrays(run, rising_site(group->loop, group->rises),
                                                       finding->holders->path, texts),

@@ -5,25 +5,10 @@
 #include "analyzer/diagnose/evidence/whereabouts.h"
 #include "analyzer/predict/allocator/pool_model.h"
 
-// From these shares of the card on, each is out of the ordinary.
-#define GUILTY_GROWTH_SHARE 0.02
-#define FRAGMENTED_SHARE 0.05
-#define CROWDED_SHARE 0.1
-// A job cannot do without a context, so only this much of its overhead is taken to be avoidable.
-#define AVOIDABLE_OVERHEAD 0.5
 // A pool may ask the driver for this much more than it was asked for.
 #define MOST_ROUNDING_BYTES (20 * MIB)
 
 #define BYTES(value) as_bytes((double)(value)).text
-
-double grown_bytes(const struct report *report, uint32_t device) {
-    double bytes = 0;
-    FOR_EACH (finding, report->findings)
-        if (finding->is_growth && !finding->is_on_host && finding->device == device &&
-            finding->bytes > 0)
-            bytes += (double)finding->bytes;
-    return bytes;
-}
 
 static const struct snapshot *at_failure(const struct summary *run, const struct oom *oom) {
     return snapshot_at(run, oom->device, MOMENT_FAILURE);
@@ -132,56 +117,19 @@ void post_mortem_add(const struct summary *run, const struct failure *failure,
         arrfree(pieces.shares);
 }
 
-static double idle_foreign_bytes(const struct summary *run, const struct oom *oom) {
+double capacity_at_failure(const struct summary *run, const struct oom *oom) {
+    if ((!oom->requested && !oom->call) || trace_lacks(run->trace, LACK_ALLOCATED) ||
+        failure_is_capped(run, oom))
+        return 0;
+    return oom->capacity != UNKNOWN ? (double)oom->capacity
+           : oom->free != UNKNOWN   ? (double)(oom->allocated + oom->cached + oom->free)
+                                    : 0;
+}
+
+double idle_foreign_bytes(const struct summary *run, const struct oom *oom) {
     const uint64_t *bytes = at_failure(run, oom)->usage.bytes;
     if (run->failures.last.origin == ORIGIN_OTHER_POOL || run->failures.last.is_segment)
         return 0;
     return fmax(0, (double)bytes[ACCOUNT_OTHER_SEGMENT] - (double)bytes[ACCOUNT_OTHER_POOL] -
                        (double)bytes[ACCOUNT_SAMPLED]);
-}
-
-struct blame post_mortem_blame(const struct summary *run, const struct report *report) {
-    const struct oom *oom = &report->oom;
-    if (!report->has_oom)
-        return (struct blame){CULPRIT_NONE, 0};
-    double grown = grown_bytes(report, oom->device);
-    if (oom->is_from_growth && grown > 0)
-        return (struct blame){CULPRIT_GROWTH, grown};
-    // With no size for the card, the part of it that is known stands in.
-    double capacity = oom->capacity != UNKNOWN ? (double)oom->capacity
-                      : oom->free != UNKNOWN   ? (double)(oom->allocated + oom->cached + oom->free)
-                                               : 0;
-    if (!capacity || (!oom->requested && !oom->call) || trace_lacks(run->trace, LACK_ALLOCATED) ||
-        failure_is_capped(run, oom))
-        return (struct blame){
-            grown > 0 && grown >= (double)oom->requested ? CULPRIT_GROWTH : CULPRIT_PEAK, grown};
-    double lacking = (double)oom->lacking;
-    if (grown >= lacking && grown >= GUILTY_GROWTH_SHARE * capacity)
-        return (struct blame){CULPRIT_GROWTH, grown};
-
-    const struct ledger *ledger = report_ledger(report, oom->device, "failure");
-    double others = ledger->lines[LINE_OTHER_PROCESSES];
-    double overhead = isnan(others) ? 0 : ledger_overhead(ledger);
-    // An ordinary context is not to blame for a failure that a change to the job would cure.
-    overhead = oom->is_explained && overhead <= LARGEST_CONTEXT_BYTES ? 0 : overhead;
-    double idle = idle_foreign_bytes(run, oom);
-    others = isnan(others) ? (double)oom->outside - LARGEST_CONTEXT_BYTES : others;
-    const struct {
-        struct blame blame;
-        double avoidable;
-        double least_share;
-    } suspects[] = {
-        {{CULPRIT_OTHER_PROCESS, others}, others, CROWDED_SHARE},
-        {{CULPRIT_OVERHEAD, overhead}, AVOIDABLE_OVERHEAD * overhead, OVERHEAD_SHARE},
-        {{CULPRIT_IDLE_POOL, idle}, 0, CROWDED_SHARE},
-        {{CULPRIT_FRAGMENTATION, oom->is_explained || oom->call ? 0 : (double)oom->cached - idle},
-         -idle,
-         FRAGMENTED_SHARE},
-    };
-    struct blame blame = {CULPRIT_PEAK, 0};
-    for (size_t i = 0; i < COUNT_OF(suspects); i++)
-        if (suspects[i].avoidable >= lacking && suspects[i].blame.bytes > blame.bytes &&
-            suspects[i].blame.bytes >= suspects[i].least_share * capacity)
-            blame = suspects[i].blame;
-    return blame;
 }

@@ -11,29 +11,17 @@ void post_mortem_add(const struct summary *run, const struct failure *failure,
 // By a limit in the job, as from torch.cuda.set_per_process_memory_fraction.
 bool failure_is_capped(const struct summary *run, const struct oom *oom);
 
-enum culprit {
-    CULPRIT_NONE, // nothing failed
-    CULPRIT_GROWTH,
-    CULPRIT_OTHER_PROCESS,
-    CULPRIT_OVERHEAD,
-    CULPRIT_IDLE_POOL, // that of another framework than the one that asked
-    CULPRIT_FRAGMENTATION,
-    CULPRIT_PEAK
-};
-
-struct blame {
-    enum culprit culprit;
-    double bytes;
-};
-
-// The largest thing that is out of the ordinary, and without which the request would have fitted.
-// The report has its findings about growth already.
-struct blame post_mortem_blame(const struct summary *run, const struct report *report);
-
-// By the findings so far.
-double grown_bytes(const struct report *report, uint32_t device);
-
+// From these shares of the card on, each is out of the ordinary.
+#define FRAGMENTED_SHARE 0.05
+#define CROWDED_SHARE 0.1
 // A context and its libraries are taken to need at most this.
 #define LARGEST_CONTEXT_BYTES (1.0 * GIB)
 // From this share of the card on, what is outside the pool is out of the ordinary.
 #define OVERHEAD_SHARE 0.25
+
+// The card's size, or the part of it that is known. 0 if the failure's figures cannot say what
+// would have been enough.
+double capacity_at_failure(const struct summary *run, const struct oom *oom);
+
+// Cached by another framework's pool than the one that asked.
+double idle_foreign_bytes(const struct summary *run, const struct oom *oom);

@@ -7,10 +7,9 @@
 // Growth seen to rise this often, with nothing lost from the trace, leaves little doubt.
 #define RISES_FOR_HIGH_CONFIDENCE 10
 
-// In this order, because the last five apply only to what growth does not explain.
 static const struct diagnosis {
     const char *kind;
-    void (*run)(const struct evidence *evidence, struct report *report);
+    void (*run)(const struct evidence *evidence, struct findings *found);
 } DIAGNOSES[] = {
     {"retained", diagnose_retained},
     {"library-state", diagnose_library_state},
@@ -21,29 +20,22 @@ static const struct diagnosis {
     {"fragmentation", diagnose_fragmentation},
     {"unused", diagnose_unused},
     {"peak", diagnose_peak},
+    {"host-memory", diagnose_host_memory},
 };
 
-static int most_bytes_first(const void *left, const void *right) {
-    const struct finding *a = left;
-    const struct finding *b = right;
-    // A cause comes before its symptom, and growth of an unknown size before what keeps nothing.
-    int by_growth = ORDER(MAX(b->bytes, 0), MAX(a->bytes, 0)) ?: ORDER(b->is_growth, a->is_growth);
-    int by_time_lost = ORDER(fmax(b->recompile.seconds, 0), fmax(a->recompile.seconds, 0));
-    int by_line = ORDER(a->shares[0].place.line, b->shares[0].place.line);
-    return ORDER(b->is_cause, a->is_cause) ?: ORDER(a->is_on_host, b->is_on_host) ?: by_growth ?: by_time_lost ?: by_line;
-}
-
-void diagnose(const struct evidence *evidence, struct report *report) {
+struct finding *diagnose(const struct evidence *evidence, struct texts *texts) {
+    struct finding *all = NULL;
     for (size_t i = 0; i < COUNT_OF(DIAGNOSES); i++) {
-        size_t before = arrlenu(report->findings);
-        DIAGNOSES[i].run(evidence, report);
-        for (size_t found = before; found < arrlenu(report->findings); found++)
-            report->findings[found].kind = DIAGNOSES[i].kind;
+        struct findings found = {NULL, texts};
+        DIAGNOSES[i].run(evidence, &found);
+        FOR_EACH (finding, found.all) {
+            finding->kind = DIAGNOSES[i].kind;
+            arrput(all, *finding);
+        }
+        arrfree(found.all);
     }
-    whereabouts_add(evidence->run, report->findings, &report->texts);
-    SORT(report->findings, most_bytes_first);
-    if (report->has_oom && report->findings)
-        report->oom.cause = report->findings->kind;
+    whereabouts_add(evidence->run, all, texts);
+    return all;
 }
 
 struct finding steady_finding(uint32_t device, double bytes) {
@@ -52,6 +44,13 @@ struct finding steady_finding(uint32_t device, double bytes) {
                             .rate = {NAN, NAN},
                             .since_step = UNKNOWN,
                             .confidence = "high"};
+}
+
+struct finding suspect_finding(uint32_t device, double bytes) {
+    struct finding finding = steady_finding(device, bytes);
+    finding.standing = STANDING_SUSPECT;
+    finding.would_have_fitted = true;
+    return finding;
 }
 
 struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts) {
@@ -87,10 +86,4 @@ struct finding growth_finding(const struct group *group, double unit_bytes, stru
     finding.confidence =
         !summary_is_partial(loop->run) && rises >= RISES_FOR_HIGH_CONFIDENCE ? "high" : "medium";
     return finding;
-}
-
-void evidence_forget_growth(struct evidence *evidence) {
-    arrfree(evidence->hidden);
-    growth_deinit(&evidence->growth);
-    evidence->growth.allocated_rate = evidence->growth.reserved_rate = (struct rate){0};
 }

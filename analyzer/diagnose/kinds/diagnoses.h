@@ -1,41 +1,33 @@
-// The diagnoses. Each reads the evidence without changing it, and adds findings to the report.
+// The diagnoses. Each reads the evidence and gives its findings, and knows of no other's.
 #pragma once
 
-#include "analyzer/diagnose/growth/growth.h"
-#include "analyzer/diagnose/growth/hidden_growth.h"
-#include "analyzer/predict/need/forecast.h"
+#include "analyzer/diagnose/evidence/evidence.h"
 
-struct evidence {
-    const struct summary *run;
-    struct growth growth;
-    struct hidden_growth *hidden;
-    struct forecast forecast;
+struct findings {
+    struct finding *all; // an stb_ds array
+    struct texts *texts;
 };
 
-// Runs them all, and ranks what they find.
-void diagnose(const struct evidence *evidence, struct report *report);
+// An stb_ds array of what they all find, in no order.
+struct finding *diagnose(const struct evidence *evidence, struct texts *texts);
 
-void diagnose_retained(const struct evidence *evidence, struct report *report);
-void diagnose_library_state(const struct evidence *evidence, struct report *report);
-void diagnose_recompile(const struct evidence *evidence, struct report *report);
-void diagnose_pool_growth(const struct evidence *evidence, struct report *report);
-void diagnose_other_process(const struct evidence *evidence, struct report *report);
-void diagnose_fixed_overhead(const struct evidence *evidence, struct report *report);
-void diagnose_fragmentation(const struct evidence *evidence, struct report *report);
-void diagnose_unused(const struct evidence *evidence, struct report *report);
-void diagnose_peak(const struct evidence *evidence, struct report *report);
-
-// Whether the job lived, but with its blocks close to all the room that there is.
-bool is_nearly_full(const struct report *report, const struct device_summary *device);
-// What to do about the most memory that is unused at the forecast's moment; NULL if none is.
-const char *unused_fix(const struct evidence *evidence, struct texts *texts);
+void diagnose_retained(const struct evidence *evidence, struct findings *found);
+void diagnose_library_state(const struct evidence *evidence, struct findings *found);
+void diagnose_recompile(const struct evidence *evidence, struct findings *found);
+void diagnose_pool_growth(const struct evidence *evidence, struct findings *found);
+void diagnose_other_process(const struct evidence *evidence, struct findings *found);
+void diagnose_fixed_overhead(const struct evidence *evidence, struct findings *found);
+void diagnose_fragmentation(const struct evidence *evidence, struct findings *found);
+void diagnose_unused(const struct evidence *evidence, struct findings *found);
+void diagnose_peak(const struct evidence *evidence, struct findings *found);
+void diagnose_host_memory(const struct evidence *evidence, struct findings *found);
 
 // A finding with no rate, at no line yet.
 struct finding steady_finding(uint32_t device, double bytes);
 
+// The same, for something out of the ordinary without which the request would have fitted.
+struct finding suspect_finding(uint32_t device, double bytes);
+
 // What all findings about growth have: sizes, rates, lines and confidence. For a group that makes
 // objects, each is taken to hold `unit_bytes`; for blocks that is 1.
 struct finding growth_finding(const struct group *group, double unit_bytes, struct texts *texts);
-
-// With what points into it.
-void evidence_forget_growth(struct evidence *evidence);

@@ -6,6 +6,8 @@
 
 // In a job that lives, modules are worth a finding from this size, if they outweigh its blocks.
 #define LEAST_MODULE_BYTES (512.0 * MIB)
+// A job cannot do without a context, so only this much of its overhead is taken to be avoidable.
+#define AVOIDABLE_OVERHEAD 0.5
 // A context is stray if its device was not used after the first steps, of at least this many.
 #define LEAST_STEPS_WITHOUT_IT 6
 
@@ -14,6 +16,7 @@
 static struct finding at_context(const struct summary *run, uint32_t device, double bytes,
                                  struct texts *texts) {
     struct finding finding = steady_finding(device, bytes);
+    finding.standing = STANDING_WARNING;
     finding.site_label = "opened at";
     arrput(finding.shares, share_at(run, run->devices[device].context_stack, texts));
     finding.shares->bytes = finding.bytes;
@@ -47,20 +50,21 @@ static struct finding overhead_finding(const struct summary *run, const struct l
     return finding;
 }
 
-static struct finding idle_pool_finding(const struct summary *run, double bytes,
-                                        struct report *report) {
-    const struct oom *oom = &report->oom;
+static struct finding idle_pool_finding(const struct evidence *evidence, double bytes,
+                                        struct findings *found) {
+    const struct summary *run = evidence->run;
+    const struct oom *oom = &evidence->facts->oom;
     struct contribution *parts = NULL;
     FOR_EACH (block, snapshot_at(run, oom->device, MOMENT_FAILURE)->blocks)
         if (block->account == ACCOUNT_OTHER_SEGMENT)
             arrput(parts, ((struct contribution){
                               &run->sites[block->site], (int64_t)block->bytes, {NAN, NAN}}));
-    struct finding finding = steady_finding(oom->device, bytes);
-    finding.shares = shares_of(run, parts, false, &report->texts);
+    struct finding finding = suspect_finding(oom->device, bytes);
+    finding.shares = shares_of(run, parts, false, found->texts);
     arrfree(parts);
     finding.site_label = "taken at";
     finding.summary = "Another framework's pool holds memory that it does not use";
-    finding.evidence = text_format(&report->texts, "%.0f%% of the card lies idle in it",
+    finding.evidence = text_format(found->texts, "%.0f%% of the card lies idle in it",
                                    100 * bytes / (double)oom->capacity);
     finding.fix = "have that pool take only what it needs. For JAX set "
                   "XLA_PYTHON_CLIENT_PREALLOCATE=false; for TensorFlow, "
@@ -92,27 +96,37 @@ static struct finding stray_finding(const struct summary *run, const struct ledg
     return finding;
 }
 
-void diagnose_fixed_overhead(const struct evidence *evidence, struct report *report) {
-    const struct summary *run = evidence->run;
-    struct texts *texts = &report->texts;
-    struct blame blame = post_mortem_blame(run, report);
-    if (blame.culprit == CULPRIT_OVERHEAD || blame.culprit == CULPRIT_IDLE_POOL) {
-        struct finding finding =
-            blame.culprit == CULPRIT_IDLE_POOL
-                ? idle_pool_finding(run, blame.bytes, report)
-                : overhead_finding(run, report_ledger(report, report->oom.device, "failure"),
-                                   texts);
-        finding.is_cause = true;
-        arrput(report->findings, finding);
+static void explain_failure(const struct evidence *evidence, struct findings *found) {
+    const struct oom *oom = &evidence->facts->oom;
+    const struct ledger *ledger = report_ledger(evidence->facts, oom->device, "failure");
+    double capacity = capacity_at_failure(evidence->run, oom);
+    double overhead = isnan(ledger->lines[LINE_OTHER_PROCESSES]) ? 0 : ledger_overhead(ledger);
+    // An ordinary context is not to blame where a model's own pass takes more.
+    bool is_ordinary = overhead <= LARGEST_CONTEXT_BYTES && evidence->pass.forward_bytes;
+    if (capacity && !is_ordinary && overhead >= OVERHEAD_SHARE * capacity &&
+        AVOIDABLE_OVERHEAD * overhead >= (double)oom->lacking) {
+        struct finding finding = overhead_finding(evidence->run, ledger, found->texts);
+        finding.standing = STANDING_SUSPECT;
+        finding.would_have_fitted = true;
+        arrput(found->all, finding);
     }
-    FOR_EACH (device, report->devices) {
-        const struct ledger *end = report_ledger(report, device->id, "end");
-        if (!end || blame.culprit != CULPRIT_NONE || grown_bytes(report, device->id) > 0)
-            continue;
-        if (is_stray(run, device->id))
-            arrput(report->findings, stray_finding(run, end, texts));
-        else if (end->lines[LINE_MODULES] >=
-                 fmax(LEAST_MODULE_BYTES, (double)device->peak_reserved))
-            arrput(report->findings, overhead_finding(run, end, texts));
+    double idle = idle_foreign_bytes(evidence->run, oom);
+    if (capacity && oom->lacking <= 0 && idle >= CROWDED_SHARE * capacity)
+        arrput(found->all, idle_pool_finding(evidence, idle, found));
+}
+
+void diagnose_fixed_overhead(const struct evidence *evidence, struct findings *found) {
+    const struct summary *run = evidence->run;
+    if (evidence->facts->has_oom) {
+        explain_failure(evidence, found);
+        return;
+    }
+    FOR_EACH (device, evidence->facts->devices) {
+        const struct ledger *end = report_ledger(evidence->facts, device->id, "end");
+        if (end && is_stray(run, device->id))
+            arrput(found->all, stray_finding(run, end, found->texts));
+        else if (end && end->lines[LINE_MODULES] >=
+                            fmax(LEAST_MODULE_BYTES, (double)device->peak_reserved))
+            arrput(found->all, overhead_finding(run, end, found->texts));
     }
 }

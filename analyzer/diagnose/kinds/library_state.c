@@ -81,8 +81,8 @@ static const char *fix_for(const struct kind_of_state *state, const struct stack
            "Reuse a few of them";
 }
 
-void diagnose_library_state(const struct evidence *evidence, struct report *report) {
-    struct texts *texts = &report->texts;
+void diagnose_library_state(const struct evidence *evidence, struct findings *found) {
+    struct texts *texts = found->texts;
     FOR_EACH (group, evidence->growth.groups) {
         if (!group->is_library_state)
             continue;
@@ -98,6 +98,6 @@ void diagnose_library_state(const struct evidence *evidence, struct report *repo
         finding.fix = info->in_pool_library && evidence->run->arenas.sessions > 1
                           ? "each ONNX Runtime session has its own. Reuse one session"
                           : fix_for(state, info, texts);
-        arrput(report->findings, finding);
+        arrput(found->all, finding);
     }
 }

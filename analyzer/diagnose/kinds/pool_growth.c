@@ -69,8 +69,8 @@ static void describe_arenas(const struct summary *run, const struct new_segments
     }
 }
 
-void diagnose_pool_growth(const struct evidence *evidence, struct report *report) {
-    struct texts *texts = &report->texts;
+void diagnose_pool_growth(const struct evidence *evidence, struct findings *found) {
+    struct texts *texts = found->texts;
     FOR_EACH (hidden, evidence->hidden) {
         struct finding finding = {.device = hidden->device,
                                   .bytes = (int64_t)hidden->bytes,
@@ -93,6 +93,6 @@ void diagnose_pool_growth(const struct evidence *evidence, struct report *report
             finding.evidence = text_format(
                 texts, "%s, with %s compiles from each block to the next", finding.evidence,
                 as_count((uint64_t)llround(hidden->segments->compiles_between)).text);
-        arrput(report->findings, finding);
+        arrput(found->all, finding);
     }
 }

@@ -171,8 +171,8 @@ static const char *evidence_of(const struct recompilation *recompilation,
 
 static struct finding recompilation_finding(const struct evidence *evidence,
                                             const struct recompilation *recompilation,
-                                            struct report *report) {
-    struct texts *texts = &report->texts;
+                                            struct findings *found) {
+    struct texts *texts = found->texts;
     const struct compile_group *compiles = recompilation->compiles;
     const struct trace *trace = recompilation->loop->run->trace;
     struct finding finding = {
@@ -189,7 +189,7 @@ static struct finding recompilation_finding(const struct evidence *evidence,
     arrfree(blocks.rises);
 
     finding.is_growth = kept.bytes > 0 || kept.objects;
-    bool is_known = kept.bytes > 0 || (!kept.objects && report->memory.peak_reserved > 0);
+    bool is_known = kept.bytes > 0 || (!kept.objects && evidence->facts->memory.peak_reserved > 0);
     finding.bytes = is_known ? llround(kept.bytes) : UNKNOWN;
     finding.rate = is_known ? kept.rate : (struct rate){NAN, NAN};
     arrput(finding.shares, share_at(recompilation->loop->run, compiles->stack, texts));
@@ -233,11 +233,11 @@ static bool leaks_its_modules(const struct evidence *evidence,
     return false;
 }
 
-void diagnose_recompile(const struct evidence *evidence, struct report *report) {
+void diagnose_recompile(const struct evidence *evidence, struct findings *found) {
     FOR_EACH (recompilation, evidence->growth.recompilations) {
         if (leaks_its_modules(evidence, recompilation))
             continue;
-        struct finding finding = recompilation_finding(evidence, recompilation, report);
-        arrput(report->findings, finding);
+        struct finding finding = recompilation_finding(evidence, recompilation, found);
+        arrput(found->all, finding);
     }
 }

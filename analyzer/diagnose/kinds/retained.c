@@ -88,28 +88,41 @@ static const char *trainers_fix(const struct summary *run, uint32_t stack) {
            "metric needs";
 }
 
-void diagnose_retained(const struct evidence *evidence, struct report *report) {
+// Several steps can share one block, which is then lost as the next is made.
+static bool are_old_blocks_in_use(const struct evidence *evidence, const struct group *group) {
+    const struct site *site = rising_site(group->loop, group->rises);
+    const struct snapshot *end = snapshot_at(evidence->run, site->key.device, MOMENT_END);
+    const struct block *before = NULL;
+    int64_t lead = 0;
+    FOR_EACH (block, end ? end->blocks : NULL) {
+        if (block->site != group->rises->site)
+            continue;
+        if (before)
+            lead += before->last_use_tick > block->born_tick ? 1 : -1;
+        before = block;
+    }
+    return lead >= 0;
+}
+
+void diagnose_retained(const struct evidence *evidence, struct findings *found) {
     FOR_EACH (group, evidence->growth.groups) {
         if (group->is_library_state)
             continue;
-        struct finding finding = growth_finding(group, 1, &report->texts);
+        struct finding finding = growth_finding(group, 1, found->texts);
         uint64_t blocks = 0;
         FOR_EACH (rise, group->rises)
             blocks += rise->last.count;
         enum pattern pattern = pattern_of(group);
         finding.summary = WORDS[pattern].summary;
         finding.fix = WORDS[pattern].fix;
-        finding.evidence = describe(group, &finding, blocks, &report->texts);
-        if (pattern != PATTERN_PINNED && kernel_evidence_add(group, &finding, &report->texts) &&
-            pattern != PATTERN_SWELLING)
+        finding.evidence = describe(group, &finding, blocks, found->texts);
+        if (pattern != PATTERN_PINNED && kernel_evidence_add(group, &finding, found->texts) &&
+            pattern != PATTERN_SWELLING && are_old_blocks_in_use(evidence, group))
             finding.fix =
                 "old blocks are still being read, so this is a cache or a history with no "
                 "limit. Give it one, or keep it on the host";
-        holder_evidence_add(evidence->run, group, &finding, &report->texts);
+        holder_evidence_add(evidence->run, group, &finding, found->texts);
         finding.fix = trainers_fix(evidence->run, finding.shares->stack) ?: finding.fix;
-        // Each larger buffer leaves the last one's segment cached, and of no use.
-        finding.is_cause = pattern == PATTERN_SWELLING && !report->has_oom &&
-                           is_wasteful(evidence->run->peak.reserved, evidence->run->peak.allocated);
-        arrput(report->findings, finding);
+        arrput(found->all, finding);
     }
 }

@@ -53,28 +53,28 @@ static const char *in_words(const struct setting_outcome *outcomes, bool has_fai
 }
 
 const char *settings_advice_add(const struct evidence *evidence, struct finding *finding,
-                                struct report *report) {
+                                struct findings *found) {
     const struct summary *run = evidence->run;
-    size_t moment = report->has_oom ? MOMENT_FAILURE : MOMENT_END;
+    size_t moment = evidence->facts->has_oom ? MOMENT_FAILURE : MOMENT_END;
     const struct snapshot *snapshot = snapshot_at(evidence->run, finding->device, moment);
-    const struct ledger *ledger =
-        report_ledger(report, finding->device, report->has_oom ? "failure" : "end");
+    const struct ledger *ledger = report_ledger(evidence->facts, finding->device,
+                                                evidence->facts->has_oom ? "failure" : "end");
     uint64_t recorded_peak = run->devices[finding->device].peak_in_torch_segments;
     if (!recorded_peak || !ledger || isnan(ledger->lines[LINE_FREE]) || summary_is_partial(run) ||
-        (report->has_oom && run->failures.last.origin != ORIGIN_POOL))
+        (evidence->facts->has_oom && run->failures.last.origin != ORIGIN_POOL))
         return NULL;
     uint64_t capacity = snapshot->usage.bytes[ACCOUNT_SEGMENT] + (uint64_t)ledger->lines[LINE_FREE];
     struct trial *trials = trials_run(run, finding->device, capacity);
-    bool is_faithful = trials && trials->fits != report->has_oom &&
+    bool is_faithful = trials && trials->fits != evidence->facts->has_oom &&
                        fabs((double)trials->peak_reserved - (double)recorded_peak) <=
                            MODEL_TOLERANCE * (double)recorded_peak;
     if (is_faithful) {
         FOR_EACH (trial, trials)
             arrput(finding->settings,
-                   ((struct setting_outcome){setting_text(trial->settings, &report->texts),
+                   ((struct setting_outcome){setting_text(trial->settings, found->texts),
                                              (int64_t)trial->peak_reserved, trial->fits, false}));
         choose(trials, finding->settings);
     }
     arrfree(trials);
-    return is_faithful ? in_words(finding->settings, report->has_oom, &report->texts) : NULL;
+    return is_faithful ? in_words(finding->settings, evidence->facts->has_oom, found->texts) : NULL;
 }

@@ -2,7 +2,6 @@
 #include "analyzer/predict/need/unused.h"
 
 #include "analyzer/diagnose/evidence/holder_evidence.h"
-#include "analyzer/diagnose/evidence/post_mortem.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
 #include "analyzer/report/places.h"
 
@@ -18,25 +17,16 @@ struct idle_memory {
     struct contribution *parts; // an stb_ds array
 };
 
-static bool *growing_sites(const struct evidence *evidence) {
-    bool *grows = zeroed_array(arrlenu(evidence->run->sites) + 1, sizeof *grows);
-    FOR_EACH (group, evidence->growth.groups)
-        FOR_EACH (rise, group->rises)
-            grows[rise->site] = true;
-    return grows;
-}
-
 static const char *path_of(const struct summary *run, uint32_t holder) {
     return holder ? run->trace->strings[run->holders[holder - 1].path] : "";
 }
 
 static struct idle_memory find_idle(const struct evidence *evidence, struct texts *texts) {
-    const struct step_model *model = &evidence->forecast.model;
+    const struct step_model *model = &evidence->model;
     const struct summary *run = evidence->run;
     struct idle_memory idle = {0};
     struct use_horizon horizon = use_horizon_of(model);
     idle.is_reloading = horizon.reloading;
-    AUTO_FREE bool *grows = growing_sites(evidence);
     struct variable {
         uint32_t holder;
         uint64_t bytes;
@@ -44,7 +34,7 @@ static struct idle_memory find_idle(const struct evidence *evidence, struct text
     } *variables = NULL;
     for (const struct block *block = model->blocks;
          block && block < model->blocks + model->recorded; block++) {
-        if (!is_unused(&horizon, block) || grows[block->site])
+        if (!is_unused(&horizon, block) || evidence->growth_by_site[block->site])
             continue;
         idle.bytes += block->bytes;
         idle.largest = !idle.largest || block->bytes > idle.largest->bytes ? block : idle.largest;
@@ -116,13 +106,6 @@ static const char *fix_for(const struct summary *run, const struct idle_memory *
                        name ? ": it is reached through " : "", name ?: "");
 }
 
-const char *unused_fix(const struct evidence *evidence, struct texts *texts) {
-    struct idle_memory idle = find_idle(evidence, texts);
-    arrfree(idle.parts);
-    arrfree(idle.holders);
-    return idle.largest ? fix_for(evidence->run, &idle, texts) : NULL;
-}
-
 static const char *since_when(const struct step_model *model, const struct block *block,
                               struct texts *texts) {
     int64_t step = known_step_at(model->run, last_touch(block) / TICK_SCALE);
@@ -135,24 +118,23 @@ static const char *since_when(const struct step_model *model, const struct block
     return is_weight(block) ? "before the model that is running began" : "the job's setting up";
 }
 
-void diagnose_unused(const struct evidence *evidence, struct report *report) {
-    const struct forecast *forecast = &evidence->forecast;
-    const struct outcome_of_edits *best = forecast->outcomes;
-    enum culprit culprit = post_mortem_blame(evidence->run, report).culprit;
-    bool is_high = false;
-    FOR_EACH (device, report->devices)
-        is_high |= device->id == forecast->model.device && is_nearly_full(report, device);
+void diagnose_unused(const struct evidence *evidence, struct findings *found) {
+    const struct report *facts = evidence->facts;
+    const struct step_model *model = &evidence->model;
+    struct replay replay = evidence->replays[REPLAY_WITHOUT_UNUSED];
     // Without a graph, what it keeps would not be there.
-    if ((!report->has_oom && !is_high) || !forecast->model.blocks ||
-        forecast_outcome(forecast, EDIT_NO_GRAD))
+    if (!replay.peak_allocated || evidence->pass.has_unused_graph)
         return;
-    struct idle_memory idle = find_idle(evidence, &report->texts);
-    struct finding finding = steady_finding(forecast->model.device, (double)idle.bytes);
-    finding.is_cause = (culprit == CULPRIT_PEAK || is_high) && best &&
-                       best->edits->kind == EDIT_RELEASE && best->fits;
-    double alive = (double)(report->has_oom ? report->oom.allocated : report->need.peak_allocated);
-    if (idle.largest && (finding.is_cause || (double)idle.bytes >= LEAST_SHARE * alive)) {
-        struct texts *texts = &report->texts;
+    struct idle_memory idle = find_idle(evidence, found->texts);
+    struct finding finding = steady_finding(model->device, (double)idle.bytes);
+    double alive = (double)(facts->has_oom ? facts->oom.allocated : facts->need.peak_allocated);
+    bool is_large = (double)idle.bytes >= LEAST_SHARE * alive;
+    bool is_needed = facts->has_oom || !facts->need.fits;
+    finding.standing = is_needed ? STANDING_ALWAYS : STANDING_WARNING;
+    finding.would_have_fitted =
+        replay.fits && (is_large || (is_needed && evidence->pass.has_come_before));
+    if (idle.largest && (finding.would_have_fitted || is_large)) {
+        struct texts *texts = found->texts;
         finding.summary = "Large blocks are kept long after their last use";
         finding.shares = shares_of(evidence->run, idle.parts, true, texts);
         while (arrlen(finding.shares) > 1 && arrlast(finding.shares).bytes < finding.bytes / 100)
@@ -161,12 +143,12 @@ void diagnose_unused(const struct evidence *evidence, struct report *report) {
             texts,
             "%s block%s, %.0f%% of what was alive at the %s, seen in no kernel or copy since %s",
             as_count(arrlenu(idle.parts)).text, plural(arrlenu(idle.parts)),
-            100 * (double)idle.bytes / alive, report->has_oom ? "failure" : "peak",
-            since_when(&forecast->model, idle.largest, texts));
+            100 * (double)idle.bytes / alive, evidence->facts->has_oom ? "failure" : "peak",
+            since_when(model, idle.largest, texts));
         finding.fix = fix_for(evidence->run, &idle, texts);
         finding.confidence = idle.holder ? "high" : "medium";
         finding.holders = idle.holders;
-        arrput(report->findings, finding);
+        arrput(found->all, finding);
     } else {
         arrfree(idle.holders);
     }

@@ -80,6 +80,9 @@ static void add_assumptions(struct simulation *simulation) {
         ASSUME("%zu processes used a card, and this is the largest. If they share one at the same "
                "time, their needs add up.",
                simulation->processes);
+    if (notes->of_kind[NOTE_HOLLOW])
+        ASSUME("These weights were made up from their shapes, and not downloaded: %s.",
+               joined(simulation, NOTE_HOLLOW));
     if (notes->of_kind[NOTE_UPLOAD])
         ASSUME("Held back: %s.", joined(simulation, NOTE_UPLOAD));
     if (notes->of_kind[NOTE_HELD])

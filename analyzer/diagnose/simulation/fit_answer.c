@@ -150,6 +150,23 @@ static const char *headline(const struct need *need, const struct simulation *si
                        need->high > simulation->card.offered ? ", but only just" : "", needs);
 }
 
+// A note is "HOST DISK MODEL". NULL if all the weights are on the card.
+static const char *offloaded_text(const struct simulation *simulation, struct texts *texts) {
+    int64_t on_host = 0;
+    int64_t on_disk = 0;
+    FOR_EACH (note, simulation->notes.of_kind[NOTE_OFFLOADED]) {
+        char *rest;
+        on_host += strtoll(*note, &rest, 10);
+        on_disk += strtoll(rest, NULL, 10);
+    }
+    if (!on_host && !on_disk)
+        return NULL;
+    return text_format(texts,
+                       "%s of the weights is not on the card, but on the host (%s) and the disk "
+                       "(%s), which makes each step far slower.",
+                       BYTES(on_host + on_disk), BYTES(on_host), BYTES(on_disk));
+}
+
 static void find_cards_that_fit(const struct need *need, struct simulation *simulation) {
     FOR_EACH (card, simulation->cards) {
         bool is_this = simulation->card.name && strcmp(card->name, simulation->card.name) == 0;
@@ -180,7 +197,13 @@ void answer_fit(struct report *report, struct simulation *simulation) {
                         is_foreseen ? text_format(texts, ", and comes to that by round %s",
                                                   as_count((uint64_t)growth.round).text)
                                     : "");
-    if (!need->is_at_least)
+    const char *offloaded = offloaded_text(simulation, texts);
+    if (offloaded && simulation->answer == ANSWER_FITS)
+        report->headline = text_format(texts, "Fits only by offloading: %s The rest %s", offloaded,
+                                       strstr(report->headline, "needs"));
+    else if (offloaded)
+        report->headline = text_format(texts, "%s %s", report->headline, offloaded);
+    if (!need->is_at_least && !offloaded)
         find_cards_that_fit(need, simulation);
     caveats_add(report, simulation);
 }

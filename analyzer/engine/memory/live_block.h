@@ -23,7 +23,6 @@ struct reach {
 struct live_block {
     struct block block;
     uint32_t references; // ranges and handles that lead here
-    uint32_t first_use;
     uint32_t last_use;
     uint32_t pool; // 1 + its place among the summary's, or 0
     bool has_other_uses;

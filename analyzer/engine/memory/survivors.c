@@ -34,10 +34,10 @@ void survivors_add(struct site *sites, const struct live_block *live,
     uint64_t born_step = step_at(steps, block->born_tick);
     survivors->count++;
     survivors->with_other_uses += live->has_other_uses;
-    if (live->first_use) {
+    if (live->block.first_use) {
         survivors->used_later +=
             step_at(steps, block->last_use_tick) >= born_step + STEPS_TO_OUTLIVE;
-        add_use(survivors, live->first_use, true);
+        add_use(survivors, live->block.first_use, true);
         add_use(survivors, live->last_use, false);
     }
     uint32_t during = compiles->span_groups[live->compile.span];

@@ -48,8 +48,9 @@ static void note_reach(struct live_block *live, const struct use *use, uint64_t 
 }
 
 static void note_use(struct live_block *live, const struct use *use) {
-    live->has_other_uses |= live->last_use != live->first_use && live->last_use != use->what;
-    live->first_use = live->first_use ?: use->what;
+    live->has_other_uses |= live->last_use != live->block.first_use && live->last_use != use->what;
+    live->block.is_filled_at_once |= use->tick <= live->block.born_tick + FILLING_TICKS;
+    live->block.first_use = live->block.first_use ?: use->what;
     live->last_use = use->what;
     live->block.last_use_tick = use->tick;
 }
@@ -64,7 +65,7 @@ static void add_table(struct uses *uses, const struct use *use, const uint64_t *
             uses->run->contents.has_history ? live_memory_find(uses->memory, addresses[i]) : NULL;
         if (old && old->block.address == addresses[i] && old->block.phase != PHASE_FORWARD)
             old->block.last_use_tick = use->tick;
-        if (live && live->first_use)
+        if (live && live->block.first_use)
             live->has_other_uses = true;
         else if (live)
             note_use(live, use);
@@ -90,7 +91,7 @@ void uses_add(struct uses *uses, const struct use *use, const uint64_t *addresse
     }
     for (size_t i = 0; i < found; i++) {
         uint32_t site = blocks[i]->block.site;
-        if (!blocks[i]->first_use && found <= MOST_RELATED_BLOCKS &&
+        if (!blocks[i]->block.first_use && found <= MOST_RELATED_BLOCKS &&
             (site >= arrlenu(uses->inputs_noted) ||
              uses->inputs_noted[site] < LAUNCHES_NOTED_PER_SITE))
             note_inputs(uses, site, blocks, found);

@@ -187,6 +187,12 @@ static struct candidate *choose_range(const struct step_finder *finder) {
     return best ? best->candidate : NULL;
 }
 
+// A job that died in the first pass that was recorded has had no step, whatever repeats in it.
+static bool is_first_pass(const struct summary *run) {
+    return run->failures.is_pending && run->devices[run->failures.last.device].passes == 1 &&
+           run->optimizers;
+}
+
 struct step_choice step_finder_choose(const struct step_finder *finder) {
     if (finder->certain)
         return (struct step_choice){
@@ -199,6 +205,8 @@ struct step_choice step_finder_choose(const struct step_finder *finder) {
     if (trace_lacks(finder->run->trace, LACK_LOOPS) || only_copies)
         return (struct step_choice){.has_only_layers = true};
     bool is_shallow = passes_is_shallow(&finder->passes);
+    if (is_first_pass(finder->run))
+        return (struct step_choice){.has_only_layers = true};
     struct candidate *line = lines_choose(&finder->lines, finder->run, is_shallow);
     if (line)
         return (struct step_choice){.source = STEPS_LINE, .candidate = line};

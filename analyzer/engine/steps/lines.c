@@ -134,20 +134,38 @@ static struct subtree *weigh(const struct call_node *nodes) {
     return trees;
 }
 
-// One function may hold both the steps and a loop over layers or parameters. Of its lines that are
-// visited often, the least indented is in the outer loop.
-static const struct call_node *outermost_sibling(const struct lines *lines,
-                                                 const struct trace *trace,
-                                                 const struct call_node *node) {
-    FOR_EACH (other, lines->nodes) {
-        const struct frame *frame = innermost_frame(trace, other->stack);
-        const struct frame *best = innermost_frame(trace, node->stack);
-        if (other->parent == node->parent && other->visits >= AMPLE_STEPS &&
-            other->visits < node->visits && strcmp(frame->function, best->function) == 0 &&
-            *frame->source && frame_indent(frame) < frame_indent(best))
-            node = other;
+// Whether the line calls several models, as a loop over layers does.
+static bool calls_several_models(const struct summary *run, uint32_t stack) {
+    uint64_t model = 0;
+    FOR_EACH (call, run->calls) {
+        if (call->key.caller == stack && model && model != call->key.model)
+            return true;
+        model = call->key.caller == stack ? call->key.model : model;
     }
-    return node;
+    return false;
+}
+
+// One function may hold both the steps and a loop over layers or parameters. Its backward pass
+// then marks the steps; or, beside a loop over layers, its next most visited line.
+static const struct call_node *outer_sibling(const struct lines *lines, const struct summary *run,
+                                             const struct call_node *node) {
+    const struct call_node *best = node;
+    bool is_over_layers = calls_several_models(run, node->stack);
+    FOR_EACH (other, lines->nodes) {
+        const struct call_node *caller = &lines->nodes[other->parent];
+        bool is_backward =
+            run->stacks[other->stack].in_autograd && !run->stacks[caller->stack].in_autograd;
+        const struct call_node *line = other;
+        while (is_backward && line->parent && line->parent != node->parent)
+            line = &lines->nodes[line->parent];
+        if (line->parent != node->parent || line->visits < AMPLE_STEPS ||
+            line->visits >= node->visits)
+            continue;
+        if (is_backward)
+            return line;
+        best = is_over_layers && (best == node || line->visits > best->visits) ? line : best;
+    }
+    return best;
 }
 
 // Whether each turn of a loop runs code of its own, as when it runs scripts or notebook cells: the
@@ -184,6 +202,6 @@ struct candidate *lines_choose(const struct lines *lines, const struct summary *
     }
     if (!chosen || (nodes[chosen].visits < AMPLE_STEPS && is_sweep(lines, run, trees, chosen)))
         return NULL;
-    uint32_t stack = outermost_sibling(lines, run->trace, &nodes[chosen])->stack;
+    uint32_t stack = outer_sibling(lines, run, &nodes[chosen])->stack;
     return lines->arrivals[run->trace->stacks[stack].frame];
 }

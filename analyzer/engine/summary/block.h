@@ -40,6 +40,9 @@ enum lifetime {
     LIFETIME_STEPS
 };
 
+// A use this soon after a block's birth is what filled it.
+#define FILLING_TICKS 16ULL
+
 struct block {
     uint64_t address; // for virtual memory, where it was last mapped
     uint64_t bytes;
@@ -53,10 +56,10 @@ struct block {
     uint32_t site;
     uint32_t shape;        // a row of `strings`
     uint32_t communicator; // NCCL's last, as it was made; from 1
-    // These four are from the last scan that met it, and 0 if none did.
-    uint32_t holder;  // 1 + its place among the summary's
-    uint32_t columns; // 0 if it has over two dimensions
-    uint8_t element_bytes;
+    uint32_t first_use;    // a kernel or a copy, as in site.h
+    uint32_t call;         // of the model that made it: 1 + its place among the summary's, or 0
+    // These two are from the last scan that met it, and 0 if none did.
+    uint32_t holder; // 1 + its place among the summary's
     uint8_t traits;
     uint8_t device;
     uint8_t account;
@@ -64,6 +67,8 @@ struct block {
     uint8_t role;
     uint8_t phase;
     uint8_t lifetime;
+    bool is_filled_at_once; // so its first use is what made it
+    bool is_captured;       // made while a CUDA graph was being captured
 };
 
 static inline bool counts_as_allocated(enum account account) {
@@ -103,4 +108,8 @@ static inline uint64_t usage_reserved(const struct usage *usage) {
            MAX(usage->bytes[ACCOUNT_OTHER_SEGMENT], usage_in_other_pools(usage)) +
            usage->bytes[ACCOUNT_DIRECT] +
            MAX(usage->driver_pool_bytes, usage->bytes[ACCOUNT_STREAM_ORDERED]);
+}
+
+static inline bool is_weight(const struct block *block) {
+    return block->role == ROLE_PARAMETER || block->role == ROLE_FROZEN;
 }

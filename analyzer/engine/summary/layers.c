@@ -40,3 +40,14 @@ const struct layer *layers_root(const struct layers *layers, uint64_t key) {
         layer = layers_find(layers, layer->parent);
     return layer;
 }
+
+const struct layer *layers_repeated(const struct layers *layers, uint64_t key) {
+    const struct layer *found = NULL;
+    const struct layer *layer = layers_find(layers, key);
+    for (int depth = 0; layer && depth < MAX_LAYER_DEPTH; depth++) {
+        const struct layer *parent = layers_find(layers, layer->parent);
+        found = parent && parent->is_list ? layer : found;
+        layer = parent;
+    }
+    return found;
+}

@@ -36,3 +36,5 @@ void layers_tie(struct layers *layers, uint64_t user, uint64_t owner, uint64_t b
 const struct layer *layers_root(const struct layers *layers, uint64_t key);
 // NULL if the helper never named it.
 const struct layer *layers_find(const struct layers *layers, uint64_t key);
+// The child of the outermost list of layers that this one is in, or NULL: a Transformer's block.
+const struct layer *layers_repeated(const struct layers *layers, uint64_t key);

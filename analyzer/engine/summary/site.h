@@ -77,16 +77,6 @@ struct holder {
     struct holding most;
 };
 
-// Of a tensor that a layer made, with three dimensions or more.
-struct activation {
-    uint64_t bytes;
-    uint64_t batch; // the first of them
-};
-
-static inline struct activation larger_activation(struct activation a, struct activation b) {
-    return (a.bytes == b.bytes ? a.batch > b.batch : a.bytes > b.bytes) ? a : b;
-}
-
 struct site {
     struct site_key key;
     enum ledger_line line; // that its blocks are in
@@ -100,9 +90,9 @@ struct site {
     uint32_t *inputs;   // the sites whose blocks its own were computed from
     struct survivors survivors;
     struct holder *holders;
-    struct activation largest_activation; // that any scan met
-    uint64_t most_at_scan;                // the most that it had at any scan that was finished
-    uint32_t uses[USES_KEPT];             // some of any block's; only with a timeline's details
+    uint64_t largest_bytes;   // of any one block
+    uint64_t most_at_scan;    // the most that it had at any scan that was finished
+    uint32_t uses[USES_KEPT]; // some of any block's; only with a timeline's details
 };
 
 // Where saved tensors could not be read, a graph's size stands in for them.

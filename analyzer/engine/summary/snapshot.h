@@ -74,6 +74,8 @@ struct snapshot {
     bool is_taken;
     uint64_t tick;
     uint64_t time_ns;
+    uint32_t call;      // the latest, as a block has it
+    uint64_t pass_tick; // at which its pass began
     struct usage usage;
     struct outside outside;
     struct overhead overhead;

@@ -1,6 +1,7 @@
 #include "analyzer/engine/summary/stacks.h"
 
 #include <ctype.h>
+#include <stddef.h>
 
 #include "analyzer/base/containers.h"
 #include "analyzer/base/text.h"
@@ -135,32 +136,77 @@ static enum server_pool server_pool_of(const struct frame *frame) {
     return is_equal(frame->function, "load_model") ? SERVER_WEIGHTS : SERVER_NONE;
 }
 
-// Only by the files and functions of libraries. The user's own names say nothing.
+// A Python frame whose file has `file` in its path, and that runs `function` if one is named, sets
+// the member. The user's own names say nothing.
+#define LASTING(member, ...) \
+    { offsetof(struct stack_info, member), true, __VA_ARGS__ }
+// The next Python frame clears it again.
+#define INNERMOST(member, ...) \
+    { offsetof(struct stack_info, member), false, __VA_ARGS__ }
+
+static const struct library_place {
+    size_t member;
+    bool lasts;
+    const char *file;
+    const char *function;
+} LIBRARY_PLACES[] = {
+    LASTING(in_autograd, "torch/autograd/__init__.py", NULL),
+    LASTING(in_checkpoint, "torch/utils/checkpoint.py", NULL),
+    LASTING(in_loss, "torch/nn/functional.py", "cross_entropy"),
+    LASTING(in_loss, "torch/nn/functional.py", "log_softmax"),
+    LASTING(in_loss, "torch/nn/functional.py", "kl_div"),
+    LASTING(in_loading, "torch/nn/modules/", "_apply"),
+    LASTING(in_loading, "torch/nn/modules/", "__init__"),
+    LASTING(in_loading, "transformers/core_model_loading.py", NULL),
+    LASTING(in_loader, "torch/serialization.py", NULL),
+    LASTING(in_loader, "safetensors/torch.py", NULL),
+    LASTING(in_loader, "-packages/", "from_pretrained"),
+    LASTING(in_loader, "-packages/", "from_config"),
+    LASTING(in_loader, "-packages/", "load_state_dict"),
+    LASTING(in_loader, "-packages/", "load_weights"),
+    LASTING(in_loader, "-packages/", "load_model"),
+    LASTING(in_deepcopy, "torch/_tensor.py", "__deepcopy__"),
+    LASTING(in_evaluation, "/loops/evaluation_loop.py", NULL),
+    LASTING(in_evaluation, "/loops/prediction_loop.py", NULL),
+    LASTING(in_evaluation, "transformers/trainer.py", "evaluation_loop"),
+    LASTING(in_generation, "transformers/generation/", NULL),
+    LASTING(in_generation, "diffusers/pipelines/", NULL),
+    LASTING(in_decoder, "diffusers/models/autoencoders/", NULL),
+    LASTING(in_graph_trees, "torch/_inductor/cudagraph_trees.py", NULL),
+    LASTING(in_trainer, "transformers/trainer.py", NULL),
+    LASTING(in_lightning, "lightning/pytorch/trainer/trainer.py", NULL),
+    LASTING(in_lightning, "pytorch_lightning/trainer/trainer.py", NULL),
+    LASTING(in_transformers, "transformers/model", NULL),
+    LASTING(in_diffusers, "/diffusers/", NULL),
+    LASTING(makes_optimizer_state, "torch/optim/", "_init_group"),
+    LASTING(gathers_outputs, "torch/nn/parallel/data_parallel.py", "gather"),
+    INNERMOST(makes_buckets, "torch/nn/parallel/distributed.py", "_ddp_init_helper"),
+    INNERMOST(makes_buckets, "torch/nn/parallel/distributed.py", "_pre_forward"),
+    INNERMOST(gathers_shards, "torch/distributed/fsdp/", NULL),
+};
+
+// What a frame sets is a bit for each of those rows.
+static uint64_t places_of(const struct frame *frame) {
+    _Static_assert(COUNT_OF(LIBRARY_PLACES) <= 64, "each row has a bit");
+    uint64_t places = 0;
+    for (size_t i = 0; i < COUNT_OF(LIBRARY_PLACES); i++)
+        if ((!LIBRARY_PLACES[i].function ||
+             is_equal(frame->function, LIBRARY_PLACES[i].function)) &&
+            contains(frame->file, LIBRARY_PLACES[i].file))
+            places |= 1ULL << i;
+    return places;
+}
+
 static void follow_phase(struct stack_info *info, const struct frame *frame) {
-    const char *file = frame->file;
     info->server_pool = server_pool_of(frame) ?: info->server_pool;
     info->in_recomputation |=
         !info->has_python &&
-        ANY_OF(ends_with, file, "torch/utils/checkpoint.py", "torch/autograd/function.py");
-    info->in_checkpoint |= ends_with(file, "torch/utils/checkpoint.py");
-    info->in_loss |= ends_with(file, "torch/nn/functional.py") &&
-                     ANY_OF(is_equal, frame->function, "cross_entropy", "log_softmax", "kl_div");
-    info->in_loader |=
-        ANY_OF(ends_with, file, "torch/serialization.py", "safetensors/torch.py") ||
-        (is_installed(file) && ANY_OF(is_equal, frame->function, "from_pretrained", "from_config",
-                                      "load_state_dict", "load_weights", "load_model"));
-    info->makes_buckets = ends_with(file, "torch/nn/parallel/distributed.py") &&
-                          ANY_OF(is_equal, frame->function, "_ddp_init_helper", "_pre_forward");
-    info->gathers_shards = contains(file, "torch/distributed/fsdp/");
-    info->in_deepcopy |=
-        ends_with(file, "torch/_tensor.py") && is_equal(frame->function, "__deepcopy__");
-    info->in_evaluation |=
-        ANY_OF(ends_with, file, "/loops/evaluation_loop.py", "/loops/prediction_loop.py") ||
-        (ends_with(file, "transformers/trainer.py") &&
-         is_equal(frame->function, "evaluation_loop"));
-    info->in_generation |=
-        ANY_OF(contains, file, "transformers/generation/", "diffusers/pipelines/") &&
-        !info->in_loader;
+        ANY_OF(ends_with, frame->file, "torch/utils/checkpoint.py", "torch/autograd/function.py");
+    for (size_t i = 0; i < COUNT_OF(LIBRARY_PLACES); i++)
+        *((bool *)info + LIBRARY_PLACES[i].member) &= LIBRARY_PLACES[i].lasts;
+    for (uint64_t places = places_of(frame); places;)
+        *((bool *)info + LIBRARY_PLACES[take_bit(&places)].member) = true;
+    info->in_generation &= !info->in_loader;
 }
 
 static struct stack_info extend(const struct trace *trace, struct stack_info info, uint32_t stack) {
@@ -194,21 +240,15 @@ static struct stack_info extend(const struct trace *trace, struct stack_info inf
     if (!info.generated_entry && is_generated(frame))
         info.generated_entry = trace->stacks[stack].parent;
     info.has_python |= is_python;
-    info.in_autograd |= ends_with(frame->file, "torch/autograd/__init__.py");
     bool is_modules = ends_with(frame->file, "torch/nn/modules/module.py");
     info.in_compiled_function |=
         !info.module_entry &&
         (info.generated_entry || ends_with(frame->file, "torch/fx/graph_module.py"));
     if (is_modules && !info.module_entry)
         info.module_entry = stack;
-    info.in_loading |=
-        contains(frame->file, "torch/nn/modules/") &&
-        (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);
-    info.in_loading |= ends_with(frame->file, "transformers/core_model_loading.py");
     if (is_python)
         info.in_optimizer = contains(frame->file, "torch/optim/") ||
                             (info.in_optimizer && contains(frame->file, "torch/") && !is_modules);
-    info.in_graph_trees |= ends_with(frame->file, "torch/_inductor/cudagraph_trees.py");
     info.in_framework |= starts_with(basename(frame->module), "libtorch");
     info.in_pool_library |= is_pool_library(frame);
     return info;

@@ -50,6 +50,13 @@ struct stack_info {
     bool in_framework;         // through PyTorch's native code
     bool in_pool_library;      // through another framework, which takes memory only for its pool
     bool in_nccl;
+    bool in_trainer; // Hugging Face's
+    bool in_lightning;
+    bool in_transformers; // one of its models
+    bool in_diffusers;
+    bool in_decoder; // a diffusion model's autoencoder
+    bool makes_optimizer_state;
+    bool gathers_outputs; // of DataParallel's cards, on the first
     // For a stack that is its own `own`: its line is a helper's, and says little without the
     // caller.
     bool has_other_callers;

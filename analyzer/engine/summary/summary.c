@@ -19,6 +19,7 @@
     DO((summary)->progress); \
     DO((summary)->holders); \
     DO((summary)->optimizers); \
+    DO((summary)->calls); \
     DO((summary)->have_come); \
     DO((summary)->launches); \
     for (size_t i = 0; i < TRACE_MAX_DEVICES; i++) { \

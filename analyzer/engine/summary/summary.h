@@ -35,7 +35,8 @@ struct summary_contents {
     bool is_followed;           // so nothing may read the events again
     bool shows_job_data;        // for text that stays on the user's screen
     bool is_simulation; // we ended the job ourselves, and want to know the least card that will do
-    struct view view;   // with no columns, there is no timeline
+    uint64_t least_overhead; // the context and libraries, as a real card was seen to have them
+    struct view view;        // with no columns, there is no timeline
 };
 
 struct totals {
@@ -65,6 +66,23 @@ struct high {
     uint64_t allocated;
 };
 
+// The calls of one model from one place, with inputs of one shape. A model is an nn.Module that is
+// called from outside any other.
+struct model_calls {
+    struct call_key {
+        uint64_t model;
+        uint32_t caller; // a stack
+        uint32_t inputs; // a row of `strings`
+        uint32_t traits;
+        uint32_t device;
+    } key;
+    uint64_t count;
+    uint64_t first_tick;
+    bool knows_mode; // a scan came between one of them and the model's next call of another kind
+    bool is_evaluating;
+    bool has_backward; // a backward pass freed some of what they made
+};
+
 struct optimizer {
     uint32_t name; // of its class, as a row of `strings`
     uint32_t traits;
@@ -85,6 +103,7 @@ struct device_history {
     uint64_t peak_in_torch_segments;
     struct outside outside;
     uint64_t launches;
+    uint64_t passes;        // by the recorded calls
     uint64_t last_use_tick; // of any block on it
     uint32_t context_stack; // that made its first context
     bool had_context;
@@ -146,8 +165,9 @@ struct failure {
     uint64_t bytes;
     uint32_t stack; // to show
     uint32_t own_stack;
-    uint32_t call;  // the driver's, as a row of `strings`, if it was no allocation
-    uint32_t shape; // a row of `strings`
+    uint32_t native_stack; // of the pool's own request to the driver; or 0
+    uint32_t call;         // the driver's, as a row of `strings`, if it was no allocation
+    uint32_t shape;        // a row of `strings`
     uint64_t stream;
     uint64_t layer;
     uint32_t device;
@@ -198,6 +218,7 @@ struct summary {
     struct layers layers;
     struct autograd_graph *autograd_graphs;
     struct holder_key *holders;
+    struct model_calls *calls;
     struct optimizer *optimizers; // one of each class
     struct time_bins bins;
     struct block *history; // every block that counts as allocated, by its death

@@ -61,6 +61,19 @@ static void print_sites(struct page *page, const struct site_difference *sites) 
     print_rest(page, arrlen(sites));
 }
 
+static void print_tensor_rows(struct page *page, const struct tensor_difference *rows) {
+    if (arrlen(rows))
+        print_title(page, "tensors, at the failure or the peak");
+    for (const struct tensor_difference *row = rows;
+         rows && row < rows + MIN(arrlen(rows), ROWS_SHOWN); row++)
+        print_pair(
+            page, page_cell, row->bytes[0], row->bytes[1],
+            FORMAT("%s   %s   [%.0f and %.0f]", shape_text(&row->group.shape, &page->texts),
+                   row->group.part < PART_LIMIT ? PART_NAMES[row->group.part].label : "arrays",
+                   row->count[0], row->count[1]));
+    print_rest(page, arrlen(rows));
+}
+
 static void print_counts(struct page *page, const struct count_difference *rows) {
     if (!arrlen(rows))
         return;
@@ -85,6 +98,7 @@ void render_diff_text(const struct diff *diff, FILE *out) {
     print_totals(page, diff);
     print_counts(page, diff->compiles);
     print_sites(page, diff->sites);
+    print_tensor_rows(page, diff->tensors);
     print_counts(page, diff->kernels);
     if (diff->notices || is_simulated)
         fputc('\n', out);
@@ -103,6 +117,14 @@ static yajl_val site_value(const struct site_difference *site) {
                   {"bytes_per_step", pair_value(rounded_value, site->bytes_per_step)});
 }
 
+static yajl_val tensor_value(const struct tensor_difference *row) {
+    return OBJECT(
+        {"shape", sizes_value(&row->group.shape)}, {"dtype", text_value(row->group.shape.dtype)},
+        {"role", text_value(row->group.part < PART_LIMIT ? PART_NAMES[row->group.part].key : NULL)},
+        {"bytes", pair_value(rounded_value, row->bytes)},
+        {"count", pair_value(rounded_value, row->count)});
+}
+
 static yajl_val count_value(const struct count_difference *row) {
     yajl_val value =
         OBJECT({"name", text_value(row->name)}, {"count", pair_value(rounded_value, row->count)},
@@ -117,6 +139,7 @@ void render_diff_json(const struct diff *diff, FILE *out) {
     write_json(
         OBJECT({"summary", text_value(diff->headline)},
                {"sites", ARRAY_OF(site, diff->sites, site_value(site))},
+               {"tensors", ARRAY_OF(row, diff->tensors, tensor_value(row))},
                {"kernels", ARRAY_OF(row, diff->kernels, count_value(row))},
                {"compiles", ARRAY_OF(row, diff->compiles, count_value(row))},
                {"notices", text_values(diff->notices)},

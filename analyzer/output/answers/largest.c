@@ -72,18 +72,15 @@ static yajl_val try_value(const struct search_try *result) {
                   {"fits", json_boolean(result->fits)});
 }
 
-void render_largest_json(const struct search *search, yajl_val answer, FILE *out) {
-    struct page *page = &(struct page){.out = out};
+yajl_val largest_value(const struct search *search) {
+    struct page *page = &(struct page){0};
     struct search_try *tries = in_order(search);
     bool is_found = search_outcome(search) == SEARCH_FOUND;
-    yajl_val root = json_object();
-    json_merge(root, answer);
-    json_set(root, "largest",
-             OBJECT({"name", text_value(search->name)},
-                    {"value", number_value(is_found ? search_largest(search) : UNKNOWN)},
-                    {"summary", text_value(headline(page, search))},
-                    {"tries", ARRAY_OF(each, tries, try_value(each))}));
-    write_json(root, out);
+    yajl_val value = OBJECT({"name", text_value(search->name)},
+                            {"value", number_value(is_found ? search_largest(search) : UNKNOWN)},
+                            {"summary", text_value(headline(page, search))},
+                            {"tries", ARRAY_OF(each, tries, try_value(each))});
     arrfree(tries);
     texts_deinit(&page->texts);
+    return value;
 }

@@ -69,12 +69,13 @@ static void print_need(struct page *page, const struct report *report) {
 static void print_causes(struct page *page, const struct report *report) {
     const struct finding *first = report->findings;
     if (arrlen(report->findings) != 1 || strcmp(first->kind, "peak") != 0) {
-        print_findings(page, report);
+        print_findings(page, report, 0, SIZE_MAX);
         return;
     }
     page_row(page, "because", first->summary, true);
     page_row(page, "during", whereabouts_text(first->where, &page->texts), true);
-    print_shares(page, "made at", first->shares);
+    if (!report->tensors || !*report->tensors->shape.dtype)
+        print_shares(page, "made at", first->shares);
 }
 
 static const char *joined(struct page *page, const char *const *words, const char *between) {
@@ -111,12 +112,13 @@ void render_simulation_text(const struct report *report, const struct simulation
     fputc('\n', out);
     page_title(page, "", report->headline);
     print_need(page, report);
+    page_row(page, "checked", simulation->agreement, true);
     print_causes(page, report);
     print_tensors(page, report);
-    if (report->changes && simulation->answer == ANSWER_DOES_NOT_FIT)
-        print_changes(page, report);
+    print_cards(page, report);
+    print_job(page, &report->job);
     fputc('\n', out);
-    if (!report->need.is_at_least)
+    if (!report->need.is_at_least && !simulation->notes.of_kind[NOTE_OFFLOADED])
         page_print(page, "Fits on  ",
                    joined(page, simulation->cards_that_fit, ", ") ?: "no one card that we know of",
                    true);
@@ -126,8 +128,7 @@ void render_simulation_text(const struct report *report, const struct simulation
     texts_deinit(&page->texts);
 }
 
-void render_simulation_json(const struct report *report, const struct simulation *simulation,
-                            FILE *out) {
+yajl_val simulation_value(const struct report *report, const struct simulation *simulation) {
 #define X(NAME, word) word,
     static const char *const ENDING_NAMES[] = { ENDINGS(X) };
 #undef X
@@ -145,6 +146,10 @@ void render_simulation_json(const struct report *report, const struct simulation
                     {"not_reached", text_values(simulation->not_reached)},
                     {"shortened", text_values(simulation->shortened)},
                     {"assumptions", text_values(simulation->assumptions)},
+                    {"applied", text_values(simulation->notes.of_kind[NOTE_APPLIED])},
+                    {"agrees", simulation->agrees == UNKNOWN ? json_null()
+                                                             : json_boolean(simulation->agrees)},
+                    {"agreement", text_value(simulation->agreement)},
                     {"unsupported", text_values(simulation->notes.of_kind[NOTE_UNSUPPORTED])}));
-    write_json(root, out);
+    return root;
 }

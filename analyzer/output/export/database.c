@@ -1,4 +1,5 @@
 #include "analyzer/output/export/database.h"
+#include "analyzer/diagnose/explain.h"
 
 #include "analyzer/base/containers.h"
 #include "analyzer/base/symbol_names.h"
@@ -61,6 +62,42 @@ bool database_open(struct database *database, struct input input, struct error *
            fail(error, "cannot set up SQLite: %s", sqlite3_errmsg(database->handle));
 }
 
+static bool add_tensor_group(const struct database *database, const struct tensor_group *group,
+                             struct texts *texts) {
+    const char *shape = shape_text(&group->shape, texts);
+    return EXECUTE(database,
+                   "INSERT INTO tensors VALUES (%lld, %lld, nullif(%Q, ''), %Q, %Q, %Q, %Q, "
+                   "nullif(%lld, -1), nullif(%Q, ''), nullif(%u, 0), %Q)",
+                   group->bytes, group->count, group->shape.dtype,
+                   shape ? strchr(shape, '[') : NULL, group->operator_name,
+                   group->part < PART_LIMIT ? PART_NAMES[group->part].key : NULL,
+                   AGE_NAMES[group->age].key, group->since_step, group->place.file,
+                   group->place.line, group->holder);
+}
+
+bool database_add_tensors(const struct database *database, struct error *error) {
+    struct trace_losses losses = {0};
+    struct trace_cursor *cursor = trace_cursor_create(database->trace, &losses, error);
+    if (!cursor)
+        return false;
+    struct engine *engine = engine_create(database->trace, &(struct engine_options){0});
+    for (const struct event_batch *batch; (batch = trace_cursor_next_batch(cursor));)
+        engine_feed(engine, batch);
+    bool is_done = trace_cursor_destroy(cursor, error);
+    struct summary *run = engine_summarize(engine);
+    struct report report;
+    run->path = "";
+    explain(run, &report);
+    FOR_EACH (group, report.tensors)
+        is_done =
+            is_done && (add_tensor_group(database, group, &report.texts) ||
+                        fail(error, "cannot set up SQLite: %s", sqlite3_errmsg(database->handle)));
+    report_deinit(&report);
+    summary_destroy(run);
+    engine_destroy(engine);
+    return is_done;
+}
+
 void database_close(struct database *database) {
     sqlite3_close(database->handle);
     trace_close(database->trace);
@@ -77,8 +114,8 @@ bool export_csv(struct input input, FILE *out, struct error *error) {
 }
 
 static bool copy_tables(const struct database *database, const char *path) {
-    static const char *const TABLES[] = {"run",    "notices",     "devices", "stacks",  "sites",
-                                         "events", "allocations", "kernels", "compiles"};
+    static const char *const TABLES[] = {"run",    "notices",     "devices", "stacks",   "sites",
+                                         "events", "allocations", "kernels", "compiles", "tensors"};
     // A name such as ":memory:" is a file's here.
     bool is_done =
         EXECUTE(database, "ATTACH '%s%q' AS plain; PRAGMA plain.journal_mode = OFF; BEGIN",
@@ -92,6 +129,7 @@ static bool copy_tables(const struct database *database, const char *path) {
 bool export_sqlite(struct input input, const char *path, struct error *error) {
     struct database database;
     bool is_done = database_open(&database, input, error) &&
+                   database_add_tensors(&database, error) &&
                    (copy_tables(&database, path) ||
                     fail(error, "cannot write %s: %s", path, sqlite3_errmsg(database.handle)));
     database_close(&database);

@@ -13,6 +13,8 @@ struct database {
 
 // The caller closes it whether or not this succeeds.
 bool database_open(struct database *database, struct input input, struct error *error);
+// Fills the table `tensors`, which takes a pass over the events.
+bool database_add_tensors(const struct database *database, struct error *error);
 void database_close(struct database *database);
 
 enum row_style {

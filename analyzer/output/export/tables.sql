@@ -22,6 +22,12 @@ CREATE VIEW allocations AS
     FROM events LEFT JOIN sites USING (stack)
     WHERE kind = 'alloc' AND NOT segment;
 
+-- The report's groups of tensors, at the failure or else the peak.
+CREATE TABLE tensors (
+    bytes INTEGER, count INTEGER, dtype TEXT, shape TEXT, operator TEXT, role TEXT, age TEXT,
+    since_step INTEGER, file TEXT, line INTEGER, holder TEXT
+);
+
 -- Where kernels were not timed, these are their launches, with no duration.
 CREATE VIEW kernels AS
     SELECT id, coalesce(start_ns, time_ns) AS start_ns, duration_ns, device, stream, name

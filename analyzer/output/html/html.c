@@ -16,6 +16,7 @@
     X(segments) \
     X(moment) \
     X(tables) \
+    X(tensors) \
     X(main)
 
 #define X(name) extern const char PAGE_##name##_js[];
@@ -26,6 +27,7 @@ extern const char PAGE_page_html[], PAGE_page_css[], D3_SCRIPT[], D3_LICENCE[];
 struct contents {
     const struct report *report;
     const struct timeline *timeline;
+    yajl_val more;
 };
 
 static void put_style(struct contents contents, FILE *out) {
@@ -49,8 +51,10 @@ static void put_data(struct contents contents, FILE *out) {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *data = open_memstream(&text, &size);
-    json_write(page_data(contents.report, contents.timeline), (struct json_style){.digits = 12},
-               data);
+    yajl_val value = page_data(contents.report, contents.timeline);
+    if (contents.more)
+        json_merge(json_get(value, "report"), contents.more);
+    json_write(value, (struct json_style){.digits = 12}, data);
     fclose(data);
     fputs("<script type=\"application/json\" id=\"data\">", out);
     for (const char *at = text; *at; at++) {
@@ -80,7 +84,8 @@ static void put_scripts(struct contents contents, FILE *out) {
     fputs("</script>", out);
 }
 
-void render_html(const struct report *report, const struct timeline *timeline, FILE *out) {
+void render_html(const struct report *report, const struct timeline *timeline, yajl_val more,
+                 FILE *out) {
     static const struct {
         const char *mark;
         void (*put)(struct contents contents, FILE *out);
@@ -92,7 +97,7 @@ void render_html(const struct report *report, const struct timeline *timeline, F
     for (size_t i = 0; i < COUNT_OF(SLOTS); i++) {
         const char *slot = strstr(rest, SLOTS[i].mark);
         fwrite(rest, 1, (size_t)(slot - rest), out);
-        SLOTS[i].put((struct contents){report, timeline}, out);
+        SLOTS[i].put((struct contents){report, timeline, more}, out);
         rest = slot + strlen(SLOTS[i].mark);
     }
     fputs(rest, out);

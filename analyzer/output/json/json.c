@@ -78,16 +78,22 @@ static yajl_val need(const struct need *value) {
                   {"total", number_value(value->total)}, {"low", number_value(value->low)},
                   {"high", number_value(value->high)},
                   {"at_least", json_boolean(value->is_at_least)},
-                  {"fits", json_boolean(value->fits)},
-                  {"likely_allocated", number_value(value->likely_allocated)},
+                  {"fits", json_boolean(value->fits)}, {"likely_allocated", json_null()},
                   {"room", number_value(value->room)}, {"least", number_value(value->least)},
-                  {"text", text_value(value->text)});
+                  {"command", text_value(value->command)}, {"text", text_value(value->text)});
+}
+
+static yajl_val truth(int64_t value) {
+    return value == UNKNOWN ? json_null() : json_boolean(value);
 }
 
 static yajl_val change(const struct change_advice *value) {
     return OBJECT({"change", text_value(value->change)}, {"text", text_value(value->text)},
+                  {"acts_on", number_value(value->acts_on)}, {"phase", text_value(value->phase)},
+                  {"measured", json_boolean(value->total != UNKNOWN)},
                   {"peak_allocated", number_value(value->peak_allocated)},
-                  {"fits", json_boolean(value->fits)});
+                  {"total", number_value(value->total)}, {"fits", truth(value->fits)},
+                  {"cost", text_value(value->cost)}, {"untried", text_value(value->untried)});
 }
 
 static yajl_val location(bool is_on_host) {
@@ -159,25 +165,42 @@ static yajl_val process(const struct process_summary *value) {
                   {"bytes_per_second", rounded_value(value->bytes_per_second)});
 }
 
-static yajl_val sizes(const struct shape *shape) {
-    if (!*shape->dtype)
-        return json_null();
-    yajl_val array = json_array();
-    for (size_t i = 0; i < shape->dimensions; i++)
-        json_append(array, json_integer(shape->sizes[i]));
-    return array;
-}
-
 static yajl_val tensor_group(const struct tensor_group *group) {
     return OBJECT(
         {"bytes", number_value(group->bytes)}, {"count", number_value(group->count)},
-        {"shape", sizes(&group->shape)}, {"dtype", text_value(group->shape.dtype)},
+        {"shape", sizes_value(&group->shape)}, {"dtype", text_value(group->shape.dtype)},
         {"role", text_value(group->part < PART_LIMIT ? PART_NAMES[group->part].key : NULL)},
         {"since_step", number_value(group->since_step)},
-        {"from_earlier_step", json_boolean(group->is_from_earlier_step)},
+        {"age", text_value(group->age < AGE_LIMIT ? AGE_NAMES[group->age].key : NULL)},
+        {"operator", text_value(group->operator_name)}, {"copy_of", text_value(group->copy_of)},
         {"site", place_value(&group->place)},
         {"library_site", group->library.line ? place_value(&group->library) : json_null()},
         {"holder", text_value(group->holder)});
+}
+
+static yajl_val idle_pool(const struct idle_pool *value) {
+    return OBJECT({"device", number_value(value->device)}, {"name", text_value(value->name)},
+                  {"bytes", number_value(value->bytes)},
+                  {"reserved", number_value(value->reserved)});
+}
+
+static yajl_val job(const struct job_facts *facts) {
+    if (!facts->model)
+        return json_null();
+    return OBJECT(
+        {"model", text_value(facts->model)},
+        {"inputs",
+         ARRAY_OF(each, facts->inputs,
+                  OBJECT({"shape", sizes_value(each)}, {"dtype", text_value(each->dtype)}))},
+        {"training", truth(facts->is_training)}, {"gradients", truth(facts->has_gradients)},
+        {"autocast", truth(facts->has_autocast)},
+        {"checkpointing", truth(facts->has_checkpointing)},
+        {"state",
+         ARRAY_OF(each, facts->state,
+                  OBJECT({"role", text_value(each->role)}, {"dtype", text_value(each->dtype)},
+                         {"bytes", number_value(each->bytes)}))},
+        {"optimizer", text_value(facts->optimizer)}, {"settings", text_value(facts->settings)},
+        {"conflict", text_value(facts->conflict)}, {"lines", text_values(facts->lines)});
 }
 
 static yajl_val oom(const struct oom *value) {
@@ -187,8 +210,9 @@ static yajl_val oom(const struct oom *value) {
             {"call", text_value(value->call)},
             {"requested",
              number_value(value->requested ? (int64_t)MIN(value->requested, INT64_MAX) : UNKNOWN)},
-            {"shape", sizes(&value->shape)}, {"dtype", text_value(value->shape.dtype)},
-            {"site", place_value(&value->place)}, {"capacity", number_value(value->capacity)},
+            {"shape", sizes_value(&value->shape)}, {"dtype", text_value(value->shape.dtype)},
+            {"operator", text_value(value->operator_name)}, {"site", place_value(&value->place)},
+            {"capacity", number_value(value->capacity)},
             {"allocated", number_value(value->allocated)}, {"cached", number_value(value->cached)},
             {"outside", number_value(value->outside)}, {"free", number_value(value->free)},
             {"largest_free_piece", number_value(value->largest_piece)},
@@ -269,8 +293,10 @@ static yajl_val whole_report(const struct report *report, bool has_all_layers) {
         {"oom", report->has_oom ? oom(&report->oom) : json_null()}, {"need", need(&report->need)},
         {"tensors", ARRAY_OF(each, report->tensors, tensor_group(each))},
         {"unlisted_tensor_bytes", number_value(report->unlisted_tensor_bytes)},
-        {"changes", ARRAY_OF(each, report->changes, change(each))}, {"findings", findings(report)},
-        {"devices", devices(report)}, {"pools", ARRAY_OF(each, report->pools, pool(each))},
+        {"idle_pools", ARRAY_OF(each, report->idle_pools, idle_pool(each))},
+        {"job", job(&report->job)}, {"changes", ARRAY_OF(each, report->changes, change(each))},
+        {"findings", findings(report)}, {"devices", devices(report)},
+        {"pools", ARRAY_OF(each, report->pools, pool(each))},
         {"processes", ARRAY_OF(each, report->processes, process(each))},
         {"holders", ARRAY_OF(each, report->holders, holder(each))},
         {"notices", text_values(report->notices)}, {"run", run},

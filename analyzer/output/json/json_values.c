@@ -69,3 +69,12 @@ yajl_val row_of(const yajl_val *values) {
 void write_json(yajl_val root, FILE *out) {
     json_write(root, (struct json_style){.digits = 6, .is_indented = true}, out);
 }
+
+yajl_val sizes_value(const struct shape *shape) {
+    if (!*shape->dtype)
+        return json_null();
+    yajl_val array = json_array();
+    for (size_t i = 0; i < shape->dimensions; i++)
+        json_append(array, json_integer(shape->sizes[i]));
+    return array;
+}

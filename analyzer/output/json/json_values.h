@@ -9,6 +9,7 @@ yajl_val text_values(const char *const *texts); // of an stb_ds array
 yajl_val number_value(int64_t number);
 // A whole number; but a rate under a byte is not rounded down to none.
 yajl_val rounded_value(double real);
+yajl_val sizes_value(const struct shape *shape);
 yajl_val place_value(const struct place *place);
 yajl_val sites_value(const struct share *shares); // the first few
 yajl_val report_value(const struct report *report);

@@ -111,11 +111,11 @@ static struct need need(struct node value) {
                          .least = number(value, "least"),
                          .low = number(value, "low"),
                          .high = number(value, "high"),
-                         .likely_allocated = number(value, "likely_allocated"),
                          .room = number(value, "room"),
                          .is_at_least = flag(value, "at_least"),
                          .fits = flag(value, "fits"),
-                         .text = optional_text(get(value, "text"))};
+                         .text = optional_text(get(value, "text")),
+                         .command = optional_text(get(value, "command"))};
 }
 
 static struct recompile_facts recompile(struct node facts) {
@@ -141,7 +141,7 @@ static struct finding finding(struct node value) {
         .summary = text(value, "summary"),
         .evidence = text(value, "evidence"),
         .confidence = text(value, "confidence"),
-        .fix = text(value, "fix"),
+        .fix = optional_text(get(value, "fix")),
         .device = (uint32_t)number(value, "device"),
         .is_on_host = is_on_host(value),
         .bytes = number(value, "bytes"),
@@ -196,15 +196,57 @@ static struct tensor_group tensor_group(struct node value) {
     enum ledger_part part = 0;
     while (part < PART_LIMIT && strcmp(text(value, "role"), PART_NAMES[part].key) != 0)
         part++;
+    enum age age = 0;
+    while (age < AGE_LIMIT && strcmp(text(value, "age"), AGE_NAMES[age].key) != 0)
+        age++;
     return (struct tensor_group){amount(value, "bytes"),
                                  amount(value, "count"),
                                  shape(value),
                                  part,
                                  number(value, "since_step"),
-                                 flag(value, "from_earlier_step"),
+                                 age,
                                  place(get(value, "site")),
                                  place(get(value, "library_site")),
-                                 optional_text(get(value, "holder"))};
+                                 optional_text(get(value, "holder")),
+                                 optional_text(get(value, "operator")),
+                                 optional_text(get(value, "copy_of"))};
+}
+
+static int64_t truth(struct node object, const char *key) {
+    yajl_val value = get(object, key).json;
+    return !value || YAJL_IS_NULL(value) ? UNKNOWN : flag(object, key);
+}
+
+static struct job_facts job(struct node value) {
+    struct job_facts facts = {.model = text(value, "model"),
+                              .is_training = truth(value, "training"),
+                              .has_gradients = truth(value, "gradients"),
+                              .has_autocast = truth(value, "autocast"),
+                              .has_checkpointing = truth(value, "checkpointing"),
+                              .optimizer = optional_text(get(value, "optimizer")),
+                              .settings = optional_text(get(value, "settings")),
+                              .conflict = optional_text(get(value, "conflict"))};
+    struct node item;
+    EACH_MEMBER (item, value, "inputs")
+        arrput(facts.inputs, shape(item));
+    EACH_MEMBER (item, value, "state")
+        arrput(facts.state, ((struct typed_bytes){text(item, "dtype"), text(item, "role"),
+                                                  amount(item, "bytes")}));
+    EACH_MEMBER (item, value, "lines")
+        arrput(facts.lines, optional_text(item) ?: "");
+    return facts;
+}
+
+static struct change_advice change(struct node value) {
+    return (struct change_advice){text(value, "change"),
+                                  text(value, "text"),
+                                  number(value, "acts_on"),
+                                  optional_text(get(value, "phase")),
+                                  number(value, "peak_allocated"),
+                                  truth(value, "fits"),
+                                  number(value, "total"),
+                                  optional_text(get(value, "cost")),
+                                  optional_text(get(value, "untried"))};
 }
 
 static struct oom oom(struct node value) {
@@ -223,7 +265,8 @@ static struct oom oom(struct node value) {
                         whereabouts(value),
                         optional_text(get(value, "call")),
                         .is_on_host = is_on_host(value),
-                        .shape = shape(value)};
+                        .shape = shape(value),
+                        .operator_name = optional_text(get(value, "operator"))};
 }
 
 static struct ledger ledger(struct node value) {
@@ -304,9 +347,13 @@ static void read_report(struct node value, struct report *report) {
             arrput(report->tensors, tensor_group(item));
     report->unlisted_tensor_bytes = amount(value, "unlisted_tensor_bytes");
     EACH_MEMBER (item, value, "changes")
-        arrput(report->changes,
-               ((struct change_advice){text(item, "change"), text(item, "text"),
-                                       number(item, "peak_allocated"), flag(item, "fits")}));
+        arrput(report->changes, change(item));
+    EACH_MEMBER (item, value, "idle_pools")
+        arrput(report->idle_pools,
+               ((struct idle_pool){(uint32_t)number(item, "device"), text(item, "name"),
+                                   amount(item, "bytes"), amount(item, "reserved")}));
+    if (has_object(value, "job"))
+        report->job = job(get(value, "job"));
     EACH_MEMBER (item, value, "notices")
         arrput(report->notices, optional_text(item) ?: "");
     EACH_MEMBER (item, value, "ledgers")

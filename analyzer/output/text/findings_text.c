@@ -75,7 +75,10 @@ static void print_finding(struct page *page, const struct report *report, size_t
     fputc('\n', page->out);
     page_title(page, FORMAT("%zu. ", index + 1), title);
     page_row(page, "on", finding->ranks_text, true);
-    print_shares(page, finding->site_label ?: "made at", finding->shares);
+    if (strcmp(finding->kind, "peak") == 0 && report->tensors && *report->tensors->shape.dtype)
+        page_row(page, "made at", page_place(page, finding->shares->place), false);
+    else
+        print_shares(page, finding->site_label ?: "made at", finding->shares);
     if (!report->has_oom)
         page_row(page, "during", whereabouts_text(finding->where, &page->texts), true);
     print_holders(page, finding->holders);
@@ -86,9 +89,9 @@ static void print_finding(struct page *page, const struct report *report, size_t
     page_row(page, "fix", finding->fix, true);
 }
 
-void print_findings(struct page *page, const struct report *report) {
-    size_t count = arrlenu(report->findings);
-    for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++)
+void print_findings(struct page *page, const struct report *report, size_t first, size_t end) {
+    size_t count = MIN(arrlenu(report->findings), end);
+    for (size_t i = first; i < MIN(count, FINDINGS_SHOWN); i++)
         print_finding(page, report, i);
     if (count > FINDINGS_SHOWN)
         fprintf(page->out, "\n--json has %zu more.\n", count - FINDINGS_SHOWN);
@@ -96,9 +99,14 @@ void print_findings(struct page *page, const struct report *report) {
 
 void print_changes(struct page *page, const struct report *report) {
     fputc('\n', page->out);
-    page_title(page, "", "Changes, best first, each with the peak that it would give");
+    page_title(page, "", "Changes that apply, each with the memory that it acts on");
     for (const struct change_advice *change = report->changes;
          change < report->changes + MIN(arrlen(report->changes), CHANGES_SHOWN); change++)
-        page_row(page, BYTES(change->peak_allocated),
-                 FORMAT("%s%s", change->fits ? "" : "(not enough) ", change->text), true);
+        page_row(page, change->acts_on == UNKNOWN ? "" : BYTES(change->acts_on),
+                 change->peak_allocated == UNKNOWN
+                     ? change->text
+                     : FORMAT("%s. The peak would be %s, which %s", change->text,
+                              BYTES(change->peak_allocated),
+                              change->fits ? "fits" : "is still too much"),
+                 true);
 }

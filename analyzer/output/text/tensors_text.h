@@ -1,9 +1,9 @@
+// What the memory is: the job's facts, its tensors, its cards side by side, and its idle pools.
 #pragma once
 
 #include "analyzer/output/paragraphs.h"
 
-// The largest groups. Nothing, where no shape was recorded.
+void print_job(struct page *page, const struct job_facts *job);
 void print_tensors(struct page *page, const struct report *report);
-
-// "float32 [32, 512]"; NULL if it is not known.
-const char *page_shape(struct page *page, const struct shape *shape);
+void print_cards(struct page *page, const struct report *report);
+void print_idle_pools(struct page *page, const struct report *report);

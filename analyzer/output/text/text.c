@@ -12,7 +12,12 @@ static void print_oom(struct page *page, const struct report *report) {
         page_row(page, "failed at", page_place(page, oom->place), false);
     if (oom->where.library.line)
         page_row(page, "", FORMAT("  in %s", page_place(page, oom->where.library)), false);
-    page_row(page, "asked for", page_shape(page, &oom->shape), false);
+    const char *shape = shape_text(&oom->shape, &page->texts);
+    page_row(page, "asked for",
+             oom->operator_name
+                 ? FORMAT("%s, in %s", shape ?: BYTES(oom->requested), oom->operator_name)
+                 : shape,
+             false);
     page_row(page, "during", whereabouts_text(oom->where, &page->texts), true);
     page_row(page, "because", oom->explanation, true);
     page_row(page, "needs", report->need.text, true);
@@ -77,15 +82,24 @@ static void print_answer(struct page *page, const struct report *report) {
     page_title(page, "", report->headline);
     if (report->has_oom)
         print_oom(page, report);
-    if (report->has_oom)
-        print_tensors(page, report);
-    print_findings(page, report);
-    if (!report->has_oom)
-        print_tensors(page, report);
+    // The list of tensors has a peak's lines, and is its evidence.
+    size_t first = report->findings && strcmp(report->findings->kind, "peak") == 0;
+    print_findings(page, report, 0, first ?: SIZE_MAX);
+    print_tensors(page, report);
+    print_cards(page, report);
+    print_job(page, &report->job);
+    if (first)
+        print_findings(page, report, first, SIZE_MAX);
+    print_idle_pools(page, report);
     // For a job that has room to spare they are only in the JSON.
-    if (arrlen(report->changes) >= 2 && report->findings &&
-        (report->has_oom || report->verdict != VERDICT_GROWING))
+    if (arrlen(report->changes) >= 2 && report->findings && !report->findings->is_growth &&
+        (report->has_oom || strcmp(report->findings->kind, "peak") == 0))
         print_changes(page, report);
+    if (report->need.command && report->findings && !report->findings->is_growth) {
+        fputc('\n', page->out);
+        page_title(page, "", "To measure the whole step and try the changes, with no GPU");
+        page_row(page, "run", report->need.command, false);
+    }
     if (report->holders) {
         fputc('\n', page->out);
         page_title(page, "", "Held now, by variable");

@@ -1,7 +1,5 @@
 #include "analyzer/predict/need/open_graph.h"
 
-#include "analyzer/predict/need/anatomy.h"
-
 #define LEAST_CALLS 3
 
 // What is known of a site's blocks that no scan met.
@@ -60,8 +58,7 @@ struct open_graph open_graph_of(const struct step_model *model) {
         first--;
     const struct layer *root = layers_root(&run->layers, model->blocks[last->first].layer);
     struct open_graph graph = {.has_trained = step_model_has_trained(model, last)};
-    bool will_train =
-        first == model->passes && !run->has_optimizer && root && optimizer_facts_of(run).is_known;
+    bool will_train = first == model->passes && !run->has_optimizer && root && run->optimizers;
     if (last - first + 1 < LEAST_CALLS || !(graph.has_trained || will_train) ||
         (root && root->is_evaluating))
         return (struct open_graph){0};

@@ -4,7 +4,7 @@
 
 #define STEPS_BEFORE 3
 #define STEPS_AFTER 2
-// Each change plays them all again.
+// Each replay goes through them all.
 #define MAX_BLOCKS 400000
 
 struct window {
@@ -170,30 +170,34 @@ static enum role purpose_of(const struct step_model *model, const struct block *
                : ROLE_OTHER;
 }
 
-// Where no site is the request's own, it goes by that of the last block.
-static struct block failed_request(const struct step_model *model) {
-    const struct summary *run = model->run;
+struct block failed_request(const struct summary *run) {
     const struct failure *failure = &run->failures.last;
     const struct stack_info *info = &run->stacks[failure->stack];
     struct block block = {.bytes = failure->bytes,
                           .requested_bytes = failure->bytes,
                           .stream = failure->stream,
                           .layer = failure->layer,
-                          .born_tick = model->moment,
+                          .made_tick = failure->tick,
                           .died_tick = NEVER,
-                          .site = arrlast(model->blocks).site,
-                          .device = (uint8_t)model->device,
+                          .site = NO_SITE,
+                          .shape = failure->shape,
+                          .device = (uint8_t)failure->device,
                           .account =
                               failure->origin == ORIGIN_POOL ? ACCOUNT_POOL : ACCOUNT_DIRECT};
     FOR_EACH (site, run->sites)
         if (site->key.stack == failure->own_stack && site->key.shown_stack == failure->stack &&
-            site->key.origin == failure->origin && site->key.makes == MAKES_BLOCKS)
+            site->key.origin == failure->origin && site->key.makes == MAKES_BLOCKS &&
+            site->key.device == failure->device)
             block.site = (uint32_t)(site - run->sites);
     block.phase = info->in_autograd || info->in_recomputation ? PHASE_BACKWARD
                   : info->in_loading || info->in_loader       ? PHASE_LOADING
                   : info->in_optimizer                        ? PHASE_OPTIMIZER
                   : info->module_entry                        ? PHASE_FORWARD
                                                               : PHASE_SCRIPT;
+    block.role = block.phase == PHASE_LOADING   ? ROLE_PARAMETER
+                 : info->makes_optimizer_state  ? ROLE_OPTIMIZER_STATE
+                 : block.phase == PHASE_FORWARD ? ROLE_ACTIVATION
+                                                : ROLE_TEMPORARY;
     return block;
 }
 
@@ -215,7 +219,10 @@ bool step_model_make(const struct summary *run, uint32_t device, struct step_mod
     model->earlier_step = window.earlier_step * TICK_SCALE;
     model->recorded = arrlenu(model->blocks);
     if (model->has_died) {
-        struct block request = failed_request(model);
+        struct block request = failed_request(run);
+        request.site = request.site == NO_SITE ? arrlast(model->blocks).site : request.site;
+        request.born_tick = model->moment;
+        request.role = ROLE_OTHER;
         arrput(model->blocks, request);
     }
     find_passes(model, window.from * TICK_SCALE);
@@ -227,9 +234,10 @@ bool step_model_make(const struct summary *run, uint32_t device, struct step_mod
         if (!model->earlier_step && block->phase == PHASE_OPTIMIZER && pass &&
             block->born_tick < pass->start && step_model_pass_at(model, block->born_tick))
             model->earlier_step = model->passes->start;
-    FOR_EACH (high, run->devices[device].highs)
-        if (pass && high->tick * TICK_SCALE < pass->start)
-            model->earlier_peak = high->allocated;
+    model->is_first_update = model->has_died && !window.from;
+    FOR_EACH (block, model->blocks)
+        if (block->phase == PHASE_OPTIMIZER && pass && block->born_tick < pass->start)
+            model->is_first_update = false;
     return true;
 }
 

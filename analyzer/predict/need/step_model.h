@@ -1,10 +1,10 @@
-// The blocks of a few steps around a failure or a peak, each with its purpose, to be edited and
-// played again. A step that died is carried on to its end.
+// The blocks of a few steps around a failure or a peak, each with its purpose, to be played
+// again.
 #pragma once
 
 #include "analyzer/engine/summary/summary.h"
 
-// The model's ticks are the run's, times this, so that an edit can put blocks between them.
+// The model's ticks are the run's, times this, so that a block can be freed between two of them.
 #define TICK_SCALE 4
 #define NEVER (UINT64_MAX / 2)
 
@@ -25,17 +25,16 @@ struct step_model {
     struct block *blocks;
     struct pass *passes;
     uint64_t moment; // of the failure or the peak
-    size_t
-        recorded; // the blocks after these were added, and the first of them is the failed request
+    size_t recorded; // the block after these is the failed request
     bool has_died;
-    uint64_t earlier_peak; // before the moment's pass
     uint64_t earlier_step; // the start of the last whole step before the moment's, or 0
-    // Of a pass that died, against the one before: the site that grew most, and by what factor.
-    uint32_t grown_site;
-    double growth;
-    uint64_t guessed_bytes; // of activations, in layers like none that ran
-    bool is_first_update;   // no optimizer had finished a step
+    bool is_first_update;  // no optimizer had finished a step
 };
+
+#define NO_SITE UINT32_MAX
+
+// As the block that it would have been. It has NO_SITE if its line had made none.
+struct block failed_request(const struct summary *run);
 
 // It reads the trace again. False if those steps are not all there, or have too many blocks.
 bool step_model_make(const struct summary *run, uint32_t device, struct step_model *model);
@@ -57,10 +56,6 @@ static inline bool is_alive_at(const struct block *block, uint64_t tick) {
     return block->born_tick <= tick && block->died_tick > tick;
 }
 
-static inline bool is_weight(const struct block *block) {
-    return block->role == ROLE_PARAMETER || block->role == ROLE_FROZEN;
-}
-
 // Read from a file or copied whole, and so no part of a batch.
 static inline bool is_spare_copy(const struct step_model *model, const struct block *block) {
     const struct stack_info *info = &model->run->stacks[model->run->sites[block->site].key.stack];
@@ -69,8 +64,4 @@ static inline bool is_spare_copy(const struct step_model *model, const struct bl
 
 static inline uint64_t last_touch(const struct block *block) {
     return MAX(block->born_tick, block->last_use_tick);
-}
-
-static inline void resize_block(struct block *block, double factor) {
-    block->bytes = block->requested_bytes = (uint64_t)((double)block->requested_bytes * factor);
 }

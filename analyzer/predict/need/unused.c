@@ -1,8 +1,5 @@
 #include "analyzer/predict/need/unused.h"
 
-// A use this soon after a block's birth is what filled it.
-#define FILLING_TICKS (16 * TICK_SCALE)
-
 // The last that had been called by the model's moment.
 static const struct layer *running_model(const struct step_model *model) {
     for (size_t i = model->recorded + model->has_died; i-- > 0;)
@@ -37,10 +34,10 @@ static bool is_idle_weight(const struct use_horizon *horizon, const struct block
     uint64_t last = last_touch(weight);
     if (weight->traits & TRAIT_OPTIMIZED || !root || !horizon->running || root == horizon->running)
         return false;
-    return horizon->pass->backward
-               ? last < horizon->pass->start && last > weight->born_tick + FILLING_TICKS
-               : last <= horizon->model->moment &&
-                     !step_model_has_trained(horizon->model, horizon->pass);
+    return horizon->pass->backward ? last < horizon->pass->start &&
+                                         last > weight->born_tick + FILLING_TICKS * TICK_SCALE
+                                   : last <= horizon->model->moment &&
+                                         !step_model_has_trained(horizon->model, horizon->pass);
 }
 
 // Anything is unused once a whole step has passed without it. So is what this pass has not touched,
@@ -65,7 +62,8 @@ bool is_unused(const struct use_horizon *horizon, const struct block *block) {
         return false;
     bool is_earlier_passes =
         pass > model->passes && (last < pass[-1].backward || block->phase == PHASE_FORWARD);
-    return !model->has_died || is_earlier_passes || last > block->born_tick + FILLING_TICKS ||
-           last < horizon->loaded || is_spare_copy(model, block) ||
+    return !model->has_died || is_earlier_passes ||
+           last > block->born_tick + FILLING_TICKS * TICK_SCALE || last < horizon->loaded ||
+           is_spare_copy(model, block) ||
            (block->holder && run->holders[block->holder - 1].hold & HOLD_TRACEBACK);
 }

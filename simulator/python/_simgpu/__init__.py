@@ -17,7 +17,7 @@ class _Loader(SourceFileLoader):
 
 
 def start() -> None:
-    for folder in __path__[0], os.path.join(__path__[0], "loops"):
+    for folder in __path__[0], *(os.path.join(__path__[0], name) for name in ("loops", "changes")):
         path_importer_cache[folder] = FileFinder(folder, (_Loader, [".py"]))
     from _simgpu.imports import patch_after_import
 
@@ -26,6 +26,14 @@ def start() -> None:
     if os.environ.get("SIMGPU_NOTES"):
         patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
         patch_after_import("kernels._internals.layer.layer", "hub_kernels.fall_back")
+    if os.environ.get("SIMGPU_MADE_UP_WEIGHTS"):
+        patch_after_import("huggingface_hub.file_download", "weights.patch_downloads")
+        patch_after_import("transformers.modeling_utils", "weights.patch_transformers")
+        patch_after_import("accelerate.big_modeling", "weights.watch_offloading")
+    if os.environ.get("SIMGPU_NOTES") or os.environ.get("SIMGPU_CHANGES"):
+        from _simgpu.changes import hooks
+
+        hooks.install()
     if os.environ.get("SIMGPU_LOOPS"):
         patch_after_import("torch", "progress.watch_exit")
         patch_after_import("torch.autograd", "progress.watch_autograd")

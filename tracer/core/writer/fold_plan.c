@@ -143,6 +143,7 @@ static enum fate fate_of(struct planner *planner, const struct event *event, uin
     case EVENT_RANGE_END:
     case EVENT_MARK:
     case EVENT_GRAPH_RUN:
+    case EVENT_CALL:
     case EVENT_POOL_TOTALS:
         return FATE_DROPPED;
     case EVENT_HOST_SAMPLE:

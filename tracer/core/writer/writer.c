@@ -55,7 +55,7 @@ static void write_text(struct trace_writer *trace, uint32_t type,
     if (type == MESSAGE_STRING)
         catalog->add_string(trace, message->key, first);
     else if (type == MESSAGE_PYTHON_FRAME)
-        catalog->add_python_frame(trace, message->key, first, second, (uint32_t)message->number);
+        catalog->add_python_frame(trace, message->key, first, second, message->number);
     else if (type == MESSAGE_NOTICE)
         trace_writer_add_notice(trace, first);
     else if (type == MESSAGE_RUN_VALUE)

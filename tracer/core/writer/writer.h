@@ -9,7 +9,7 @@ struct catalog {
     uint32_t (*row_of)(uint64_t key);
     void (*add_string)(struct trace_writer *trace, uint64_t key, const char *text);
     void (*add_python_frame)(struct trace_writer *trace, uint64_t key, const char *file,
-                             const char *function, uint32_t line);
+                             const char *function, uint64_t line);
     void (*add_stack)(struct trace_writer *trace, const struct stack_message *stack);
 };
 

@@ -38,10 +38,10 @@ void found_blocks_record(const struct found_blocks *blocks, const struct paths *
                                          .role = block.role,
                                          .instance = block.layer,
                                          .traits = block.traits,
-                                         .bytes = block.shape.bytes,
-                                         .count = block.batch ?: block.shape.batch,
-                                         .columns = block.shape.columns,
-                                         .element_bytes = block.shape.element_bytes},
+                                         .bytes = block.seen_bytes},
                          paths, block.path);
+        if (block.shape)
+            record_event(&(struct event){
+                .kind = EVENT_SHAPE, .address = block.address, .signature = block.shape});
     }
 }

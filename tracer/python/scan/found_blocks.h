@@ -11,8 +11,8 @@ struct found_block {
     uint32_t path;
     uint32_t role;
     uint32_t traits;
-    struct tensor_shape shape; // with the bytes of all the tensors that variables have in it
-    uint64_t batch;            // from a variable's tensor or a saved one
+    uint64_t seen_bytes; // of all the tensors that variables have in it
+    uint64_t shape;      // the key of a string, for an array of another framework than PyTorch
 };
 
 struct found_blocks {

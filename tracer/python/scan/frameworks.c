@@ -1,7 +1,14 @@
 #include "tracer/python/scan/frameworks.h"
 
+#include <stdio.h>
+
 #include "schema/basics.h"
+#include "tracer/core/recorder.h"
 #include "tracer/python/scan/torch_objects.h"
+
+// In a numpy.dtype, the class of its elements, such as numpy.float32.
+#define DTYPE_CLASS 16
+#define SHAPE_TEXT_BYTES 256
 
 // PyGetSetDef
 struct python_getter {
@@ -52,4 +59,48 @@ uint64_t cupy_array_data(python_object *array) {
     py.Py_DecRef(pointer);
     py.Py_DecRef(memory);
     return address;
+}
+
+static bool is_dtype(const python_object *object) {
+    for (const struct python_type *type = object ? type_of(object) : NULL; type; type = type->base)
+        if (strcmp(type->name, "numpy.dtype") == 0)
+            return true;
+    return false;
+}
+
+static uint64_t record_shape(python_object *sizes, python_object *dtype) {
+    if (!object_has_flag(sizes, TYPE_IS_TUPLE) || !is_dtype(dtype))
+        return 0;
+    const char *name = ((const struct python_type *)READ(void *, dtype, DTYPE_CLASS))->name;
+    char text[SHAPE_TEXT_BYTES];
+    size_t size = (size_t)snprintf(text, sizeof text, "%s[",
+                                   strrchr(name, '.') ? strrchr(name, '.') + 1 : name);
+    for (size_t i = 0; size < sizeof text && object_has_flag(tuple_item(sizes, i), TYPE_IS_INT);
+         i++)
+        size += (size_t)snprintf(text + size, sizeof text - size, "%s%llu", i ? "," : "",
+                                 py.PyLong_AsUnsignedLongLongMask(tuple_item(sizes, i)));
+    if (size + 1 >= sizeof text)
+        return 0;
+    snprintf(text + size, sizeof text - size, "]");
+    return record_string(text);
+}
+
+static int find_shaped_array(python_object *object, void *found) {
+    if (strcmp(object_type_name(object), "ShapedArray") == 0)
+        *(python_object **)found = object;
+    return 0;
+}
+
+uint64_t array_shape_record(python_object *array, enum scanned_class kind) {
+    python_object *described = kind == SCANNED_CUPY_ARRAY ? array : NULL;
+    if (kind == SCANNED_JAX_ARRAY && object_is_tracked(array))
+        type_of(array)->traverse(array, find_shaped_array, &described);
+    if (!described)
+        return 0;
+    python_object *sizes = read_field(described, "shape");
+    python_object *dtype = read_field(described, "dtype");
+    uint64_t key = record_shape(sizes, dtype);
+    py.Py_DecRef(sizes);
+    py.Py_DecRef(dtype);
+    return key;
 }

@@ -47,3 +47,7 @@ static inline enum scanned_class array_class_of(python_object *object) {
 
 // The address of a CuPy array's memory. 0 while it is being made.
 uint64_t cupy_array_data(python_object *array);
+
+// The key of a string such as "float32[32,512]"; or 0. Only CuPy and JAX keep these where they can
+// be read: the other frameworks' accessors may wait for the device.
+uint64_t array_shape_record(python_object *array, enum scanned_class kind);

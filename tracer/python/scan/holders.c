@@ -54,12 +54,8 @@ static void hold_tensor(struct holder_search *holders, python_object *object, ui
     struct tensor tensor = tensor_read(tensor_inside(object));
     hold_with_graph(holders, tensor, path);
     struct found_block *block = found_blocks_get(holders->blocks, tensor.data);
-    if (block) {
-        uint64_t seen = block->shape.bytes;
-        block->shape = tensor_shape_of(tensor_inside(object));
-        block->shape.bytes += seen;
-        block->batch = MAX(block->batch, block->shape.batch);
-    }
+    if (block)
+        block->seen_bytes += tensor_bytes(tensor_inside(object));
     if (!tensor.gradient)
         return;
     bool is_in_graph = holders->paths->all.items[path].hold & HOLD_GRAPH;
@@ -68,6 +64,15 @@ static void hold_tensor(struct holder_search *holders, python_object *object, ui
                     is_in_graph ? path
                                 : paths_extend(holders->paths, path, ".grad",
                                                gradient.node ? HOLD_GRADIENT_GRAPH : 0));
+}
+
+static void hold_array(struct holder_search *holders, python_object *array, uint32_t path) {
+    enum scanned_class kind = array_class_of(array);
+    struct found_block *block = hold_block(
+        holders,
+        kind == SCANNED_CUPY_ARRAY ? cupy_array_data(array) : native_array_data(array, kind), path);
+    if (block && !block->shape)
+        block->shape = array_shape_record(array, kind);
 }
 
 static void on_earlier_node(void *context, uint64_t node) {
@@ -79,10 +84,8 @@ static void on_earlier_node(void *context, uint64_t node) {
 static void on_saved_tensor(void *context, uint64_t address) {
     struct holder_search *holders = context;
     struct tensor tensor = tensor_read(address);
-    struct found_block *block = hold_block(holders, tensor.data, holders->graph_path);
+    hold_block(holders, tensor.data, holders->graph_path);
     hold_block(holders, tensor_read(tensor.gradient).data, holders->graph_path);
-    if (block && !block->batch)
-        block->batch = tensor_shape_of(address).batch;
 }
 
 static void on_attribute(void *context, const char *name, python_object *value) {
@@ -144,10 +147,8 @@ static void hold_found(struct holder_search *holders, uint32_t start, bool of_la
             continue;
         if (is_instance(link.object, SCANNED_TENSOR))
             hold_tensor(holders, link.object, path);
-        else if (is_instance(link.object, SCANNED_CUPY_ARRAY))
-            hold_block(holders, cupy_array_data(link.object), path);
         else if (array_class_of(link.object))
-            hold_block(holders, native_array_data(link.object, array_class_of(link.object)), path);
+            hold_array(holders, link.object, path);
     }
 }
 

@@ -53,7 +53,7 @@ static void add_weight(struct layer_tree *tree, python_object *layer, python_obj
     struct found_block *block = found_blocks_get(tree->blocks, tensor.data);
     if (!block)
         return;
-    block->shape = tensor_shape_of(tensor_inside(weight));
+    block->seen_bytes = tensor_bytes(tensor_inside(weight));
     if (block->role)
         ARRAY_ADD(&tree->ties, (struct found_block){.address = tensor.data, (uintptr_t)layer});
     give_role(tree->blocks, tensor.data,

@@ -77,6 +77,12 @@ python_object *list_item(const python_object *list, size_t index) {
     return is_there ? READ(void *, READ(void *, list, LIST_ITEMS), index * sizeof(void *)) : NULL;
 }
 
+python_object *tuple_item(const python_object *tuple, size_t index) {
+    bool is_there =
+        object_has_flag(tuple, TYPE_IS_TUPLE) && index < READ(size_t, tuple, OBJECT_SIZE);
+    return is_there ? py.PyTuple_GetItem((python_object *)tuple, (ssize_t)index) : NULL;
+}
+
 bool string_is(const python_object *object, const char *text) {
     if (!object_has_flag(object, TYPE_IS_STRING) ||
         READ(size_t, object, OBJECT_SIZE) != strlen(text))

@@ -77,6 +77,8 @@ bool object_is_nonzero(const python_object *object);
 // NULL past the end, or if it is no list.
 python_object *list_item(const python_object *list, size_t index);
 
+python_object *tuple_item(const python_object *tuple, size_t index);
+
 bool string_is(const python_object *object, const char *text);
 // Empty for anything but a string.
 void string_read(const python_object *object, char *text, size_t size);

@@ -98,7 +98,8 @@ static uint64_t if_node(uint64_t object) {
 
 // In older releases a flag comes first, for a tensor that is only borrowed.
 uint64_t tensor_inside(const python_object *object) {
-    return if_tensor(READ(uint64_t, object, 16)) ?: if_tensor(READ(uint64_t, object, 24));
+    return if_tensor(READ(uint64_t, object, FIRST_TENSOR_OFFSET))
+               ?: if_tensor(READ(uint64_t, object, LAST_TENSOR_OFFSET));
 }
 
 // A tensor and a storage both start with reference counts, which take one word or two. Then come
@@ -138,23 +139,32 @@ struct tensor tensor_read(uint64_t tensor) {
 
 // After a few words that differ by release come the count of dimensions, room for five sizes and
 // five strides, the offset, the count of elements and the type. The sizes' product shows where.
-struct tensor_shape tensor_shape_of(uint64_t tensor) {
-    static const uint8_t BYTES_BY_TYPE[] = {1, 1, 2, 4, 8, 2, 4, 8, 4, 8, 16, 1, 1, 1, 4, 2};
-    for (int at = FIRST_SIZES_WORD; tensor && at <= LAST_SIZES_WORD; at++) {
-        uint64_t dimensions = peek(tensor, at);
+struct tensor_sizes tensor_sizes_in(const uint64_t words[TENSOR_WORDS]) {
+    for (int at = FIRST_SIZES_WORD; at <= LAST_SIZES_WORD; at++) {
+        uint64_t dimensions = words[at];
         if (!dimensions || dimensions > INLINE_DIMENSIONS)
             continue;
         uint64_t elements = 1;
         for (int i = 1; i <= (int)dimensions; i++)
-            elements *= peek(tensor, at + i);
-        uint16_t type = (uint16_t)peek(tensor, at + 2 * INLINE_DIMENSIONS + 3);
-        if (elements == peek(tensor, at + 2 * INLINE_DIMENSIONS + 2) && type < sizeof BYTES_BY_TYPE)
-            return (struct tensor_shape){.bytes = elements * BYTES_BY_TYPE[type],
-                                         .columns = peek(tensor, at + (int)dimensions),
-                                         .batch = dimensions > 2 ? peek(tensor, at + 1) : 0,
-                                         .element_bytes = BYTES_BY_TYPE[type]};
+            elements *= words[at + i];
+        if (elements == words[at + 2 * INLINE_DIMENSIONS + 2])
+            return (struct tensor_sizes){(const int64_t *)&words[at + 1], dimensions,
+                                         (uint16_t)words[at + 2 * INLINE_DIMENSIONS + 3]};
     }
-    return (struct tensor_shape){0};
+    return (struct tensor_sizes){0};
+}
+
+uint64_t tensor_bytes(uint64_t tensor) {
+    static const uint8_t BYTES_BY_TYPE[] = {1, 1, 2, 4, 8, 2, 4, 8, 4, 8, 16, 1, 1, 1, 4, 2};
+    uint64_t words[TENSOR_WORDS] = {0};
+    for (int i = FIRST_SIZES_WORD; tensor && i < TENSOR_WORDS; i++)
+        words[i] = peek(tensor, i);
+    struct tensor_sizes sizes = tensor_sizes_in(words);
+    uint64_t bytes =
+        sizes.count && sizes.type < sizeof BYTES_BY_TYPE ? BYTES_BY_TYPE[sizes.type] : 0;
+    for (size_t i = 0; i < sizes.count; i++)
+        bytes *= (uint64_t)sizes.values[i];
+    return bytes;
 }
 
 // The function reads two fields, and the Python object keeps the tensor alive.

@@ -14,12 +14,15 @@ struct tensor {
     uint64_t node; // its grad_fn, or for a view that has none, its base's
 };
 
-// All 0 where it cannot be read.
-struct tensor_shape {
-    uint64_t bytes; // of its own elements, which for a view may be far less than its storage
-    uint64_t columns;
-    uint64_t batch; // its first dimension, or 0 if it has under three
-    uint32_t element_bytes;
+// Where an instance of torch.Tensor may have its c10::TensorImpl, and how much of that is read.
+#define FIRST_TENSOR_OFFSET 16
+#define LAST_TENSOR_OFFSET 24
+#define TENSOR_WORDS 23
+
+struct tensor_sizes {
+    const int64_t *values;
+    size_t count;
+    uint16_t type; // a c10::ScalarType
 };
 
 struct node_visitor {
@@ -38,7 +41,10 @@ void torch_objects_release(void);
 // Of an instance of torch.Tensor; 0 while it is being made.
 uint64_t tensor_inside(const python_object *object);
 struct tensor tensor_read(uint64_t tensor);
-struct tensor_shape tensor_shape_of(uint64_t tensor);
+// From a tensor's first words, into which it points. None if there are over five.
+struct tensor_sizes tensor_sizes_in(const uint64_t words[TENSOR_WORDS]);
+// Of its own elements, which for a view may be far less than its storage. 0 if it cannot be read.
+uint64_t tensor_bytes(uint64_t tensor);
 bool tensor_takes_gradient(const python_object *object);
 
 void node_visit(uint64_t node, const struct node_visitor *visitor);

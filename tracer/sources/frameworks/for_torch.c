@@ -12,6 +12,7 @@
 #include "tracer/python/scan/scan_schedule.h"
 #include "tracer/sources/common/failure.h"
 #include "tracer/sources/common/pools.h"
+#include "tracer/sources/frameworks/torch_calls.h"
 #include "tracer/sources/frameworks/torch_pinned.h"
 #include "tracer/sources/frameworks/torch_shapes.h"
 #include "tracer/stacks/stack.h"
@@ -68,7 +69,9 @@ static void describe_request(struct event *event, uint8_t device, uint64_t bytes
     event->spare_bytes = asked && asked <= bytes ? bytes - asked : 0;
     event->stream = current_stream ? (uint64_t)current_stream((int8_t)device).id : 0;
     event->signature = torch_shape_of_request();
-    event->stack = stack_capture_in_layer(&event->instance);
+    struct model_frame model;
+    event->stack = stack_capture_in_layer(&event->instance, &model);
+    torch_calls_follow(event, model);
 }
 
 // Runs under the lock of that device's pool, which orders the events and guards `pools`.
@@ -136,4 +139,5 @@ static void attach(const struct module *module, void *handle) {
 const struct hook HOOKS_OF_torch[] = {{"libc10_cuda*", NULL, attach},
                                       {"libtorch_cuda.so", NULL, torch_pinned_attach},
                                       {"libtorch_cuda.so", NULL, torch_shapes_attach},
+                                      {"libtorch_python.so", NULL, torch_calls_attach},
                                       {0}};

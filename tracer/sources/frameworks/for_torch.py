@@ -1,9 +1,10 @@
-"""PyTorch: each frame that Dynamo compiles, with the guard that failed; its layers; Trainer."""
+"""PyTorch: each frame that Dynamo compiles, with the guard that failed; its layers; trainers."""
 
 from __future__ import annotations
 
 import _thread
 import functools
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -12,6 +13,17 @@ from _vramtrace import arrays, compiles, guest, native
 # Each has had two names.
 EXPLAINERS = ("get_and_maybe_log_recompilation_reasons", "get_and_maybe_log_recompilation_reason")
 LIMITERS = ("exceeds_recompile_limit", "exceeds_cache_size_limit")
+TRAINER_SETTINGS = (
+    "per_device_train_batch_size",
+    "gradient_accumulation_steps",
+    "per_device_eval_batch_size",
+    "eval_accumulation_steps",
+    "gradient_checkpointing",
+    "bf16",
+    "fp16",
+    "optim",
+)
+LIGHTNING_SETTINGS = ("precision", "accumulate_grad_batches", "num_devices")
 
 _this_thread = _thread._local()
 
@@ -52,25 +64,49 @@ def attach_compiler(convert_frame: Any) -> None:
                 compiles.listen(convert_frame, name, hear)
 
 
-def _note_batch_size(trainer: Any) -> None:
+def _note_settings(owner: Any, names: tuple[str, ...]) -> None:
+    """Only numbers, truths and the libraries' own words, so nothing of the job's data."""
+    values = {name: getattr(owner, name, None) for name in names}
+    values = {name: getattr(value, "value", value) for name, value in values.items()}
+    shown = [f"{k}={v}" for k, v in values.items() if type(v) in (bool, int, str)]
+    native.note_settings(guest.encode(", ".join(shown)))
+
+
+def _note_trainer(trainer: Any) -> None:
+    _note_settings(trainer.args, TRAINER_SETTINGS)
     size = getattr(trainer, "_train_batch_size", None)
     if type(size) is int:
         native.note_batch_size(trainer.args.train_batch_size, size)
 
 
-def attach_trainer(module: Any) -> None:
-    original = module.Trainer.get_train_dataloader
+def _note_before(cls: type, name: str, note: Callable[[Any], None]) -> None:
+    original = getattr(cls, name)
 
     @functools.wraps(original)
     def noted(self: Any, *arguments: Any, **named: Any) -> Any:
-        guest.attempt("Trainer's batch size", lambda: _note_batch_size(self))
+        guest.attempt("the trainer's settings", lambda: note(self))
         return original(self, *arguments, **named)
 
-    module.Trainer.get_train_dataloader = noted
+    setattr(cls, name, noted)
+
+
+def attach_trainer(module: Any) -> None:
+    for name in "get_train_dataloader", "get_eval_dataloader":
+        _note_before(module.Trainer, name, _note_trainer)
+
+
+def attach_lightning(module: Any) -> None:
+    def note(loop: Any) -> None:
+        _note_settings(loop.trainer, LIGHTNING_SETTINGS)
+
+    if hasattr(module, "_FitLoop"):
+        _note_before(module._FitLoop, "on_run_start", note)
 
 
 ON_IMPORT = {
     "torch": attach_layers,
     "torch._dynamo.convert_frame": attach_compiler,
     "transformers.trainer": attach_trainer,
+    "lightning.pytorch.loops.fit_loop": attach_lightning,
+    "pytorch_lightning.loops.fit_loop": attach_lightning,
 }

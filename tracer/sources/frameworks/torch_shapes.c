@@ -54,67 +54,78 @@ struct sizes {
     size_t count;
 };
 
-struct new_tensor {
-    struct sizes sizes;
-    uint8_t type;
-    bool is_known;
-};
+// With no values while none is being made.
+static _Thread_local struct tensor_sizes being_made;
 
-static _Thread_local struct new_tensor being_made;
 // Each returns a C++ object, whose address x86-64 passes as the first argument.
 static void *(*make_empty)(void *, struct sizes, void *, uint64_t, uint8_t, uint16_t);
 static void *(*make_strided)(void *, struct sizes, struct sizes, void *, uint64_t, uint8_t);
 
-static void forget(struct new_tensor **tensor) {
-    (*tensor)->is_known = false;
+static void forget(struct tensor_sizes **tensor) {
+    (*tensor)->values = NULL;
+}
+
+static struct tensor_sizes *note(struct sizes sizes, uint8_t type) {
+    static const int64_t NO_SIZES[1];
+    being_made = (struct tensor_sizes){sizes.values ?: NO_SIZES, sizes.count, type};
+    return &being_made;
 }
 
 static void *on_empty(void *result, struct sizes sizes, void *allocator, uint64_t keys,
                       uint8_t type, uint16_t memory_format) {
-    __attribute__((cleanup(forget))) struct new_tensor *tensor = &being_made;
-    *tensor = (struct new_tensor){sizes, type, true};
+    __attribute__((cleanup(forget), unused)) struct tensor_sizes *tensor = note(sizes, type);
     return make_empty(result, sizes, allocator, keys, type, memory_format);
 }
 
 static void *on_strided(void *result, struct sizes sizes, struct sizes strides, void *allocator,
                         uint64_t keys, uint8_t type) {
-    __attribute__((cleanup(forget))) struct new_tensor *tensor = &being_made;
-    *tensor = (struct new_tensor){sizes, type, true};
+    __attribute__((cleanup(forget), unused)) struct tensor_sizes *tensor = note(sizes, type);
     return make_strided(result, sizes, strides, allocator, keys, type);
 }
 
-static bool define(const struct new_tensor *tensor, uint64_t key) {
-    char text[32 + MAX_DIMENSIONS * sizeof "-9223372036854775808,"];
-    size_t size = (size_t)snprintf(text, sizeof text, "%s[", TYPE_NAMES[tensor->type]);
-    for (size_t i = 0; i < tensor->sizes.count; i++)
-        size += (size_t)snprintf(text + size, sizeof text - size, "%s%" PRId64, i ? "," : "",
-                                 tensor->sizes.values[i]);
-    snprintf(text + size, sizeof text - size, "]");
+static bool define(const struct tensor_sizes *tensors, size_t count, uint64_t key) {
+    char text[MAX_SHAPES_TOGETHER * (32 + MAX_DIMENSIONS * sizeof "-9223372036854775808,")];
+    size_t size = 0;
+    for (const struct tensor_sizes *tensor = tensors; tensor < tensors + count; tensor++) {
+        size += (size_t)snprintf(text + size, sizeof text - size, "%s%s[", size ? " " : "",
+                                 TYPE_NAMES[tensor->type]);
+        for (size_t i = 0; i < tensor->count; i++)
+            size += (size_t)snprintf(text + size, sizeof text - size, "%s%" PRId64, i ? "," : "",
+                                     tensor->values[i]);
+        size += (size_t)snprintf(text + size, sizeof text - size, "]");
+    }
     return record_text(MESSAGE_STRING, key, 0, text, "");
 }
 
-uint64_t torch_shape_of_request(void) {
+uint64_t torch_shapes_record(const struct tensor_sizes *tensors, size_t count) {
     static _Atomic uint64_t defined[MAX_SHAPES];
-    struct new_tensor tensor = being_made;
-    being_made.is_known = false;
-    if (!tensor.is_known || tensor.sizes.count > MAX_DIMENSIONS ||
-        tensor.type >= COUNT_OF(TYPE_NAMES) || !TYPE_NAMES[tensor.type])
-        return 0;
-    uint64_t key = XXH3_64bits_withSeed(tensor.sizes.values, tensor.sizes.count * sizeof(int64_t),
-                                        (uintptr_t)TYPE_NAMES[tensor.type]);
-    for (uint64_t probe = 0; probe < MAX_PROBES; probe++) {
+    uint64_t key = 0;
+    for (const struct tensor_sizes *tensor = tensors; tensor < tensors + count; tensor++) {
+        if (tensor->count > MAX_DIMENSIONS || tensor->type >= COUNT_OF(TYPE_NAMES) ||
+            !TYPE_NAMES[tensor->type])
+            return 0;
+        key = XXH3_64bits_withSeed(tensor->values, tensor->count * sizeof(int64_t),
+                                   key + (uintptr_t)TYPE_NAMES[tensor->type]);
+    }
+    for (uint64_t probe = 0; key && probe < MAX_PROBES; probe++) {
         _Atomic uint64_t *slot = &defined[(key + probe) % MAX_SHAPES];
         uint64_t held = atomic_load_explicit(slot, memory_order_acquire);
         if (held == key)
             return key;
         if (held)
             continue;
-        if (!define(&tensor, key))
+        if (!define(tensors, count, key))
             return 0;
         atomic_store_explicit(slot, key, memory_order_release);
         return key;
     }
     return 0;
+}
+
+uint64_t torch_shape_of_request(void) {
+    struct tensor_sizes tensor = being_made;
+    being_made.values = NULL;
+    return tensor.values ? torch_shapes_record(&tensor, 1) : 0;
 }
 
 void torch_shapes_attach(const struct module *module, void *handle) {

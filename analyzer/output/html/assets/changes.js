@@ -1,38 +1,55 @@
-// The changes that would lower the peak, each as a bar against the room that the card has.
+// The changes that would lower the peak, and the values that a search has tried, as bars.
 import { report } from "./model.js";
-import { asBytes, byId, element } from "./words.js";
+import { asBytes, asCount, byId, element } from "./words.js";
 
-function row(bytes, outcome, text, longest) {
+// `limit` is where the dashed line goes, if there is one.
+function gauges(rows, limit) {
+  const longest = Math.max(limit ?? 0, ...rows.map(({ bytes }) => bytes));
   const part = (className, size) => {
     const node = element("div", { className });
     node.style.width = `${(100 * size) / longest}%`;
     return node;
   };
-  const { room } = report.need;
-  return [
-    element("div", { className: "figure" }, asBytes(bytes)),
-    element("div", { className: "gauge" }, part(outcome, bytes), room && part("room", room)),
-    element("div", {}, text),
-  ];
+  return element(
+    "div",
+    { className: "gauges" },
+    rows.flatMap(({ bytes, outcome, text }) => [
+      element("div", { className: "figure" }, asBytes(bytes)),
+      element("div", { className: "gauge" }, part(outcome, bytes), limit && part("room", limit)),
+      element("div", {}, text),
+    ]),
+  );
+}
+
+function showGauges(title, rows, limit, ...notes) {
+  byId("changes").hidden = false;
+  byId("changes").append(
+    element("h2", {}, title),
+    gauges(rows, limit),
+    element("p", { className: "quiet" }, ...notes),
+  );
+}
+
+function runRow({ total, fits }, text) {
+  const outcome = fits ? "fits" : "over";
+  return { bytes: total, outcome, text: fits ? text : `(does not fit) ${text}` };
 }
 
 export function buildChanges() {
-  const { changes, need, findings, oom, verdict } = report;
-  if (changes.length < 2 || !findings.length || (!oom && verdict === "growing")) return;
-  const now = need.likely_allocated ?? need.peak_allocated;
-  const longest = Math.max(now, need.room, ...changes.map((each) => each.peak_allocated));
-  const rows = changes.flatMap(({ peak_allocated, fits, text }) =>
-    row(peak_allocated, fits ? "fits" : "over", `${fits ? "" : "(not enough) "}${text}`, longest),
-  );
-  const unchanged = need.at_least ? "with no change, by estimate" : "with no change";
-  const room =
-    need.room &&
-    `The dashed line is the ${asBytes(need.room)} that tensors can have. A peak just below it ` +
-      "may not fit, since some is lost between them.";
-  byId("changes").hidden = false;
-  byId("changes").append(
-    element("h2", {}, "Changes, best first, each with the peak that it would give"),
-    element("div", { className: "gauges" }, row(now, "now", unchanged, longest), rows),
-    element("p", { className: "quiet" }, room),
-  );
+  const { changes, need, findings, oom, verdict, largest, simulation } = report;
+  const offered = simulation?.offered;
+  const limit = `The dashed line is the ${asBytes(offered)} that the card offers.`;
+  const measured = changes.filter((change) => change.measured);
+  if (largest) {
+    const rows = largest.tries.map((run) => runRow(run, `${largest.name} = ${asCount(run.value)}`));
+    showGauges(largest.summary, rows, offered, limit);
+  } else if (measured.length) {
+    const rows = measured.map((change) => runRow(change, change.text));
+    const title = "Changes that were run, each with what the job then needs";
+    showGauges(title, [runRow(need, "with no change"), ...rows], offered, limit);
+  } else if (changes.length > 1 && findings.length && (oom || verdict !== "growing")) {
+    const rows = changes.map(({ acts_on, text }) => ({ bytes: acts_on, outcome: "now", text }));
+    const next = need.command && ["To measure them, with no GPU: ", element("code", {}, need.command)];
+    showGauges("Changes that apply, each with the memory that it acts on", rows, null, next);
+  }
 }

@@ -1,5 +1,6 @@
 // The verdict and the findings.
 import { matches, pickFinding, pickLine, report, state, timeline } from "./model.js";
+import { shapeText } from "./tensors.js";
 import { asAmount, asBytes, button, byId, counted, element, fact, siteLabel } from "./words.js";
 
 const SITES_SHOWN = 3;
@@ -96,9 +97,16 @@ export function buildAnswer() {
     byId("failure").append(
       ...fact("failed at", siteLabel(oom.site) && siteLine(oom.site)),
       ...fact("in", oom.library_site && siteLine(oom.library_site)),
+      ...fact("asked for", [shapeText(oom), oom.operator].filter(Boolean).join(", in ")),
       ...fact("during", during(oom)),
       ...fact("because", oom.explanation),
       ...fact("needs", report.need.text),
+    );
+  }
+  if (report.job) {
+    byId("failure").append(
+      ...fact("but", report.job.conflict),
+      ...fact("the job", report.job.lines.join(" ")),
     );
   }
   byId("findings").append(...report.findings.map(findingCard));

@@ -12,8 +12,8 @@ import {
   drawLedger,
   drawLines,
   drawRanks,
-  drawTensors,
 } from "./tables.js";
+import { drawTensors } from "./tensors.js";
 import { byId, element } from "./words.js";
 
 function setUpTheme() {
@@ -80,7 +80,7 @@ buildPools();
 buildProcesses();
 buildNotes();
 show(drawFindings, ["finding", "query"]);
-show(drawTensors, ["query"]);
+show(drawTensors, ["query", "tensorOrder", "line"]);
 show(drawRanks, ["query"]);
 show(drawLedger, ["track"]);
 if (timeline) setUpTimeline();

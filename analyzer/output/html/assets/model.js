@@ -36,6 +36,7 @@ export const state = {
   span: [0, timeline?.columns ?? 0], // of columns
   hiddenLayers: new Set(),
   query: "",
+  tensorOrder: { key: "bytes", direction: -1 },
 };
 
 const views = [];

@@ -1,4 +1,4 @@
-// The tables: tensors, ranks, processes, lines, compiles, the ledger, layers and pools; and the notes.
+// The tables: ranks, processes, lines, compiles, the ledger, layers and pools; and the notes.
 import { zoomTo } from "./chart.js";
 import {
   columnAt,
@@ -13,7 +13,7 @@ import {
 import { asBytes, asCount, asPhases, button, byId, element } from "./words.js";
 
 // A heading that starts with ">" is that of a column of figures.
-function fillTable(id, title, headings, rows, isShown = rows.length > 0) {
+export function fillTable(id, title, headings, rows, isShown = rows.length > 0) {
   const row = (tag, cells) =>
     element(
       "tr",
@@ -40,39 +40,6 @@ function fillTable(id, title, headings, rows, isShown = rows.length > 0) {
   byId(id).replaceChildren(
     element("h2", {}, title),
     element("div", { className: "scroller", tabIndex: 0 }, table),
-  );
-}
-
-const TENSOR_GROUPS_SHOWN = 15;
-
-export function drawTensors() {
-  const roles = Object.fromEntries(data.ledgerParts.map(({ key, label }) => [key, label]));
-  const lineOf = (site) => (site?.line ? `${site.file}:${site.line}` : "");
-  const rows = report.tensors
-    .map((group) => ({
-      ...group,
-      each: group.shape
-        ? `${group.dtype} [${group.shape.join(", ")}]`
-        : asBytes(group.bytes / group.count),
-      line: lineOf(group.library_site ?? group.site),
-    }))
-    .filter((group) => matches(group.each, roles[group.role], group.line, group.holder))
-    .slice(0, TENSOR_GROUPS_SHOWN)
-    .map((group) => [
-      asBytes(group.bytes),
-      asCount(group.count),
-      element("code", {}, group.each),
-      roles[group.role],
-      asCount(group.since_step),
-      element("code", {}, group.line),
-      element("code", {}, group.holder),
-    ]);
-  fillTable(
-    "tensors",
-    report.oom ? "What filled the card" : "What was alive at the peak",
-    [">in all", ">count", "each", "role", ">since step", "made at", "held by"],
-    rows,
-    report.tensors.some((group) => group.shape),
   );
 }
 

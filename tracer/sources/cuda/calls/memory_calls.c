@@ -26,7 +26,7 @@ static void record_request(const CUpti_CallbackData *call, enum origin origin, u
                           .origin = origin,
                           .bytes = bytes};
     if (origin == ORIGIN_STREAM_ORDERED) {
-        event.stack = stack_capture_in_layer(&event.instance);
+        event.stack = stack_capture_in_layer(&event.instance, &(struct model_frame){0});
         scan_schedule_follow(1);
     } else {
         // A framework may have been loaded since the last check; its first segment comes before

@@ -1,0 +1,98 @@
+"""What the job has been seen to use, and what a change says of itself."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from _simgpu.notes import note
+
+# How much trouble a change is.
+KEEPS_RESULTS, ALTERS_RESULTS, NEEDS_CARDS = range(3)
+ALTERS_NUMBERS = "It alters the numbers a little."
+
+
+class Job:
+    """Only settings and names, so that nothing of the job's is kept alive."""
+
+    def __init__(self) -> None:
+        self.arguments: SimpleNamespace | None = None  # Trainer's
+        self.lightning: dict[str, Any] | None = None  # the settings of its Trainer
+        self.batch_sizes: set[int] = set()  # of the job's own DataLoaders
+        self.optimizers: set[str] = set()  # of torch.optim's classes
+        self.loads_model = False  # through Transformers' from_pretrained or from_config
+        self.has_pipeline = False  # of Diffusers
+        self.loads_pipeline = False
+        self.is_distributed = bool(os.environ.get("RANK"))
+
+
+class Offer(NamedTuple):
+    change: str  # its word in a report
+    trouble: int
+    degree: str = ""
+    share: float = 1.0  # of the bytes that it acts on, the most that it can save
+    phase: str | None = None
+    package: str | None = None
+    cost: str | None = None
+    ranks: int | None = None
+
+
+class Change(NamedTuple):
+    """One that this run is to make."""
+
+    key: str
+    job: Job
+
+    @property
+    def numbers(self) -> list[int]:
+        return [int(part) for part in self.key.split(":")[1:]]
+
+    def says(self, words: str) -> None:
+        note("applied", f"{self.key} {words}")
+
+
+def smaller_batches(size: int) -> Iterator[int]:
+    """Divisors, so that accumulation can make up the same batch; each at most half of the last."""
+    last = size
+    for smaller in range(size // 2, 0, -1):
+        if size % smaller == 0 and 2 * smaller <= last:
+            yield (last := smaller)
+
+
+def half_type() -> str:
+    import torch
+
+    return "bfloat16" if torch.cuda.get_device_capability()[0] >= 8 else "float16"
+
+
+def users_line(skipped: int = 0) -> str | None:
+    """ "train.py:41", of the innermost frame that is the job's own; within so many, if given."""
+    frame: Any = sys._getframe(1)
+    count = 0
+    while frame and (not skipped or count < skipped):
+        file = frame.f_code.co_filename
+        if not file.startswith("<") and "-packages/" not in file and "/lib/python3" not in file:
+            return f"{file.removeprefix(os.getcwd() + '/')}:{frame.f_lineno}"
+        count += not file.startswith("<vramtrace>")
+        frame = frame.f_back
+    return None
+
+
+def repeated_layers(model: Any) -> tuple[str, list[Any]]:
+    """The path and the members of the outermost list of equal layers that has most weights."""
+    import torch
+
+    def weight(found: tuple[str, list[Any]]) -> int:
+        return sum(parameter.numel() for layer in found[1] for parameter in layer.parameters())
+
+    lists = [
+        (name, list(each))
+        for name, each in model.named_modules()
+        if isinstance(each, (torch.nn.ModuleList, torch.nn.Sequential))
+        and len(each) > 1
+        and len({type(layer) for layer in each}) == 1
+    ]
+    return max(lists, key=weight, default=("", []))
