@@ -30,11 +30,11 @@ static json_t *take_advice(const char *capacity, const char *settings, const cha
     cr_assert_str_eq(text_at(root, "verdict"), "oom");
     cr_assert(starts_with(taken, text_at(root, "changes.0.change")), "%s",
               dump(at(root, "changes")));
-    cr_assert(json_is_true(at(root, "changes.0.fits")) && json_is_true(at(root, "need.at_least")));
+    cr_assert(json_is_true(at(root, "need.at_least")) &&
+              json_is_null(at(root, "need.likely_allocated")));
+    cr_assert(json_is_null(at(root, "changes.0.peak_allocated")));
     json_t *after = run_with(capacity, format("%s %s", settings, taken));
     cr_assert_str_neq(text_at(after, "verdict"), "oom");
-    assert_near(number_at(root, "changes.0.peak_allocated"),
-                (double)number_at(after, "memory.peak_allocated"), 0.05);
     cr_assert_leq(number_at(root, "need.peak_allocated"),
                   number_at(run_with("80GiB", settings), "memory.peak_allocated"));
     return root;
@@ -69,58 +69,14 @@ Test(advice, one_long_batch_is_capped) {
 
 Test(advice, a_batch_is_not_divided_into_more_parts_than_it_has_samples) {
     json_t *root = run_with("1500MiB", "batch=2 length=16384");
-    assert_contains(dump(at(root, "changes")), "divide the batch size by 2,");
+    assert_contains(dump(at(root, "changes")), "lower the batch size from 2,");
     assert_lacks(dump(at(root, "changes")), "input-size");
 }
 
 Test(advice, a_single_sample_is_shortened) {
     json_t *root = run_with("2GiB", "batch=1 length=16384");
-    assert_lacks(dump(at(root, "changes")), "divide the batch");
-    json_t *change = change_named(root, "input-size");
-    assert_contains(text_at(change, "text"), "in a sample by 2");
-    assert_near(number_at(change, "peak_allocated"),
-                (double)number_at(run_with("2GiB", "batch=1 length=16384 input-size:2"),
-                                  "memory.peak_allocated"),
-                0.05);
-}
-
-// Of one of first_pass.py's models, on a card that is too small.
-static json_t *first_pass(const char *model, double tolerance) {
-    const char *job = with_framework("transformers", format("first_pass.py %s", model));
-    json_t *root = run_on("3GiB", job);
-    cr_assert_str_eq(text_at(root, "oom.phase"), "forward");
-    assert_near(number_at(root, "need.likely_allocated"),
-                (double)number_at(run_on("80GiB", job), "memory.peak_allocated"), tolerance);
-    return root;
-}
-
-Test(advice, an_embedding_alone_makes_no_logits) {
-    json_t *root = first_pass("train bert", 0.05);
-    assert_lacks(dump(at(root, "changes")), "logits");
-    assert_lacks(text_at(root, "need.text"), "rough");
-}
-
-Test(advice, a_convolutions_kernel_is_no_vocabulary) {
-    assert_lacks(dump(at(first_pass("train vit", 0.05), "changes")), "logits");
-}
-
-Test(advice, layers_unlike_those_that_ran_are_estimated_roughly) {
-    json_t *root = first_pass("train resnet50", 0.2);
-    assert_contains(text_at(root, "need.text"), "rough");
-    assert_contains(text_at(root, "findings.0.fix"), "divide the batch size by 16,");
-    assert_contains(text_at(root, "findings.0.fix"), "rough");
-}
-
-Test(advice, a_smaller_batch_saves_inference_that_died_in_an_early_layer) {
-    const char *job = with_framework("transformers", "first_pass.py infer qwen3");
-    json_t *root = run_on("3GiB", job);
-    assert_contains(text_at(root, "need.text"), "rough");
-    assert_contains(text_at(root, "changes.0.text"), "divide the batch size by 16");
-    cr_assert_str_neq(text_at(run_on("3GiB", format("%s 16", job)), "verdict"), "oom");
-}
-
-Test(advice, checkpointing_keeps_the_output_of_a_final_normalization) {
-    take_advice("2GiB", "batch=128 width=256 layers=12 normalizes_last=1", "checkpointing");
+    assert_lacks(dump(at(root, "changes")), "lower the batch");
+    assert_contains(text_at(change_named(root, "input-size"), "text"), "already 1");
 }
 
 Test(advice, a_setting_comes_before_a_loss_in_chunks_if_the_logits_are_the_smaller_part) {
@@ -175,6 +131,7 @@ Test(advice, says_when_a_setting_is_on_and_has_no_effect) {
             run_on("1500MiB", with_framework("transformers",
                                              format("overridden_settings.py %s", CASES[i][0])));
         assert_contains(text_at(change_named(root, CASES[i][1]), "text"), CASES[i][2]);
+        cr_assert_str_eq(text_at(root, "findings.0.summary"), text_at(root, "job.conflict"));
     }
 }
 
@@ -192,4 +149,8 @@ Test(reported, leaks_get_their_answers) {
 
 Test(reported, peaks_get_their_answers) {
     assert_answers("reported_peaks");
+}
+
+Test(reported, large_tensors_get_their_answers) {
+    assert_answers("reported_tensors");
 }

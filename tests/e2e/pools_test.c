@@ -23,6 +23,8 @@ static void assert_leak(const char *environment, const char *framework) {
     assert_finding(root, "retained", "pool_jobs.py", framework, 256 * KIB);
     assert_own_totals(root, outcome);
     assert_contains(text_at(root, "findings.0.holder"), "history[");
+    if (strcmp(framework, "jax") == 0)
+        cr_assert_str_eq(text_at(root, "tensors.0.dtype"), "float32");
 }
 
 static void assert_fixed(const char *environment, const char *framework) {

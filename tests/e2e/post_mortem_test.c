@@ -54,7 +54,7 @@ Test(post_mortem, blames_a_context_that_takes_half_the_card) {
 
 Test(post_mortem, says_that_activations_fill_the_card_and_that_no_setting_helps) {
     json_t *root = died("--capacity 4GiB", "large_batch", "peak");
-    assert_contains(text_at(root, "findings.0.evidence"), "is activations");
+    cr_assert_str_eq(text_at(root, "tensors.0.role"), "activations");
     assert_contains(text_at(root, "oom.explanation"), "no setting of the allocator helps");
 }
 

@@ -63,6 +63,13 @@ Test(promises, each_frozen_trace_gives_the_figures_that_it_gave) {
     }
 }
 
+Test(promises, a_frozen_summary_opens) {
+    json_t *root = parse(
+        output_of("\"$BUILD/analyzer\" report --json \"$SOURCE/tests/traces/summary-1.json\""));
+    cr_assert_str_eq(text_at(root, "findings.0.kind"), "unused");
+    cr_assert(json_is_null(at(root, "job")) && json_is_null(at(root, "changes.0.acts_on")));
+}
+
 Test(promises, includes_point_one_way) {
     output_of(SCRIPT("include_order.py"));
     const char *const WRONG[][2] = {{"analyzer/base", "analyzer/engine/engine.h"},

@@ -103,7 +103,7 @@ Test(simulate, advises_first_what_then_fits) {
     json_t *after =
         answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64 checkpointing"), 0, NULL);
     assert_near(number_at(before, "changes.0.peak_allocated"),
-                number_at(after, "need.peak_allocated"), 0.05);
+                number_at(after, "need.peak_allocated"), 0.002);
 }
 
 Test(simulate, gives_small_tensors_their_values_and_takes_the_worst_case_for_others) {

@@ -42,6 +42,69 @@ Test(tensors, are_listed_at_the_failure_with_the_request) {
                     "12");
 }
 
+static json_t *facts_of(const char *options, const char *job) {
+    record(options, with_torch(format("job_facts.py %s", job)));
+    return report();
+}
+
+Test(tensors, that_are_copies_of_a_weight_are_called_so) {
+    json_t *root = facts_of("--capacity 1GiB", "weights_converted_at_each_call");
+    cr_assert_str_eq(text_at(root, "tensors.0.copy_of"), "cell.0");
+    cr_assert_str_eq(text_at(root, "oom.operator"), "linear");
+    cr_assert_str_eq(compact(at(root, "job.inputs.0.shape")), "[8,2048]");
+    cr_assert(json_is_true(at(root, "job.autocast")) && json_is_true(at(root, "job.gradients")));
+    cr_assert_str_eq(text_at(root, "job.optimizer"), "Adam");
+    assert_contains(text_at(root, "findings.0.fix"), "cache_enabled=True");
+    assert_contains(
+        output_of("\"$BUILD/analyzer\" sql trace.db 'select dtype, shape from tensors limit 1'"),
+        "bfloat16\t[2048, 2048]");
+    output_of("\"$BUILD/analyzer\" summarize -o summary.json trace.db");
+    cr_assert(
+        json_equal(at(parse(output_of("\"$BUILD/analyzer\" report --json summary.json")), "job"),
+                   at(root, "job")));
+}
+
+Test(tensors, of_an_earlier_pass_have_their_age_and_holder) {
+    json_t *root = facts_of("--capacity 1100MiB", "outputs_of_a_deleted_model");
+    cr_assert_str_eq(text_at(root, "tensors.0.age"), "earlier_pass");
+    cr_assert_str_eq(text_at(root, "tensors.0.operator"), "relu or clamp");
+    assert_contains(text_at(root, "findings.0.holder"), "scores → autograd graph");
+    cr_assert_str_eq(text_at(root, "changes.0.change"), "no-grad");
+}
+
+Test(tensors, of_several_cards_stand_side_by_side) {
+    json_t *root = facts_of("--capacity 1400MiB --devices 4", "loss_on_the_first_card");
+    cr_assert(json_is_null(at(root, "steps")));
+    cr_assert_str_eq(text_at(root, "changes.0.change"), "parallel-loss");
+    assert_contains(output_of("\"$BUILD/analyzer\" report trace.db"),
+                    "GPU 0       GPU 1       GPU 2");
+}
+
+Test(tensors, that_fill_the_card_on_purpose_are_no_fault) {
+    assert_verdict(facts_of("--capacity 4GiB", "cache_that_fills_the_card"), "stable", 0);
+}
+
+Test(tensors, leave_much_idle_in_the_pool_of_graphs_that_grow) {
+    json_t *root = facts_of("", "graphs_captured_smallest_first");
+    assert_contains(text_at(root, "idle_pools.0.name"), "CUDA graphs");
+    assert_contains(text_at(root, "findings.0.fix"), "capture the largest graph first");
+}
+
+Test(tensors, in_a_gradient_that_was_assigned_do_not_blame_create_graph) {
+    json_t *root = facts_of("", "gradient_assigned_with_its_graph");
+    assert_contains(text_at(root, "findings.0.fix"), "put in .grad");
+}
+
+Test(tensors, are_compared_by_diff) {
+    record("", with_torch("advice.py batch=4"));
+    output_of("mv trace.db small.db");
+    record("", with_torch("advice.py batch=64"));
+    json_t *root = parse(output_of("\"$BUILD/analyzer\" diff --json trace.db small.db"));
+    cr_assert_str_eq(text_at(root, "tensors.0.role"), "activations");
+    assert_equal(number_at(root, "tensors.0.bytes.0"), 8 * 64 * 256 * 2048 * (int64_t)4);
+    assert_equal(number_at(root, "tensors.0.bytes.1"), 0);
+}
+
 static struct outcome largest(const char *option, const char *job) {
     return shell(format("\"$BUILD/analyzer\" simulate --memory 1GiB --json --largest %s -- %s",
                         option, job));

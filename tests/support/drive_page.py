@@ -136,9 +136,13 @@ def ranks(page, name):
 def unused(page):
     assert "after their last use" in page.text("#findings") and page.count(".lit-area")
     assert "the optimizer's update" in page.text("#failure")
-    assert page.count("#changes .fits") and "with no change" in page.text("#changes")
-    now, fits, room = (page.one(f".{name}").size["width"] for name in ["now", "fits", "room"])
-    assert fits < room < now
+    assert page.count("#changes .now") > 1 and "simulate --like" in page.text("#changes")
+    assert "fused=True" in page.text("#changes") and "AdamW" in page.text("#failure")
+    largest = page.text("#tensors tbody tr")
+    page.one("#tensors th button").click()
+    assert page.text("#tensors tbody tr") != largest
+    page.one("#tensors td button").click()
+    assert page.count("#tensors tr.chosen") and "advice.py" in page.text("#site")
     assert "backward" in page.text("#lines") and "blocks" in page.text("#layers")
     appearance(page)
 

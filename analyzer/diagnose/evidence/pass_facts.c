@@ -66,6 +66,10 @@ static void find_outsize(const struct live_tensors *live, struct pass_facts *fac
     if (is_new && isfinite(factor) && factor >= OUTLIER_FACTOR) {
         facts->outsize = factor;
         facts->largest_before = largest;
+        struct shape now = shape_in(run->trace->strings[live->call->key.inputs]);
+        struct shape before = shape_in(run->trace->strings[largest->key.inputs]);
+        facts->has_more_rows =
+            factor * (double)before.sizes[0] < OUTLIER_FACTOR * (double)now.sizes[0];
         return;
     }
     const struct site *site = live->request.bytes && live->request.site != NO_SITE

@@ -12,6 +12,7 @@ struct pass_facts {
     // larger. `largest_before` is the call with that input, or NULL.
     double outsize;
     const struct model_calls *largest_before;
+    bool has_more_rows;   // and its rows are no longer than before
     bool has_come_before; // whole, so that what is left of it is known to fit
 };
 

@@ -25,5 +25,6 @@ def on_load(change: Change, settings: dict[str, Any]) -> None:
     )
     change.says(
         "load the weights in 4 bits: from_pretrained(..., quantization_config=BitsAndBytesConfig("
-        f'load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=torch.{half_type()}))'
+        'load_in_4bit=True, bnb_4bit_quant_type="nf4", '
+        f"bnb_4bit_compute_dtype=torch.{half_type()}))"
     )

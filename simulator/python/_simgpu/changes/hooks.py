@@ -102,7 +102,7 @@ def _outermost(name: str) -> Iterator[bool]:
 
 
 def _around(cls: type, name: str, handler: Callable[..., Any]) -> None:
-    """For the job's own call, `handler(call, first, arguments, named)` runs in the method's place."""
+    """For the job's own call, `handler(call, first, arguments, named)` runs in its place."""
     member = next(vars(base)[name] for base in cls.__mro__ if name in vars(base))
     original = getattr(member, "__func__", member)
 
