@@ -41,7 +41,7 @@ static void add_totals(const struct summary *run, struct report *report) {
     const struct event_counts *counts = &run->counts;
     bool has_calls = trace_run_value(run->trace, RUN_DRIVER_CALLS);
     bool is_imported = trace_run_value(run->trace, RUN_SOURCE);
-    bool has_memory = has_calls || counts->allocations || has_pool_samples(run) || is_imported;
+    bool has_memory = has_calls || counts->allocations || run->peak.allocated || is_imported;
     bool has_kernels = (is_imported || has_calls) && !trace_lacks(run->trace, LACK_KERNELS);
     report->events = (typeof(report->events)){
         .allocations = known_if(has_memory, counts->allocations),
@@ -162,9 +162,15 @@ static void add_notices(const struct summary *run, struct report *report) {
     if (run->is_on_cpu)
         NOTICE(report,
                "No GPU was used, so these figures are of the framework's tensors on the CPU.");
-    if (has_pool_samples(run))
-        NOTICE(report, "The framework's pool was sampled, so the true peak of what is allocated "
-                       "may be higher.");
+    if (run->counts.of_kind[EVENT_POOL_SAMPLE])
+        NOTICE(report, "The framework's pool was sampled. Its blocks here stand for the rises "
+                       "between samples, and its true peak may be higher.");
+    const struct snapshot *peak = snapshot_at(run, report->need.device, MOMENT_PEAK);
+    if (peak && peak->usage.bytes[ACCOUNT_MANAGED])
+        NOTICE(report,
+               "The job also has %s of managed memory. It is not counted, since a full card pages "
+               "it to the host, at a cost in speed.",
+               as_bytes((double)peak->usage.bytes[ACCOUNT_MANAGED]).text);
     if (run->has_folds)
         NOTICE(
             report,

@@ -29,8 +29,10 @@ void engine_destroy(struct engine *engine) {
     compiles_deinit(&engine->compiles);
     graphs_deinit(&engine->graphs);
     summary_deinit(&engine->run);
-    for (size_t i = 0; i < TRACE_MAX_DEVICES; i++)
+    for (size_t i = 0; i < TRACE_MAX_DEVICES; i++) {
         arrfree(engine->devices[i].samples);
+        arrfree(engine->devices[i].sampled_blocks);
+    }
     arrfree(engine->now.arrivals);
     arrfree(engine->teardown.pools);
     arrfree(engine->teardown.freed);
@@ -174,8 +176,10 @@ void play_memory(struct engine *engine, const struct event *event) {
         return;
     case EVENT_POOL:
     case EVENT_POOL_HEAP:
-    case EVENT_POOL_SAMPLE:
         play_pool(engine, event);
+        break;
+    case EVENT_POOL_SAMPLE:
+        play_pool_sample(engine, event);
         break;
     case EVENT_OBJECT_CREATE:
     case EVENT_OBJECT_DESTROY:

@@ -161,11 +161,12 @@ void on_block_change(void *context, struct live_block *live, enum block_change c
 static bool place_block(struct engine *engine, struct event *event, enum account *account) {
     const struct stack_info *stack = &engine->run.stacks[event->stack];
     if (event->origin != ORIGIN_OTHER_POOL) {
-        bool is_sampled_pools =
-            has_pool_samples(&engine->run) && stack->in_pool_library && !stack->library_entry;
-        if (!event->segment && (engine->stacks[event->stack].makes_segments || is_sampled_pools))
+        if (!event->segment && engine->stacks[event->stack].makes_segments)
             event->segment = SEGMENT_OTHER;
         *account = account_for(event, stack);
+        if (event->origin == ORIGIN_MANAGED && *account == ACCOUNT_DIRECT &&
+            engine->run.contents.is_simulation && !stack->in_pool_library)
+            *account = ACCOUNT_MANAGED;
         return true;
     }
     if (event->pool < arrlenu(engine->declared_pools) &&

@@ -9,7 +9,6 @@ COLD static uint32_t find_or_add_pool(struct engine *engine, struct pool_history
             pool.kind = engine->declared_pools[pool.id].kind;
             pool.location = engine->declared_pools[pool.id].location;
         }
-        pool.kind = pool.account == ACCOUNT_SAMPLED ? POOL_SAMPLED : pool.kind;
         arrput(engine->run.pools, pool);
         hmput(engine->known_pools, key, (uint32_t)arrlen(engine->run.pools));
     }
@@ -24,8 +23,7 @@ uint32_t find_pool(struct engine *engine, uint32_t id, uint32_t device, enum acc
         engine->last_pool ? &engine->run.pools[engine->last_pool - 1] : NULL;
     if (last && last->id == id && last->device == device && last->account == account)
         return engine->last_pool;
-    if (account != ACCOUNT_POOL && account != ACCOUNT_OTHER_POOL && account != ACCOUNT_SAMPLED &&
-        account != ACCOUNT_HOST_POOL)
+    if (account != ACCOUNT_POOL && account != ACCOUNT_OTHER_POOL && account != ACCOUNT_HOST_POOL)
         return 0;
     return engine->last_pool = find_or_add_pool(
                engine, (struct pool_history){.id = id, .device = device, .account = account});
@@ -41,33 +39,6 @@ void change_pool(struct engine *engine, const struct live_block *live, bool is_g
         pool->final_reserved += change;
         pool->peak_reserved = MAX(pool->peak_reserved, pool->final_reserved);
     }
-}
-
-// What a framework's pool code took before this was known was segments too.
-static void claim_for_sampled_pools(struct engine *engine) {
-    FOR_EACH (each, engine->memory.blocks) {
-        const struct block *block = &(*each)->block;
-        if (!(*each)->references || is_in_pool(block->origin) || !is_allocated(block))
-            continue;
-        const struct stack_info *stack =
-            &engine->run.stacks[engine->run.sites[block->site].key.stack];
-        if (stack->in_pool_library && !stack->library_entry)
-            live_memory_claim(&engine->memory, *each, ACCOUNT_OTHER_SEGMENT, 0);
-    }
-}
-
-static void add_sample(struct engine *engine, const struct event *event) {
-    if (engine->run.counts.of_kind[EVENT_POOL_SAMPLE] == 1)
-        claim_for_sampled_pools(engine);
-    uint32_t number =
-        find_pool(engine, (uint32_t)event->pool, (uint32_t)event->device, ACCOUNT_SAMPLED);
-    struct pool_history *pool = &engine->run.pools[number - 1];
-    uint64_t change = event->bytes - pool->final_allocated;
-    pool->final_allocated = event->bytes;
-    pool->peak_allocated = MAX(pool->peak_allocated, event->bytes);
-    engine->memory.devices[event->device].bytes[ACCOUNT_SAMPLED] += change;
-    engine->memory.changed_devices |= 1ULL << event->device;
-    engine_set(engine, &engine->run.sampled, engine->sampled_bytes += change, 0);
 }
 
 static void add_heap(struct engine *engine, const struct event *event) {
@@ -92,9 +63,7 @@ void play_arena_growth(struct engine *engine, const struct event *event) {
 }
 
 void play_pool(struct engine *engine, const struct event *event) {
-    if (event->kind == EVENT_POOL_SAMPLE) {
-        add_sample(engine, event);
-    } else if (event->kind == EVENT_POOL_HEAP) {
+    if (event->kind == EVENT_POOL_HEAP) {
         add_heap(engine, event);
     } else if (event->pool) {
         EXTEND(engine->declared_pools, event->pool + 1);

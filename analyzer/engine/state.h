@@ -63,7 +63,8 @@ struct device_state {
     struct totals totals;
     struct overhead overhead;
     int live_contexts;
-    uint32_t call; // the latest, as a block has it
+    struct event *sampled_blocks; // see retired_events.c
+    uint32_t call;                // the latest, as a block has it
     uint64_t pass_tick;
     uint32_t backward_passes; // before that call
     struct snapshot moments[MOMENT_REQUESTED];
@@ -137,7 +138,6 @@ struct engine {
     struct device_state devices[TRACE_MAX_DEVICES];
     uint32_t device_count;
     struct totals totals;
-    uint64_t sampled_bytes;
     struct requested_snapshot *requested;
     uint64_t last_snapshot_tick;
     struct block *dead; // that a snapshot may need
@@ -206,6 +206,7 @@ void play_sample(struct engine *engine, const struct event *event);
 uint32_t find_pool(struct engine *engine, uint32_t id, uint32_t device, enum account account);
 void change_pool(struct engine *engine, const struct live_block *block, bool is_gain);
 void play_arena_growth(struct engine *engine, const struct event *event);
+void play_pool_sample(struct engine *engine, const struct event *sample);
 void play_pool(struct engine *engine, const struct event *event);
 
 // snapshots.c

@@ -26,8 +26,6 @@ bool baseline_of(const struct explained_run *explained, struct baseline *baselin
     else if (run->is_history_cut)
         WARN("Only the first %s allocations of %s were used.", as_count(MAX_HISTORY_BLOCKS).text,
              run->path);
-    if (has_pool_samples(run))
-        WARN("A pool in %s does not show its blocks, so they are left out.", run->path);
     if (run->has_optimizer && (!loop_has_steps(run->loops) || run->loops->steps < 2) &&
         report->verdict != VERDICT_OOM)
         WARN("%s has under three steps. An optimizer's state comes only with the first, so record "

@@ -75,6 +75,16 @@ Test(changes, to_frozen_weights_that_do_not_fit_are_four_bits) {
     assert_lacks(dump(at(root, "changes")), "per_device_train_batch_size=1");
 }
 
+Test(changes, that_page_to_the_host_leave_their_managed_memory_out_of_the_need) {
+    output_of("echo 'import ctypes as c; cuda, at = c.CDLL(\"libcuda.so.1\"), c.c_void_p()\n"
+              "cuda.cuInit(0); cuda.cuCtxCreate_v2(c.byref(at), 0, 0)\n"
+              "assert not cuda.cuMemAllocManaged(c.byref(at), c.c_size_t(20 << 30), 1)\n"
+              "assert not cuda.cuMemAlloc_v2(c.byref(at), c.c_size_t(1 << 30))' >paged.py");
+    json_t *root = answer_of("--card T4", "python3 paged.py", 0);
+    assert_equal(number_at(root, "need.peak_allocated"), GIB);
+    assert_contains(dump(at(root, "notices")), "20.0 GiB of managed memory");
+}
+
 Test(like, takes_the_card_and_says_whether_the_runs_agree) {
     record("--card T4 --capacity 3GiB --other-process 1GiB --context 300MiB",
            with_cold_torch("advice.py batch=64"));

@@ -62,5 +62,7 @@ Test(holder, is_found_for_a_leak_that_starts_late) {
 
 Test(holder, is_found_in_cupy) {
     json_t *root = report_of_run("", with_framework("cupy", "cupy_cases.py leaks"), NULL);
+    cr_assert_str_eq(text_at(root, "tensors.0.dtype"), "float32");
+    cr_assert_gt(number_at(root, "tensors.0.shape.0"), 0);
     cr_assert_str_eq(text_at(root, "findings.0.holder"), "history[…]");
 }

@@ -157,9 +157,8 @@ def decoder_over_a_long_history():
         def forward(self, encoded):
             state = torch.zeros(128, 64), torch.zeros(128, 64)
             for _ in range(encoded.shape[1]):
-                both = torch.cat(
-                    [state[0][:, None].expand_as(encoded), encoded], 2
-                )  # mark: history
+                repeated = state[0][:, None].expand_as(encoded)
+                both = torch.cat([repeated, encoded], 2)  # mark: history
                 state = self.cell((self.score(both).softmax(1) * encoded).sum(1), state)
             return state[0]
 

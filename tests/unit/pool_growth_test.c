@@ -108,7 +108,7 @@ Test(pool_growth, follows_a_preallocated_pool_by_its_samples) {
         assert_equal(report->memory.peak_reserved, 12 * GIB);
         cr_assert_lt(report->memory.peak_allocated, (int64_t)(512 * MIB));
         if (leak)
-            assert_near(only_finding(report, "pool-growth")->rate.per_step, MIB, 0.05);
+            assert_near(only_finding(report, "retained")->rate.per_step, MIB, 0.05);
         else
             assert_equal(report->verdict, VERDICT_STABLE);
     }

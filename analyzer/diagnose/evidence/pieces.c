@@ -45,12 +45,10 @@ struct pieces pieces_of(const struct summary *run, const struct snapshot *snapsh
     struct contribution *parts = NULL;
     struct segment_map map = segment_map_of(snapshot);
     struct pieces pieces = {0};
-    // A pool that is only sampled would look empty.
-    if (!snapshot->usage.bytes[ACCOUNT_SAMPLED])
-        FOR_EACH (segment, map.segments)
-            add_segment(&pieces, &parts, run, &segment->whole,
-                        map.blocks ? map.blocks + segment->first : NULL,
-                        map.blocks ? segment->count : 0);
+    FOR_EACH (segment, map.segments)
+        add_segment(&pieces, &parts, run, &segment->whole,
+                    map.blocks ? map.blocks + segment->first : NULL,
+                    map.blocks ? segment->count : 0);
     pieces.shares = shares_of(run, parts, false, texts);
     while (pieces.shares && (double)arrlast(pieces.shares).bytes <
                                 LEAST_SHARE_OF_LARGEST * (double)pieces.shares->bytes)

@@ -130,6 +130,5 @@ double idle_foreign_bytes(const struct summary *run, const struct oom *oom) {
     const uint64_t *bytes = at_failure(run, oom)->usage.bytes;
     if (run->failures.last.origin == ORIGIN_OTHER_POOL || run->failures.last.is_segment)
         return 0;
-    return fmax(0, (double)bytes[ACCOUNT_OTHER_SEGMENT] - (double)bytes[ACCOUNT_OTHER_POOL] -
-                       (double)bytes[ACCOUNT_SAMPLED]);
+    return fmax(0, (double)bytes[ACCOUNT_OTHER_SEGMENT] - (double)bytes[ACCOUNT_OTHER_POOL]);
 }

@@ -119,6 +119,9 @@ static struct tensor_group describe(const struct summary *run, const struct tall
                                  .place = place_of(run, stack, texts),
                                  .copy_of =
                                      tally->key.is_copy ? layers_text(run, tally, texts) : NULL};
+    // The backward pass's own thread may have a line of PyTorch's, which is none of the job's.
+    if (tally->oldest->phase == PHASE_BACKWARD && !run->stacks[stack].is_users)
+        group.place = (struct place){0};
     if (use)
         group.operator_name = use == USE_COPY ? "copy"
                               : use == USE_MEMSET
@@ -183,7 +186,7 @@ static void add_idle_pools(const struct summary *run, const struct snapshot *sna
     double least =
         fmax(LEAST_IDLE_BYTES, LEAST_IDLE_SHARE * (double)usage_reserved(&snapshot->usage));
     FOR_EACH (pool, pools)
-        if ((double)pool->bytes >= least && !snapshot->usage.bytes[ACCOUNT_SAMPLED])
+        if ((double)pool->bytes >= least)
             arrput(report->idle_pools, *pool);
     arrfree(pools);
     segment_map_deinit(&map);

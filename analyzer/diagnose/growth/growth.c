@@ -13,8 +13,7 @@
 #define LEAST_SHARE 0.1
 // One batch's tensor, of random size, can be larger a few times running.
 #define LEAST_SWELLINGS 8
-// Modules that load on first use make a few rises in what only NVML sees, and so does a pool that
-// is sampled at any point in a step.
+// Modules that load on first use make a few rises in what only NVML sees.
 #define LEAST_SAMPLED_RISES 8
 
 // With less work than this, three tensors in a row are a job that is setting up.
@@ -126,8 +125,11 @@ static bool is_first_time(const struct loop *loop, const struct site *site,
     bool is_one_pass = site->passes && site->passes < LEAST_RISES;
     if (site->was_abandoned)
         return false;
+    // Growth did not make a request fail that is larger than all that was ever alive.
+    bool may_have_killed =
+        run->failures.is_pending && run->failures.last.bytes <= run->peak.allocated;
     if (run->work < LEAST_WORK_FOR_FEW_RISES && rise->trend.rises <= LEAST_RISES &&
-        loop->source != STEPS_RANGE && !run->failures.is_pending)
+        loop->source != STEPS_RANGE && !may_have_killed)
         return true;
     if (info->server_pool && loop->source != STEPS_OPTIMIZER && loop->source != STEPS_RANGE)
         return true;
@@ -188,9 +190,6 @@ static bool keeps_rising(const struct loop *loop, const struct rise *samples) {
 }
 
 static void note_samples(const struct loop *loop, struct growth *growth) {
-    struct rise sampled = growth_measure(loop, &loop->run->sampled);
-    if (keeps_rising(loop, &sampled))
-        keep_larger(&growth->sampled, loop, sampled);
     struct rise unexplained = growth_measure(loop, &loop->run->unexplained);
     if (keeps_rising(loop, &unexplained))
         growth->unexplained_rate = unexplained.rate;
@@ -229,8 +228,7 @@ void growth_find(const struct loop *loop, struct growth *growth) {
     arrfree(groups);
     arrfree(rises);
     note_total(&growth->allocated_rate, loop, &loop->run->allocated, false);
-    if (!has_pool_samples(loop->run) &&
-        is_wasteful(loop->run->peak.reserved, loop->run->peak.allocated))
+    if (is_wasteful(loop->run->peak.reserved, loop->run->peak.allocated))
         note_total(&growth->reserved_rate, loop, &loop->run->reserved, true);
     note_samples(loop, growth);
     if (loop_has_steps(loop))

@@ -22,7 +22,6 @@ struct growth {
     struct group *groups;
     struct recompilation *recompilations;
     struct new_segments *segments;
-    struct remark sampled;                        // a pool's use, if it grows
     const struct compile_group *stopped_compiles; // the longest that was only warm-up
     struct remark stopped;                        // the largest of each; no loop if there is none
     struct remark unclear;

@@ -19,14 +19,6 @@ static const struct recompilation *likeliest_recompilation(const struct growth *
     return best;
 }
 
-static uint32_t fullest_device(const struct loop *loop) {
-    uint32_t best = 0;
-    for (uint32_t device = 1; device < TRACE_MAX_DEVICES; device++)
-        if (loop->run->devices[device].peak_allocated > loop->run->devices[best].peak_allocated)
-            best = device;
-    return best;
-}
-
 struct hidden_growth *hidden_growth_find(const struct growth *growth) {
     struct hidden_growth *all = NULL;
     FOR_EACH (segments, growth->segments) {
@@ -38,10 +30,5 @@ struct hidden_growth *hidden_growth_find(const struct growth *growth) {
                    ((struct hidden_growth){segments->loop, segments, recompilation,
                                            segments->device, segments->bytes, segments->rate}));
     }
-    const struct remark *sampled = &growth->sampled;
-    if (sampled->loop)
-        arrput(all, ((struct hidden_growth){
-                        sampled->loop, NULL, likeliest_recompilation(growth, sampled->loop),
-                        fullest_device(sampled->loop), sampled->rise.amount, sampled->rise.rate}));
     return all;
 }

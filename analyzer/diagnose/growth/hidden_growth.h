@@ -7,7 +7,7 @@
 
 struct hidden_growth {
     const struct loop *loop;
-    const struct new_segments *segments; // NULL for a pool that was sampled
+    const struct new_segments *segments;
     const struct recompilation *recompilation;
     uint32_t device;
     uint64_t bytes;

@@ -124,7 +124,7 @@ static void warn_of_waste(const struct evidence *evidence, const struct device_s
             return;
     if (evidence->hidden)
         return;
-    if (!end || (!is_growing && retries < LEAST_RETRIES) || end->usage.bytes[ACCOUNT_SAMPLED] ||
+    if (!end || (!is_growing && retries < LEAST_RETRIES) ||
         !is_wasteful((uint64_t)device->peak_reserved, (uint64_t)device->peak_allocated))
         return;
     struct finding finding = steady_finding(device->id, (double)waste);

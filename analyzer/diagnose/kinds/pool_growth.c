@@ -36,15 +36,6 @@ static void describe_segments(const struct new_segments *segments, struct findin
     arrfree(parts);
 }
 
-static void describe_samples(const struct hidden_growth *hidden, struct finding *finding,
-                             struct texts *texts) {
-    finding->confidence = "medium";
-    finding->summary = "More and more of the framework's pool is in use";
-    finding->evidence = text_format(texts, "%s, by the pool's own count; it does not say for what",
-                                    rate_text(hidden->rate, texts));
-    arrput(finding->shares, share_at(hidden->loop->run, 0, texts));
-}
-
 // Each session has an arena of its own, which never shrinks by itself.
 static void describe_arenas(const struct summary *run, const struct new_segments *segments,
                             struct finding *finding, struct texts *texts) {
@@ -78,18 +69,14 @@ void diagnose_pool_growth(const struct evidence *evidence, struct findings *foun
                                   .since_step = UNKNOWN,
                                   .is_growth = !hidden->recompilation,
                                   .site_label = "grew at"};
-        if (hidden->segments)
-            describe_segments(hidden->segments, &finding, texts);
-        else
-            describe_samples(hidden, &finding, texts);
+        describe_segments(hidden->segments, &finding, texts);
         finding.fix =
             "something in the framework outlives each step. Look for results kept in a "
             "list or a dict, and for layers, optimizers or functions made inside the loop";
-        if (hidden->segments)
-            describe_arenas(evidence->run, hidden->segments, &finding, texts);
+        describe_arenas(evidence->run, hidden->segments, &finding, texts);
         if (hidden->recompilation)
             finding.fix = "this is the memory that the compiles keep. Stop those, and it stops";
-        if (hidden->recompilation && hidden->segments)
+        if (hidden->recompilation)
             finding.evidence = text_format(
                 texts, "%s, with %s compiles from each block to the next", finding.evidence,
                 as_count((uint64_t)llround(hidden->segments->compiles_between)).text);

@@ -10,7 +10,6 @@ enum account {
     ACCOUNT_SEGMENT,    // reserved
     ACCOUNT_OTHER_POOL, // the same two, for all other pools
     ACCOUNT_OTHER_SEGMENT,
-    ACCOUNT_SAMPLED,        // allocated, by the word of a pool that does not show its blocks
     ACCOUNT_DIRECT,         // allocated and reserved
     ACCOUNT_STREAM_ORDERED, // allocated, inside a pool of the driver's
     // What NVIDIA's libraries keep on a framework's behalf. The framework's own figures leave it
@@ -19,6 +18,7 @@ enum account {
     ACCOUNT_PINNED,
     ACCOUNT_HOST_POOL, // inside a pool of host memory
     ACCOUNT_IMPORTED,
+    ACCOUNT_MANAGED, // in a simulation; a full card pages it to the host, so it is not needed there
     ACCOUNT_UNMAPPED, // a pool's block with no memory behind it
     ACCOUNT_LIMIT
 };
@@ -94,18 +94,14 @@ struct usage {
     uint64_t library_bytes; // of the direct blocks, those that one of NVIDIA's libraries took
 };
 
-static inline uint64_t usage_in_other_pools(const struct usage *usage) {
-    return usage->bytes[ACCOUNT_OTHER_POOL] + usage->bytes[ACCOUNT_SAMPLED];
-}
-
 static inline uint64_t usage_allocated(const struct usage *usage) {
-    return usage->bytes[ACCOUNT_POOL] + usage_in_other_pools(usage) + usage->bytes[ACCOUNT_DIRECT] +
-           usage->bytes[ACCOUNT_STREAM_ORDERED];
+    return usage->bytes[ACCOUNT_POOL] + usage->bytes[ACCOUNT_OTHER_POOL] +
+           usage->bytes[ACCOUNT_DIRECT] + usage->bytes[ACCOUNT_STREAM_ORDERED];
 }
 
 static inline uint64_t usage_reserved(const struct usage *usage) {
     return MAX(usage->bytes[ACCOUNT_SEGMENT], usage->bytes[ACCOUNT_POOL]) +
-           MAX(usage->bytes[ACCOUNT_OTHER_SEGMENT], usage_in_other_pools(usage)) +
+           MAX(usage->bytes[ACCOUNT_OTHER_SEGMENT], usage->bytes[ACCOUNT_OTHER_POOL]) +
            usage->bytes[ACCOUNT_DIRECT] +
            MAX(usage->driver_pool_bytes, usage->bytes[ACCOUNT_STREAM_ORDERED]);
 }

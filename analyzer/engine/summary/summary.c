@@ -6,7 +6,6 @@
     DO((summary)->sites); \
     DO((summary)->allocated.levels); \
     DO((summary)->reserved.levels); \
-    DO((summary)->sampled.levels); \
     DO((summary)->unexplained.levels); \
     DO((summary)->others.levels); \
     DO((summary)->pools); \

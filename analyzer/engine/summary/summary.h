@@ -202,7 +202,6 @@ struct summary {
 
     struct series allocated;
     struct series reserved;
-    struct series sampled;     // in use, in pools that do not show their blocks
     struct series unexplained; // NVML's figure, less the job's blocks and other processes
     struct series others;      // what other processes hold
     struct process_history *processes;
@@ -270,10 +269,6 @@ static inline enum compile_engine framework_of_site(const struct summary *summar
 static inline const struct stack_info *stack_of_block(const struct summary *summary,
                                                       const struct block *block) {
     return &summary->stacks[summary->sites[block->site].key.stack];
-}
-
-static inline bool has_pool_samples(const struct summary *summary) {
-    return summary->counts.of_kind[EVENT_POOL_SAMPLE];
 }
 
 // Whether allocations or frees may be missing.

@@ -147,7 +147,6 @@ static enum fate fate_of(struct planner *planner, const struct event *event, uin
     case EVENT_POOL_TOTALS:
         return FATE_DROPPED;
     case EVENT_HOST_SAMPLE:
-    case EVENT_POOL_SAMPLE:
     case EVENT_POOL_SIZE:
         follow_extremes(planner, event, index);
         return FATE_DROPPED;

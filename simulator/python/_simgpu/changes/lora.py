@@ -32,6 +32,9 @@ def _with_adapters(change: Change, model: Any) -> Any:
 
 
 def on_trainer(change: Change, cls: type, given: list[Any], named: dict[str, Any]) -> None:
+    (is_under_trainer,) = change.numbers
+    if not is_under_trainer:
+        return
     if "peft_config" in inspect.signature(cls.__init__).parameters:  # type: ignore[misc]
         named["peft_config"] = _config()
         change.says(f"pass peft_config={CONFIG} to {cls.__name__}")
