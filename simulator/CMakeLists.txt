@@ -33,7 +33,7 @@ function(add_unsupported target header pattern)
 endfunction()
 
 simulated_library(sim_cuda libcuda.so.1
-    calibration.c settings.c
+    calibration.c settings.c math/guard.c
     driver/address_space.c driver/blocks.c driver/accounting.c driver/calls.c driver/containers.c
     driver/contents.c driver/context.c driver/device.c driver/errors.c driver/function.c
     driver/graph.c driver/image.c driver/inert.c driver/init.c driver/launch.c driver/link.c

@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include "schema/basics.h"
+#include "schema/clock.h"
 #include "simulator/tool_interface.h"
 
 #define HOST_PID_OFFSET 3000000
 #define OTHER_PID 4000001
+// Made up: a reading of two calls takes half a millisecond.
+#define USUAL_CALL_NS 250000
 #define SLOW_CALL_US 5000
 // Newer than any that a job may ask for.
 #define DRIVER_VERSION "999.0.0"
@@ -25,6 +28,15 @@ static _Atomic int users;
 static void take_time(enum quirk quirk, useconds_t microseconds) {
     if (sim_has_quirk(quirk))
         usleep(microseconds);
+}
+
+// It keeps the processor, as the real call does while it is in the kernel. Under `simulate`, which
+// overcommits, no answer may hang on the clock.
+static void ask_driver(void) {
+    take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
+    bool is_timed = sim_settings()->limit != OVERCOMMITTED_BYTES;
+    for (uint64_t end = clock_now() + USUAL_CALL_NS; is_timed && clock_now() < end;) {
+    }
 }
 
 #define WHEN_READY(body) (users > 0 ? (body) : NVML_ERROR_UNINITIALIZED)
@@ -114,6 +126,11 @@ nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index) {
     return WHEN_READY(NVML_SUCCESS);
 }
 
+nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned *node) {
+    *node = 1;
+    return WHEN_READY(sim_has_quirk(QUIRK_NUMA_NODE) ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED);
+}
+
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size) {
     return give_text(name, size, sim_settings()->card.name);
 }
@@ -159,11 +176,14 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     if (sim_has_quirk(QUIRK_MIG) && !is_instance(device))
         return NVML_ERROR_NO_PERMISSION;
-    take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
+    if (sim_has_quirk(QUIRK_INTEGRATED))
+        return NVML_ERROR_NOT_SUPPORTED;
+    ask_driver();
     memory->total = sim_settings()->capacity;
     memory->reserved = sim_settings()->card.driver_bytes;
     memory->used =
         sim_other_process_bytes() + (sim_has_quirk(QUIRK_FROZEN_NVML) ? 0 : own_bytes(device));
+    memory->used += sim_has_quirk(QUIRK_NUMA_NODE) * GIB;
     memory->free = memory->total - MIN(memory->total, memory->reserved + memory->used);
     return WHEN_READY(NVML_SUCCESS);
 }
@@ -180,7 +200,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) 
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count,
                                                      nvmlProcessInfo_v2_t *out) {
-    take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
+    ask_driver();
     const nvmlProcessInfo_t all[MAX_PROCESSES] = {
         {.pid = OTHER_PID, .usedGpuMemory = sim_other_process_bytes()},
         {.pid = (unsigned)getpid() + (sim_has_quirk(QUIRK_HOST_PIDS) ? HOST_PID_OFFSET : 0),

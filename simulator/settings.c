@@ -53,6 +53,12 @@ const struct settings *sim_settings(void) {
     return &settings;
 }
 
+void sim_install_devices(int count) {
+    settings.installed = MAX(sim_settings()->installed, MIN(count, SIM_MAX_DEVICES));
+    settings.devices = 0;
+    choose_visible(getenv("CUDA_VISIBLE_DEVICES"));
+}
+
 bool sim_has_quirk(enum quirk quirk) {
     return sim_settings()->quirks & 1U << quirk;
 }

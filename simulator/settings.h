@@ -15,11 +15,13 @@
     X(EARLY_TEARDOWN, "early-teardown", "contexts die before the tool's atexit handler runs") \
     X(FATAL_ERROR, "fatal-error", "CUPTI reports a fatal error after 100 calls, and stops") \
     X(HOST_PIDS, "host-pids", "NVML gives the host's pids, as in a container") \
+    X(INTEGRATED, "integrated", "NVML has no figure for the card, as on a GB10") \
     X(LAZY_FUNCTIONS, "lazy-functions", "each function takes memory when it is first asked for") \
     X(MIG, "mig", "each device is a MIG instance, and NVML refuses to speak of its parent") \
     X(NO_PROCESS_MEMORY, "no-process-memory", "NVML has no per-process figure, as under WSL") \
     X(NAME_UNSUPPORTED, "name-unsupported", "calls that are not simulated are named on stderr") \
     X(NO_NVML, "no-nvml", "NVML cannot reach the driver") \
+    X(NUMA_NODE, "numa-node", "NVML counts 1 GiB of the system's pages as used, as on a GH200") \
     X(NVML_535, "nvml-535", "NVML's third list of processes has a larger struct, as in 535.54") \
     X(OLD_DRIVER, "old-driver", "the driver is too old for this CUPTI") \
     X(SLOW_NVML, "slow-nvml", "each NVML call takes 5 ms") \
@@ -85,6 +87,8 @@ struct settings {
 };
 
 const struct settings *sim_settings(void);
+// At least so many. For the Python part, when a job's own settings ask for more than it was given.
+void sim_install_devices(int count);
 bool sim_has_quirk(enum quirk quirk);
 
 // Ends the process: a tool did what would hang, crash or corrupt a job on real hardware.

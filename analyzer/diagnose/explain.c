@@ -2,7 +2,7 @@
 
 #include "analyzer/diagnose/card_use.h"
 #include "analyzer/diagnose/cause.h"
-#include "analyzer/diagnose/ending.h"
+#include "analyzer/diagnose/evidence/ending.h"
 #include "analyzer/diagnose/evidence/holder_evidence.h"
 #include "analyzer/diagnose/imported.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"

@@ -21,6 +21,7 @@ struct engine *engine_create(const struct trace *trace, const struct engine_opti
 void engine_destroy(struct engine *engine) {
     if (!engine)
         return;
+    trial_release(&engine->trial, NULL, NULL);
     loops_deinit(&engine->loops);
     live_memory_deinit(&engine->memory);
     uses_deinit(&engine->uses);
@@ -204,6 +205,7 @@ void count_events(struct engine *engine, uint64_t kind, const struct event *even
 static void apply(struct engine *engine, const struct event *event) {
     struct summary *run = &engine->run;
     run->last_host_bytes = event->host_bytes ?: run->last_host_bytes;
+    run->peak_host_bytes = MAX(run->peak_host_bytes, event->host_bytes);
     switch (event->kind) {
     case EVENT_CALL:
         play_call(engine, event);
@@ -322,12 +324,19 @@ HOT void play_common(struct engine *engine, const struct event *event, enum even
     engine->run.duration_ns = MAX(engine->run.duration_ns, event->time_ns);
 }
 
+static __attribute__((noinline)) void play_released(void *engine, const struct event *event) {
+    play_any(engine, event);
+}
+
 __attribute__((flatten)) static void play_batch(struct engine *engine,
                                                 const struct event_batch *batch) {
     for (const struct event *event; (event = event_batch_next(batch));) {
         bool is_common = engine->is_plain && event->device < engine->device_count;
         bool is_tensor = is_common && event->origin == ORIGIN_POOL && !event->segment;
-        if (is_common && event->kind == EVENT_LAUNCH)
+        if (UNLIKELY(trial_may_include(&engine->trial, event)) && engine->seeks_trials)
+            trial_add(&engine->trial, event, engine->run.trace, engine->run.stacks, play_released,
+                      engine);
+        else if (is_common && event->kind == EVENT_LAUNCH)
             play_common(engine, event, EVENT_LAUNCH);
         else if (is_tensor && event->kind == EVENT_ALLOC)
             play_common(engine, event, EVENT_ALLOC);
@@ -342,12 +351,19 @@ void engine_feed(struct engine *engine, const struct event_batch *batch) {
     read_tables(engine);
     pool_sizes_add(&engine->pool_sizes, batch);
     note_whether_plain(engine);
+    // An export has every event. Another tool's file has no shapes, and so no plain bytes.
+    engine->seeks_trials = !engine->observer.on_event && !engine->observer.on_block &&
+                           trace_run_value(engine->run.trace, RUN_DRIVER_CALLS);
     play_batch(engine, batch);
     // The last records can come after every other event.
     for (struct pool_size change;
          pool_sizes_take(&engine->pool_sizes, engine->now.time_ns, &change);)
         play_pool_size(engine, change);
     engine->run.losses = *batch->losses;
+}
+
+void engine_end_input(struct engine *engine) {
+    trial_release(&engine->trial, play_released, engine);
 }
 
 const struct trace *engine_trace(const struct engine *engine) {

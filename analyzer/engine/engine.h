@@ -26,6 +26,8 @@ struct engine *engine_create(const struct trace *trace, const struct engine_opti
 void engine_destroy(struct engine *engine);
 
 void engine_feed(struct engine *engine, const struct event_batch *batch);
+// Plays the few events that were waiting on later ones.
+void engine_end_input(struct engine *engine);
 
 // At any moment; feeding can go on. The result does not depend on earlier calls.
 struct summary *engine_summarize(const struct engine *engine);

@@ -3,11 +3,15 @@
 
 #define MAX_CALLS 65536
 
-// A pass is over once its backward pass has run, or one of its calls comes again.
+// A pass is over once its backward pass has run, or one of its calls comes again: of the same
+// model, or from the same line with a model that has been loaded since.
 static void follow_passes(struct engine *engine, struct device_state *device, struct call_key key) {
     key.inputs = key.traits = 0;
     struct known_call *line = ROW_OF(engine->calling_lines, key);
-    if (!device->pass_tick || line->value >= device->pass_tick ||
+    bool is_reloaded = device->has_loaded && device->caller == key.caller;
+    device->has_loaded = false;
+    device->caller = key.caller;
+    if (!device->pass_tick || is_reloaded || line->value >= device->pass_tick ||
         device->backward_passes != engine->roles.backward_passes + engine->roles.is_in_backward) {
         device->pass_tick = engine->now.tick;
         engine->run.devices[key.device].passes++;

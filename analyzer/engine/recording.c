@@ -29,6 +29,8 @@ static bool read_on(struct recording *recording, const char *path, uint64_t dead
         engine_feed(recording->engine, batch);
         is_late = clock_now() > deadline_ns;
     }
+    if (deadline_ns == UINT64_MAX || trace_run_value(recording->trace, RUN_FINISHED))
+        engine_end_input(recording->engine);
     summary_destroy(recording->summary);
     recording->summary = engine_summarize(recording->engine);
     recording->summary->path = path;

@@ -1,6 +1,7 @@
 // What the engine keeps while the events play, and the parts that play them.
 #pragma once
 
+#include "analyzer/engine/trial_workspaces.h"
 #include "analyzer/engine/compiles/graphs.h"
 #include "analyzer/engine/engine.h"
 #include "analyzer/engine/memory/overhead.h"
@@ -67,6 +68,8 @@ struct device_state {
     uint32_t call;                // the latest, as a block has it
     uint64_t pass_tick;
     uint32_t backward_passes; // before that call
+    uint32_t caller;          // of that call
+    bool has_loaded;          // weights, since then and outside any model
     struct snapshot moments[MOMENT_REQUESTED];
     // A block may turn out to be a pool's segment, and the peak that it made is then taken back.
     struct snapshot earlier_peak;
@@ -109,6 +112,8 @@ struct teardown {
 struct engine {
     struct summary run; // what only adds up; the rest is worked out for each summary
     struct observer observer;
+    struct trial_workspace trial;
+    bool seeks_trials;
     struct position now;
     uint64_t fixed_tick; // at which every series must stay exact
     struct loops loops;

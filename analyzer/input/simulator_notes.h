@@ -36,6 +36,9 @@
     X(APPLIED, "applied") \
     X(HOLLOW, "hollow") \
     X(OFFLOADED, "offloaded") \
+    X(SERVING, "serving") \
+    X(SERVED, "served") \
+    X(OUR_FAULT, "our-fault") \
     X(STOPPED, "stopped")
 
 enum note_kind {

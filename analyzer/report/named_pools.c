@@ -46,6 +46,8 @@ static void add_pools(const struct summary *run, const struct snapshot *snapshot
     struct ledger_item *items = NULL;
     FOR_EACH (block, snapshot->blocks) {
         bool is_inside = block->account == ACCOUNT_POOL || block->account == ACCOUNT_OTHER_POOL;
+        if (block->account == ACCOUNT_DIRECT && stack_of_block(run, block)->server_pool)
+            add_to(&ledger->items, LINE_DIRECT, pool_name(run, block, texts), (double)block->bytes);
         if (!is_inside && !is_segment(block))
             continue;
         const char *name = names[block->site] = names[block->site] ?: pool_name(run, block, texts);

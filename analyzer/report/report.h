@@ -171,6 +171,7 @@ struct tensor_group {
     const char *holder;   // of most of them
     const char *operator_name;
     const char *copy_of; // the layers whose weights they are, in another type
+    const char *purpose; // where that says more than the part
 };
 
 // Reserved, and in no block: at the failure, or else the end.
@@ -253,6 +254,7 @@ struct change_advice {
     int64_t total;       // as in `struct need`; only if it was run
     const char *cost;    // or NULL
     const char *untried; // why `simulate` did not run it; or NULL
+    const char *outcome; // a server's answer with it; or NULL
 };
 
 static inline struct change_advice unmeasured_change(const char *change, const char *text,

@@ -33,6 +33,20 @@ enum answer {
     ANSWER_DOES_NOT_FIT
 };
 
+// What an inference server made of the card. Bytes are those on one card.
+struct serving {
+    const char *server; // NULL if the job has none
+    bool starts;
+    int64_t kv_cache_bytes;
+    int64_t kv_cache_tokens;
+    int64_t context;         // that it was asked for
+    int64_t longest_context; // that it serves; or, if it does not start, could
+    int64_t request_bytes;   // of the cache, for one request of that context
+    int64_t lacking;         // for one such request; negative if there is room
+    int64_t least_card;      // on which it would start
+    int64_t cards;
+};
+
 // Arrays are stb_ds's.
 struct simulation {
     struct card card;
@@ -47,7 +61,11 @@ struct simulation {
     int64_t agrees;        // with a recording: 0, 1 or UNKNOWN
     const char *agreement; // in words; or NULL
 
+    struct serving serving;
+    int64_t host_bytes; // the peaks of those processes, added up
+
     enum answer answer;
+    bool lists_cards; // which takes the whole need
     const char **cards_that_fit;
     const char **not_reached; // parts of a job that this run may not have come to
     const char **shortened;   // loops, and the data that was read for them

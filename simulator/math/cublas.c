@@ -28,14 +28,14 @@ int cublasDestroy_v2(struct handle *handle) {
     for (size_t i = 0; i < COUNT_OF(handle->blocks); i++)
         cuMemFree(handle->blocks[i]);
     sim_charge_hidden(SIM_LIBRARIES, -hidden_bytes());
-    free(handle);
+    sim_handle_destroy(handle);
     return STATUS_SUCCESS;
 }
 
 int cublasCreate_v2(struct handle **out) {
     if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, hidden_bytes()))
         return STATUS_ALLOC_FAILED;
-    struct handle *handle = *out = sim_zeroed(sizeof *handle);
+    struct handle *handle = *out = sim_handle_create(sizeof *handle);
     for (size_t i = 0; i < COUNT_OF(handle->blocks); i++) {
         if (cuMemAlloc(&handle->blocks[i], HANDLE_BLOCK_BYTES[i]) != CUDA_SUCCESS) {
             cublasDestroy_v2(handle);
@@ -114,7 +114,7 @@ int cublasDotEx(struct handle *handle, int n, void *x, int type_x, int step_x, v
     return cublasSdot_v2(handle, n, x, step_x, y, step_y, result);
 }
 
-OPAQUE_DESCRIPTOR(cublasLtCreate, cublasLtDestroy)
+OPAQUE_HANDLE(cublasLtCreate, cublasLtDestroy)
 OPAQUE_DESCRIPTOR(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy)
 OPAQUE_DESCRIPTOR(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy)
 OPAQUE_DESCRIPTOR(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy)

@@ -8,13 +8,13 @@
 int cudnnCreate(struct handle **handle) {
     if (sim_ensure_context() || sim_charge_hidden(SIM_LIBRARIES, HANDLE_HIDDEN_BYTES))
         return STATUS_ALLOC_FAILED;
-    *handle = sim_zeroed(sizeof **handle);
+    *handle = sim_handle_create(sizeof **handle);
     return STATUS_SUCCESS;
 }
 
 int cudnnDestroy(struct handle *handle) {
     sim_charge_hidden(SIM_LIBRARIES, -HANDLE_HIDDEN_BYTES);
-    free(handle);
+    sim_handle_destroy(handle);
     return STATUS_SUCCESS;
 }
 

@@ -16,14 +16,14 @@ struct generator {
 };
 
 int curandCreateGenerator(struct generator **generator) {
-    *generator = sim_zeroed(sizeof **generator);
+    *generator = sim_handle_create(sizeof **generator);
     return STATUS_SUCCESS;
 }
 
 int curandDestroyGenerator(struct generator *generator) {
     if (generator->states)
         cuMemFree(generator->states);
-    free(generator);
+    sim_handle_destroy(generator);
     return STATUS_SUCCESS;
 }
 

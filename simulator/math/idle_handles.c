@@ -1,7 +1,7 @@
 // Handles of libraries that are not simulated, which some frameworks make whether or not they use.
 #include "simulator/math/library.h"
 
-OPAQUE_DESCRIPTOR(cusolverDnCreate, cusolverDnDestroy)
-OPAQUE_DESCRIPTOR(cusparseCreate, cusparseDestroy)
+OPAQUE_HANDLE(cusolverDnCreate, cusolverDnDestroy)
+OPAQUE_HANDLE(cusparseCreate, cusparseDestroy)
 INERT(cusolverDnSetStream)
 INERT(cusparseSetStream)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schema/basics.h"
+#include "simulator/math/guard.h"
 #include "simulator/tool_interface.h"
 
 enum {
@@ -27,6 +28,16 @@ enum {
 
 // One that is never looked into.
 #define OPAQUE_DESCRIPTOR(create, destroy) DESCRIPTOR(create, destroy, char)
+
+#define OPAQUE_HANDLE(create, destroy) \
+    int create(void **handle) { \
+        *handle = sim_handle_create(1); \
+        return STATUS_SUCCESS; \
+    } \
+    int destroy(void *handle) { \
+        sim_handle_destroy(handle); \
+        return STATUS_SUCCESS; \
+    }
 
 #define LIBRARY_MAX_POINTERS 16
 

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "simulator/math/guard.h"
+
 #if defined(__aarch64__)
 #define OLDEST_GLIBC "GLIBC_2.17"
 #else
@@ -26,8 +28,8 @@ __attribute__((optimize("O2"))) void *dlsym(void *restrict handle, const char *r
         real_dlsym = dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
     bool is_nvidias = handle != RTLD_NEXT && handle != RTLD_DEFAULT &&
                       ((name[0] == 'c' && name[1] == 'u') || strncmp(name, "nccl", 4) == 0);
-    void *ours = is_nvidias && real_dlsym(handle, name) ? simulated(name) : NULL;
-    if (ours)
-        return ours;
+    void *real = is_nvidias ? real_dlsym(handle, name) : NULL;
+    if (real)
+        return simulated(name) ?: sim_guarded(name, real);
     return real_dlsym(handle, name);
 }

@@ -32,7 +32,7 @@ int ncclGetUniqueId(struct unique_id *id) {
 }
 
 int ncclCommInitRank(struct communicator **out, int ranks, struct unique_id id, int rank) {
-    *out = sim_zeroed(sizeof **out);
+    *out = sim_handle_create(sizeof **out);
     **out = (struct communicator){.ranks = ranks, .rank = rank};
     return sim_ensure_context() ? STATUS_CUDA_ERROR : STATUS_SUCCESS;
 }
@@ -61,7 +61,7 @@ int ncclCommDestroy(struct communicator *communicator) {
         cuMemFree(communicator->buffers);
     for (int i = 0; communicator && i < communicator->peer_count; i++)
         cuMemFree(communicator->peers[i].buffers);
-    free(communicator);
+    sim_handle_destroy(communicator);
     return STATUS_SUCCESS;
 }
 extern typeof(ncclCommDestroy) ncclCommAbort __attribute__((alias("ncclCommDestroy")));

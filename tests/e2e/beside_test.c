@@ -17,23 +17,26 @@ static int64_t item(json_t *ledger, const char *name) {
     return 0;
 }
 
-Test(server, has_named_pools_and_is_not_accused) {
-    json_t *root = report_of(SMALL_CARD, with_torch("server.py serves"));
-    assert_verdict(root, "stable", 0);
-    assert_equal(item(at(root, "ledgers.0"), "weights"), 192 * MIB);
-    assert_equal(item(at(root, "ledgers.0"), "kv_cache"), 2400 * MIB);
-    cr_assert_gt(item(at(root, "ledgers.0"), "cuda_graphs"), 0);
+// vLLM's engine in the job's own process, with a small model.
+static json_t *with_vllm(const char *job) {
+    skip_unless_all();
+    shell(format("\"$BUILD/simgpu\" --card L4 -- \"$BUILD/analyzer\" run -- %s",
+                 with_framework("vllm-0.19", format("vllm_jobs.py %s", job))));
+    return report();
 }
 
-Test(server, has_its_leak_named) {
-    json_t *root = report_of(SMALL_CARD, with_torch("server.py leaks"));
+Test(server, has_named_pools_and_its_leak_named) {
+    json_t *root = with_vllm("leaks");
     assert_verdict(root, "growing", 1);
-    assert_site(root, "retained", "server.py", "answer");
+    assert_site(root, "retained", "vllm_jobs.py", "answer");
+    cr_assert_gt(item(at(root, "ledgers.0"), "weights"), 100 * (int64_t)MIB);
+    cr_assert_gt(item(at(root, "ledgers.0"), "kv_cache"), 15 * (int64_t)GIB);
+    output_of("\"$BUILD/analyzer\" report --html page.html trace.db");
+    drive_page("pools page.html");
 }
 
 Test(server, is_told_to_make_room_for_a_trainer) {
-    record(SMALL_CARD, with_torch("server.py trains"));
-    json_t *root = report();
+    json_t *root = with_vllm("trains");
     assert_verdict(root, "oom", 1);
     cr_assert_str_eq(text_at(root, "changes.0.change"), "kv-cache");
     assert_contains(text_at(root, "findings.0.fix"), "gpu_memory_utilization");

@@ -77,7 +77,7 @@ Test(changes, to_frozen_weights_that_do_not_fit_are_four_bits) {
 
 Test(changes, that_page_to_the_host_leave_their_managed_memory_out_of_the_need) {
     output_of("echo 'import ctypes as c; cuda, at = c.CDLL(\"libcuda.so.1\"), c.c_void_p()\n"
-              "cuda.cuInit(0); cuda.cuCtxCreate_v2(c.byref(at), 0, 0)\n"
+              "cuda.cuInit(0); cuda.cuDevicePrimaryCtxRetain(c.byref(at), 0); cuda.cuCtxSetCurrent(at)\n"
               "assert not cuda.cuMemAllocManaged(c.byref(at), c.c_size_t(20 << 30), 1)\n"
               "assert not cuda.cuMemAlloc_v2(c.byref(at), c.c_size_t(1 << 30))' >paged.py");
     json_t *root = answer_of("--card T4", "python3 paged.py", 0);
@@ -103,9 +103,9 @@ Test(like, takes_the_card_and_says_whether_the_runs_agree) {
     assert_contains(text_at(root, "simulation.agreement"), "of another job");
 }
 
-Test(like, refuses_a_file_that_has_no_card) {
+Test(like, refuses_a_file_that_is_no_trace) {
     output_of("echo 'CUDA error: out of memory' >error.txt");
     struct outcome outcome = shell(SIMULATE "--like error.txt -- true");
     assert_equal(outcome.status, 2);
-    assert_contains(outcome.err, "does not say what card");
+    assert_contains(outcome.err, "is not a vramtrace trace");
 }

@@ -44,9 +44,9 @@ Test(export, sql_answers_from_the_events_and_names_its_errors) {
         number_at(parse(output_of(ANALYZER "sql --json f 'SELECT count(*) AS n FROM allocations'")),
                   "0.n"),
         80);
-    struct outcome outcome = shell(ANALYZER "sql f 'SELECT * FROM tensors'");
+    struct outcome outcome = shell(ANALYZER "sql f 'SELECT * FROM weights'");
     assert_equal(outcome.status, 2);
-    assert_contains(outcome.err, "no such table: tensors");
+    assert_contains(outcome.err, "no such table: weights");
 }
 
 Test(export, a_name_stays_text) {

@@ -59,13 +59,13 @@ Test(post_mortem, says_that_activations_fill_the_card_and_that_no_setting_helps)
 }
 
 Test(post_mortem, does_not_take_a_model_that_is_too_large_for_a_leak) {
-    assert_contains(text_at(died("--capacity 4GiB", "large_model", "peak"), "findings.0.evidence"),
-                    "100% of what is alive is parameters");
+    assert_contains(text_at(died("--capacity 4GiB", "large_model", "peak"), "findings.0.summary"),
+                    "does not fit as it is being loaded");
 }
 
 Test(post_mortem, does_not_take_a_loop_over_layers_for_steps_that_leak) {
     json_t *root = died("--capacity 4GiB", "first_pass_through_many_layers", "peak");
-    assert_contains(text_at(root, "findings.0.evidence"), "is activations");
+    assert_contains(text_at(root, "findings.0.summary"), "The activations");
 }
 
 Test(post_mortem, two_passes_through_many_layers_are_too_few_to_judge) {

@@ -54,7 +54,7 @@ Test(recordings, a_first_pass_that_ran_out_is_no_leak) {
     assert_equal(number_at(root, "oom.requested"), 5308694528);
     assert_equal(number_at(root, "oom.site.line"), 181);
     assert_equal(number_at(root, "oom.free"), 95682560);
-    assert_contains(text_at(root, "findings.0.evidence"), "is activations");
+    cr_assert_str_eq(text_at(root, "tensors.0.role"), "activations");
 }
 
 Test(recordings, two_lengths_foretell_a_third) {

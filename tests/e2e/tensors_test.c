@@ -43,6 +43,7 @@ Test(tensors, are_listed_at_the_failure_with_the_request) {
 }
 
 static json_t *facts_of(const char *options, const char *job) {
+    setenv("VRAMTRACE_HOLDERS", "1", 1);
     record(options, with_torch(format("job_facts.py %s", job)));
     return report();
 }

@@ -23,12 +23,6 @@ Test(page, shows_unused_memory_phases_and_the_changes_that_fit) {
     drive_page("unused page.html");
 }
 
-Test(page, shows_a_servers_pools) {
-    record("--capacity 4GiB", with_torch("server.py serves"));
-    output_of(ANALYZER "report --html page.html trace.db");
-    drive_page("pools page.html");
-}
-
 Test(page, shows_any_name_as_text) {
     output_of("\"$BUILD/odd_names\" '" ODD_NAME "' && " ANALYZER
               "timeline --html page.html trace.db");

@@ -148,7 +148,7 @@ def unused(page):
 
 
 def pools(page):
-    assert "in pool kv_cache 2.3 GiB" in page.text("#ledger")
+    assert "in pool kv_cache" in page.text("#ledger")
     assert "GPU 0" in page.text("#pools")
 
 

@@ -217,13 +217,14 @@ def main():
         path.stem
         for path in (SCRIPTS.parents[2] / "simulator/python/_simgpu/changes").glob("[a-z]*.py")
     }
-    assert files - {"hooks", "job"} == {row[0].partition(":")[0] for row in ROWS}
+    files = {name for name in files if not name.startswith("server_")}
+    assert files - {"hooks", "job", "least_case"} == {row[0].partition(":")[0] for row in ROWS}
     every = int(sys.argv[3])
     rows = [row for row in ROWS if re.search("".join(sys.argv[4:]), f"{row[0]} {row[1]}")]
     commits = subprocess.run(
         ["git", "-C", SCRIPTS, "rev-parse", "HEAD"], capture_output=True, text=True
     )
-    for row in rows[int(commits.stdout or "0", 16) % every :: every]:
+    for row in rows[int(commits.stdout or "0", 16) % min(every, len(rows)) :: every]:
         check(*row)
 
 

@@ -9,6 +9,7 @@
 #include "tracer/python/scan/scan_schedule.h"
 #include "tracer/sources/common/compiles.h"
 #include "tracer/sources/common/pools.h"
+#include "tracer/sources/cuda/callbacks.h"
 #include "tracer/sources/cuda/nvml/readings.h"
 #include "tracer/stacks/python.h"
 
@@ -140,6 +141,14 @@ METHOD(note_settings) {
     return NONE;
 }
 
+METHOD(give_way) {
+    const char *tool;
+    int can_share;
+    PARSE("sp", &tool, &can_share);
+    callbacks_give_way(tool, can_share);
+    return NONE;
+}
+
 METHOD(devices_in_use) {
     return py.Py_BuildValue("K", (number)recorder_devices());
 }
@@ -208,6 +217,7 @@ struct python_method NATIVE_METHODS[] = {
     ROW(note_arena_growth),
     ROW(note_batch_size),
     ROW(note_settings),
+    ROW(give_way),
     ROW(devices_in_use),
     ROW(attach_hooks),
     ROW(ask_for_ticks),

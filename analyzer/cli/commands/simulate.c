@@ -11,6 +11,7 @@
 #include "analyzer/cli/simulate/like.h"
 #include "analyzer/cli/simulate/search.h"
 #include "analyzer/diagnose/simulation/agreement.h"
+#include "analyzer/diagnose/simulation/fit_answer.h"
 #include "analyzer/output/json/json_values.h"
 #include "analyzer/output/json/report_reader.h"
 #include "analyzer/output/render.h"
@@ -146,6 +147,23 @@ static void try_changes(struct options *options, struct simulated_run *run) {
         render_changes_text(report, stdout);
 }
 
+// Where the largest shapes were assumed, "does not fit" must hold with the smallest too.
+static void try_least_case(struct options *options, struct simulated_run *run) {
+    const struct sandbox *sandbox = &options->run.sandbox;
+    if (run->simulation.answer != ANSWER_DOES_NOT_FIT ||
+        !run->simulation.notes.of_kind[NOTE_WORST_CASE] ||
+        run->simulation.ending == ENDING_INTERRUPTED || sandbox->keeps_all_files ||
+        sandbox->allows_network)
+        return;
+    struct runner runner = runner_for(options);
+    struct try try = {.changes = "least_case"};
+    tries_run(&runner, &try, 1);
+    if (try.status == EXIT_DONE)
+        answer_both_ends(&run->analysis.report, &run->simulation,
+                         answer_figure(try.answer, "need", "total"));
+    try_deinit(&try);
+}
+
 static int simulate_once(struct options *options, struct error *error) {
     struct simulated_run run;
     const struct report *report = &run.analysis.report;
@@ -153,6 +171,7 @@ static int simulate_once(struct options *options, struct error *error) {
         simulated_run_deinit(&run);
         return EXIT_UNUSABLE;
     }
+    try_least_case(options, &run);
     if (options->like)
         agreement_add(options->recorded.recording.summary, &options->recorded.report,
                       run.analysis.recording.summary, report, &run.simulation);
@@ -283,6 +302,7 @@ const struct command COMMAND_SIMULATE = {
          .key = 'j',
          .help = "print the answer as JSON, and the job's output on stderr"}),
     .examples = LINES("simulate --card A100-40GB -- python train.py",
+                      "simulate --card L4 -- vllm serve Qwen/Qwen3-8B --max-model-len 8192",
                       "simulate --card L4 --largest batch -- python train.py --batch-size {batch}",
                       "simulate --card H100 --ranks 64 -- torchrun --nproc-per-node 8 train.py"),
     .run = run_simulate,

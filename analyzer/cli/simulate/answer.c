@@ -10,8 +10,9 @@
 #include "analyzer/base/meter.h"
 #include "analyzer/cli/common/new_file.h"
 #include "analyzer/cli/simulate/environment.h"
+#include "analyzer/cli/simulate/offers.h"
 #include "analyzer/cli/simulate/supervisor.h"
-#include "analyzer/diagnose/ending.h"
+#include "analyzer/diagnose/evidence/ending.h"
 #include "analyzer/diagnose/simulation/fit_answer.h"
 
 static bool run_job(const struct simulate_options *options, struct sandbox *sandbox,
@@ -48,8 +49,11 @@ static bool analyze_fullest(const struct simulate_options *options, char **trace
                                             .least_overhead = options->request.least_overhead},
                                         error) &&
                           each.report.need.peak_allocated > 0;
-        if (has_blocks)
+        if (has_blocks) {
             simulation->gap = simulation->gap ?: why_not_whole(each.recording.summary);
+            simulation->host_bytes += (int64_t)each.recording.summary->peak_host_bytes +
+                                      MAX(each.report.memory.peak_pinned, 0);
+        }
         if (has_blocks &&
             (!(*processes)++ || each.report.need.total > fullest->report.need.total)) {
             struct analysis smaller = *fullest;
@@ -83,6 +87,11 @@ static bool analyze(struct simulated_run *run, const struct simulate_options *op
         answer_fit(&run->analysis.report, &run->simulation);
     else if (!*error->message)
         fail(error, "%s", why_no_answer(&run->simulation));
+    if (run->simulation.serving.server) {
+        arrfree(run->analysis.report.changes);
+        run->analysis.report.changes =
+            offers_as_changes(&run->simulation.notes, &run->analysis.report.texts);
+    }
     meter_clear();
     return has_answer;
 }

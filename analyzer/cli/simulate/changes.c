@@ -36,18 +36,23 @@ struct trying {
     const struct variant *fitting;
 };
 
-static int64_t peak_of(const struct variant *variant) {
-    return answer_figure(variant->answer, "need", "peak_allocated");
+// At least, since the allocator loses some between its blocks.
+static double lacking_in(yajl_val answer) {
+    if (answer_figure(answer, "serving", "lacking") > 0)
+        return (double)answer_figure(answer, "serving", "lacking");
+    int64_t peak = answer_figure(answer, "need", "peak_allocated");
+    int64_t reserved = answer_figure(answer, "need", "peak_reserved");
+    int64_t overhead = reserved == peak ? 0 : answer_figure(answer, "need", "total") - reserved;
+    return (double)(peak + overhead - answer_figure(answer, "simulation", "offered"));
 }
 
-// At least, since the allocator loses some between its blocks.
-static double lacking_in(const struct variant *variant) {
-    yajl_val answer = variant->answer;
-    int64_t overhead =
-        answer_figure(answer, "need", "total") - answer_figure(answer, "need", "peak_reserved");
-    bool is_foreseen = answer_figure(answer, "need", "peak_reserved") == peak_of(variant);
-    return (double)(peak_of(variant) + (is_foreseen ? 0 : overhead) -
-                    answer_figure(answer, "simulation", "offered"));
+// A server's peak is whatever the card has, so there it is what is lacking that must fall.
+static bool is_a_saving(yajl_val answer, yajl_val before) {
+    double peak = (double)answer_figure(before, "need", "peak_allocated");
+    double saved = json_get(before, "serving")
+                       ? lacking_in(before) - lacking_in(answer)
+                       : peak - (double)answer_figure(answer, "need", "peak_allocated");
+    return saved >= LEAST_SAVING * peak;
 }
 
 static bool has_change(const struct variant *variant, const struct offer *offer) {
@@ -78,7 +83,7 @@ static bool is_promising(const struct trying *trying, const struct variant *base
         return false;
     double share = milder ? 1 - (1 - offer->share) / (1 - milder->offer->share) : offer->share;
     double bytes = (double)offer_acts_on(offer, (milder ?: base)->answer);
-    return bytes > 0 && share * bytes >= lacking_in(milder ?: base);
+    return bytes > 0 && share * bytes >= lacking_in((milder ?: base)->answer);
 }
 
 // What the job's Python said as it made the changes; NULL if it did not make the last.
@@ -127,7 +132,7 @@ static void take_result(struct trying *trying, struct variant *variant, struct t
     if (!try_has_verdict(try))
         variant->advice.untried = trying->runner->is_interrupted ? "the run was interrupted"
                                                                  : "the job gave no answer with it";
-    if (!words || (!fits && (double)peak > (1 - LEAST_SAVING) * (double)peak_of(variant->parent)))
+    if (!words || (!fits && !is_a_saving(try->answer, variant->parent->answer)))
         return;
     variant->answer = try->answer;
     try->answer = NULL;
@@ -136,6 +141,9 @@ static void take_result(struct trying *trying, struct variant *variant, struct t
     variant->advice.total = answer_figure(variant->answer, "need", "total");
     variant->advice.fits = fits;
     variant->advice.cost = cost_of(trying, variant);
+    if (json_get(variant->answer, "serving"))
+        variant->advice.outcome =
+            TEXT("%s", YAJL_GET_STRING(json_get(variant->answer, "summary")) ?: "");
     if (trying->progress)
         render_try_text(&variant->advice, !trying->shown++, trying->progress);
     if (fits && (!trying->fitting || variant->offer < trying->fitting->offer))
@@ -195,7 +203,7 @@ static const struct variant *next_base(struct trying *trying, const struct varia
         double most = offer->share * (double)offer_acts_on(offer, base->answer);
         const struct variant *any = earlier_run(trying, base, offer, false);
         if (offer->trouble != trouble || offer->missing || !is_strongest ||
-            has_change(base, offer) || most < 10 * LEAST_SAVING * lacking_in(base) || most <= 0 ||
+            has_change(base, offer) || most < 10 * LEAST_SAVING * lacking_in(base->answer) || most <= 0 ||
             (any && !any->answer))
             continue;
         if (!earlier_run(trying, base, offer, true) && goes_on(trying)) {
@@ -218,7 +226,7 @@ static bool is_within_reach(const struct trying *trying, const struct variant *b
         if (offer->trouble == trouble && !offer->missing && !has_change(base, offer) &&
             (offer == &arrlast(trying->offers) || !is_same_change(offer, offer + 1)))
             most += offer->share * (double)offer_acts_on(offer, base->answer);
-    return most >= lacking_in(base);
+    return most >= lacking_in(base->answer);
 }
 
 static void explore(struct trying *trying) {

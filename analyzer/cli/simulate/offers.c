@@ -29,12 +29,25 @@ struct offer *offers_read(const struct simulator_notes *notes, struct texts *tex
                               .is_for_evaluation = strcmp(phase, "evaluation") == 0,
                               .ranks = (uint64_t)answer_figure(item, NULL, "ranks"),
                               .missing = text_in(item, "missing", texts),
-                              .cost = text_in(item, "cost", texts)};
+                              .cost = text_in(item, "cost", texts),
+                              .acts_on = answer_figure(item, NULL, "acts_on"),
+                              .words = text_in(item, "words", texts)};
         if (offer.key && offer.change && !offer.key[strspn(offer.key, KEY_LETTERS)])
             arrput(offers, offer);
     }
     yajl_tree_free(all);
     return offers;
+}
+
+struct change_advice *offers_as_changes(const struct simulator_notes *notes, struct texts *texts) {
+    struct offer *offers = offers_read(notes, texts);
+    struct change_advice *changes = NULL;
+    FOR_EACH (offer, offers)
+        if (offer->words && offer->acts_on > 0 &&
+            (offer == offers || !is_same_change(offer, offer - 1)))
+            arrput(changes, unmeasured_change(offer->change, offer->words, offer->acts_on));
+    arrfree(offers);
+    return changes;
 }
 
 bool is_same_change(const struct offer *a, const struct offer *b) {

@@ -3,6 +3,7 @@
 
 #include "analyzer/base/json.h"
 #include "analyzer/input/simulator_notes.h"
+#include "analyzer/report/report.h"
 
 #define TROUBLE_LIMIT 3
 
@@ -17,10 +18,14 @@ struct offer {
     uint64_t ranks;      // 0 for the job's own
     const char *missing; // a package; or NULL
     const char *cost;    // or NULL
+    int64_t acts_on;     // these two are only in a server's
+    const char *words;
 };
 
 // An stb_ds array, least troublesome first.
 struct offer *offers_read(const struct simulator_notes *notes, struct texts *texts);
+// A server's changes do not follow from its tensors, so its offers describe them. An stb_ds array.
+struct change_advice *offers_as_changes(const struct simulator_notes *notes, struct texts *texts);
 
 bool is_same_change(const struct offer *a, const struct offer *b);
 // Of one of a report's changes.

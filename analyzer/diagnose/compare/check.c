@@ -1,7 +1,7 @@
 #include "analyzer/diagnose/compare/check.h"
 
 #include "analyzer/base/containers.h"
-#include "analyzer/diagnose/ending.h"
+#include "analyzer/diagnose/evidence/ending.h"
 #include "analyzer/diagnose/explain.h"
 
 // Unless the user says otherwise, this share of the steps is warm-up.

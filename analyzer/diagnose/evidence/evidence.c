@@ -1,6 +1,6 @@
 #include "analyzer/diagnose/evidence/evidence.h"
 
-#include "analyzer/diagnose/ending.h"
+#include "analyzer/diagnose/evidence/ending.h"
 #include "analyzer/diagnose/evidence/job_facts.h"
 #include "analyzer/diagnose/evidence/need.h"
 #include "analyzer/diagnose/evidence/tensors.h"

@@ -119,6 +119,8 @@ static struct tensor_group describe(const struct summary *run, const struct tall
                                  .place = place_of(run, stack, texts),
                                  .copy_of =
                                      tally->key.is_copy ? layers_text(run, tally, texts) : NULL};
+    if (stack_of_block(run, tally->oldest)->server_pool == SERVER_KV_CACHE)
+        group.purpose = "vLLM's KV cache";
     // The backward pass's own thread may have a line of PyTorch's, which is none of the job's.
     if (tally->oldest->phase == PHASE_BACKWARD && !run->stacks[stack].is_users)
         group.place = (struct place){0};

@@ -1,7 +1,7 @@
 #include "analyzer/diagnose/kinds/host_memory.h"
 
 #include "analyzer/base/containers.h"
-#include "analyzer/diagnose/ending.h"
+#include "analyzer/diagnose/evidence/ending.h"
 #include "analyzer/diagnose/kinds/diagnoses.h"
 #include "analyzer/report/places.h"
 #include "schema/clock.h"

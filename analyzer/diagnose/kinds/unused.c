@@ -131,8 +131,11 @@ void diagnose_unused(const struct evidence *evidence, struct findings *found) {
     bool is_large = (double)idle.bytes >= LEAST_SHARE * alive;
     bool is_needed = facts->has_oom || !facts->need.fits;
     finding.standing = is_needed ? STANDING_ALWAYS : STANDING_WARNING;
+    const struct need *need = &facts->need;
+    int64_t lacking = facts->has_oom ? (int64_t)facts->oom.requested - MAX(facts->oom.free, 0) : need->least - need->overhead - need->room;
     finding.would_have_fitted =
-        replay.fits && (is_large || (is_needed && evidence->pass.has_come_before));
+        replay.fits && (is_large || (is_needed && evidence->pass.has_come_before &&
+                                     (int64_t)idle.bytes >= lacking));
     if (idle.largest && (finding.would_have_fitted || is_large)) {
         struct texts *texts = found->texts;
         finding.summary = "Large blocks are kept long after their last use";

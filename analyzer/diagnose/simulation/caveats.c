@@ -76,7 +76,16 @@ static void add_assumptions(struct simulation *simulation) {
         ASSUME("NCCL's buffers are counted as %s, as on cards with NVLink; without it they are "
                "smaller.",
                as_bytes((double)nccl_bytes(simulation)).text);
-    if (simulation->processes > 1)
+    if (notes->of_kind[NOTE_SERVED]) {
+        char *rest;
+        uint64_t requests = strtoull(*notes->of_kind[NOTE_SERVED], &rest, 10);
+        uint64_t tokens = strtoull(rest, &rest, 10);
+        ASSUME("The server was sent %s requests at once, of %s tokens in all, and then one of %s "
+               "tokens. Then it was stopped.",
+               as_count(requests).text, as_count(tokens).text,
+               as_count(strtoull(rest, NULL, 10)).text);
+    }
+    if (simulation->processes > (size_t)MAX(simulation->serving.cards, 1))
         ASSUME("%zu processes used a card, and this is the largest. If they share one at the same "
                "time, their needs add up.",
                simulation->processes);

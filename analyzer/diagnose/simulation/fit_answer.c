@@ -3,6 +3,7 @@
 #include "analyzer/base/containers.h"
 #include "analyzer/base/exit_status.h"
 #include "analyzer/diagnose/simulation/caveats.h"
+#include "analyzer/diagnose/simulation/serving.h"
 
 #define BYTES(value) as_bytes((double)(value)).text
 // How far a real card may be from the simulated one, as shares of what they are named after.
@@ -58,6 +59,13 @@ static struct stopped_growth growth_of(const struct simulation *simulation) {
     return growth;
 }
 
+static const char *our_fault_text(const struct simulator_notes *notes, struct texts *texts) {
+    return text_format(texts,
+                       "vramtrace's own code failed inside the job (%s). The job is not at fault; "
+                       "please report this, with your versions of Python and PyTorch",
+                       first_note(notes, NOTE_OUR_FAULT));
+}
+
 // Why the run's peak may not be the job's; NULL if there is no reason.
 static const char *why_in_doubt(const struct report *report, const struct simulation *simulation,
                                 struct texts *texts) {
@@ -67,6 +75,8 @@ static const char *why_in_doubt(const struct report *report, const struct simula
                            "there was no room for the job's own copy of %s. Set TMPDIR to a folder "
                            "on a larger disk",
                            first_note(notes, NOTE_NO_ROOM));
+    if (notes->of_kind[NOTE_OUR_FAULT])
+        return our_fault_text(notes, texts);
     if (simulation->ending == ENDING_FAILED)
         return text_format(texts, "the job failed, with status %d", simulation->status);
     if (simulation->ending == ENDING_INTERRUPTED)
@@ -144,6 +154,13 @@ static const char *headline(const struct need *need, const struct simulation *si
         return text_format(texts, "Fits so far: %s, but %s.", needs, unfinished);
     if (simulation->answer == ANSWER_CANNOT_TELL)
         return text_format(texts, "Cannot tell: %s. Up to there it %s.", doubt, needs);
+    const struct serving *serving = &simulation->serving;
+    if (serving->server && serving->starts && !need->fits)
+        return text_format(texts, "Does not fit: %s starts, but at work it %s.", serving->server,
+                           needs);
+    if (serving->server)
+        return text_format(texts, "%s: %s", need->fits ? "Fits" : "Does not fit",
+                           serving_text(serving, card_words(simulation->card, texts), texts));
     if (simulation->answer == ANSWER_DOES_NOT_FIT)
         return text_format(texts, "Does not fit: %s.", needs);
     return text_format(texts, "Fits%s: %s.",
@@ -151,7 +168,7 @@ static const char *headline(const struct need *need, const struct simulation *si
 }
 
 // A note is "HOST DISK MODEL". NULL if all the weights are on the card.
-static const char *offloaded_text(const struct simulation *simulation, struct texts *texts) {
+static const char *offloaded_text(struct simulation *simulation, struct texts *texts) {
     int64_t on_host = 0;
     int64_t on_disk = 0;
     FOR_EACH (note, simulation->notes.of_kind[NOTE_OFFLOADED]) {
@@ -161,6 +178,8 @@ static const char *offloaded_text(const struct simulation *simulation, struct te
     }
     if (!on_host && !on_disk)
         return NULL;
+    // Made-up weights are never read, and so never become resident.
+    simulation->host_bytes = MAX(simulation->host_bytes, on_host);
     return text_format(texts,
                        "%s of the weights is not on the card, but on the host (%s) and the disk "
                        "(%s), which makes each step far slower.",
@@ -170,8 +189,11 @@ static const char *offloaded_text(const struct simulation *simulation, struct te
 static void find_cards_that_fit(const struct need *need, struct simulation *simulation) {
     FOR_EACH (card, simulation->cards) {
         bool is_this = simulation->card.name && strcmp(card->name, simulation->card.name) == 0;
+        int64_t total = simulation->serving.least_card
+                            ?: need->total - simulation->card.context + card->context;
+        bool is_mig_slice = strchr(card->name, '.');
         if (is_this ? need->fits
-                    : need->total - simulation->card.context + card->context <= card->offered &&
+                    : total <= card->offered && !is_mig_slice &&
                           (need->fits || card->offered > simulation->card.offered))
             arrput(simulation->cards_that_fit, card->name);
     }
@@ -183,6 +205,8 @@ void answer_fit(struct report *report, struct simulation *simulation) {
     const char *doubt = why_in_doubt(report, simulation, texts);
     const char *unfinished = why_unfinished(report, simulation, texts);
     bool is_foreseen = add_growth(need, simulation);
+    serving_read(simulation);
+    need->fits &= !simulation->serving.server || simulation->serving.starts;
     need->is_at_least |= doubt || unfinished;
     simulation->answer = !need->fits           ? ANSWER_DOES_NOT_FIT
                          : doubt || unfinished ? ANSWER_CANNOT_TELL
@@ -203,9 +227,21 @@ void answer_fit(struct report *report, struct simulation *simulation) {
                                        strstr(report->headline, "needs"));
     else if (offloaded)
         report->headline = text_format(texts, "%s %s", report->headline, offloaded);
-    if (!need->is_at_least && !offloaded)
+    simulation->lists_cards = (!need->is_at_least || (simulation->serving.server && !simulation->serving.starts)) && !offloaded;
+    if (simulation->lists_cards)
         find_cards_that_fit(need, simulation);
     caveats_add(report, simulation);
+}
+
+void answer_both_ends(struct report *report, struct simulation *simulation, int64_t least_total) {
+    simulation->answer = ANSWER_CANNOT_TELL;
+    report->need.low = MIN(report->need.low, least_total);
+    report->headline = text_format(
+        &report->texts,
+        "Cannot tell: the need hangs on values that were not computed. It is %s if masks select "
+        "one element, and %s if they select all; %s offers %s.",
+        BYTES(least_total), BYTES(report->need.total), card_words(simulation->card, &report->texts),
+        BYTES(simulation->card.offered));
 }
 
 // The job's own error says so.
@@ -227,6 +263,8 @@ const char *why_no_answer(struct simulation *simulation) {
             "the job's PyTorch, %s, is a build for the CPU. Install one for CUDA, which "
             "needs no GPU: pip install --force-reinstall torch",
             *notes->of_kind[NOTE_CPU_BUILD]);
+    if (notes->of_kind[NOTE_OUR_FAULT])
+        return our_fault_text(notes, texts);
     const char *unsupported = unsupported_text(simulation);
     if (unsupported)
         return text_format(texts, "the job allocated nothing on the card. %s", unsupported);

@@ -183,6 +183,7 @@ uint32_t compiles_add(struct compile_tracker *tracker, const struct event *event
     add_checkpoint(group, (struct checkpoint){group->last.count + 1, tick, work + totals->log_lines,
                                               MAX(idle_ns, group->last.idle_ns), event->time_ns,
                                               event->host_bytes});
+    group->graph_launches = tracker->run->counts.of_kind[EVENT_GRAPH_LAUNCH];
     uint32_t number = (uint32_t)(group - totals->groups) + 1;
     if (span)
         tracker->span_groups[span] = number;

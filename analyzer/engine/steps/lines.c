@@ -145,8 +145,16 @@ static bool calls_several_models(const struct summary *run, uint32_t stack) {
     return false;
 }
 
+static size_t siblings_as_often(const struct lines *lines, const struct call_node *node) {
+    size_t count = 0;
+    FOR_EACH (other, lines->nodes)
+        count += other->parent == node->parent && other->visits == node->visits;
+    return count;
+}
+
 // One function may hold both the steps and a loop over layers or parameters. Its backward pass
-// then marks the steps; or, beside a loop over layers, its next most visited line.
+// then marks the steps; or, beside a loop over layers, its next most visited line; or else the
+// count on which most of its lines agree.
 static const struct call_node *outer_sibling(const struct lines *lines, const struct summary *run,
                                              const struct call_node *node) {
     const struct call_node *best = node;
@@ -163,7 +171,9 @@ static const struct call_node *outer_sibling(const struct lines *lines, const st
             continue;
         if (is_backward)
             return line;
-        best = is_over_layers && (best == node || line->visits > best->visits) ? line : best;
+        if (is_over_layers ? best == node || line->visits > best->visits
+                           : siblings_as_often(lines, line) > siblings_as_often(lines, best))
+            best = line;
     }
     return best;
 }

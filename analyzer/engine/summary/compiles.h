@@ -29,6 +29,7 @@ struct compile_group {
     struct checkpoint last;
     struct checkpoint *checkpoints; // a bounded number, evenly spread; the first is always there
     uint64_t checkpoint_stride;
+    uint64_t graph_launches; // in the run, before the last
 
     uint64_t votes[CAUSE_LIMIT];
     struct change examples[CAUSE_LIMIT];

@@ -229,6 +229,7 @@ struct summary {
     uint64_t last_work_ns;
     uint64_t older_bytes; // allocated before the recording began
     uint64_t last_host_bytes;
+    uint64_t peak_host_bytes;
     uint64_t first_layer_tick; // at which a layer was first called; 0 if none was
     bool has_tensors;          // of PyTorch's, whose roles can be told
     bool has_optimizer;

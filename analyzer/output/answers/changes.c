@@ -8,9 +8,11 @@ void render_try_text(const struct change_advice *change, bool is_first, FILE *ou
     struct page *page = &(struct page){.out = out};
     if (is_first) {
         fputc('\n', out);
-        page_title(page, "", "Changes that were run, each with what the job then needs");
+        page_title(page, "",
+                   change->outcome ? "Changes that were run"
+                                   : "Changes that were run, each with what the job then needs");
     }
-    page_row(page, BYTES(change->total),
+    page_row(page, change->outcome ? "" : BYTES(change->total),
              FORMAT("%s: %s", change->fits ? "fits" : "does not fit", change->text), true);
     fflush(out);
     texts_deinit(&page->texts);
@@ -44,7 +46,8 @@ void render_changes_text(const struct report *report, FILE *out) {
         page_print(page, "Take     ", best->text, true);
         page_print(
             page, "         ",
-            best->total == UNKNOWN
+            best->outcome ? FORMAT("Run with that, the answer is: %s", best->outcome)
+            : best->total == UNKNOWN
                 ? FORMAT("In a replay without those blocks the peak is %s, which fits.",
                          BYTES(best->peak_allocated))
                 : FORMAT("Run with that, the job fits: it needs %s, with a peak of %s allocated.",

@@ -16,13 +16,22 @@ static int largest_first(const void *a, const void *b) {
     return ORDER(((const struct part *)b)->bytes, ((const struct part *)a)->bytes);
 }
 
-static struct part *parts_of(const struct need *need, const struct ledger *peak) {
+static struct part *parts_of(const struct need *need, const struct ledger *peak,
+ const struct serving *serving) {
     struct part *parts = NULL;
     for (enum ledger_part part = 0; peak->has_parts && part < PART_LIMIT; part++)
         arrput(parts, ((struct part){PART_NAMES[part].label, peak->parts[part]}));
+    // Newer releases of vLLM take their cache from the driver, and older ones from PyTorch's pool.
+    double direct = fmax(peak->lines[LINE_DIRECT], 0);
+    if (peak->has_parts && serving->starts) {
+        double *home = direct > parts[PART_OTHER].bytes ? &direct : &parts[PART_OTHER].bytes;
+        double cache = fmin((double)serving->kv_cache_bytes, *home);
+        *home -= cache;
+        arrput(parts, ((struct part){"the KV cache", cache}));
+    }
     if (!peak->has_parts)
         arrput(parts, ((struct part){"blocks in a pool", peak->lines[LINE_POOL_IN_USE]}));
-    arrput(parts, ((struct part){"blocks from cudaMalloc", fmax(peak->lines[LINE_DIRECT], 0)}));
+    arrput(parts, ((struct part){"blocks from cudaMalloc", direct}));
     double overhead = (double)need->overhead;
     double context = fmin(peak->lines[LINE_CONTEXT], overhead);
     arrput(parts, ((struct part){"the CUDA context", context}));
@@ -35,10 +44,11 @@ static struct part *parts_of(const struct need *need, const struct ledger *peak)
     return parts;
 }
 
-static void print_need(struct page *page, const struct report *report) {
+static void print_need(struct page *page, const struct report *report,
+ const struct simulation *simulation) {
     const struct need *need = &report->need;
     const struct ledger *peak = report_ledger(report, need->device, "peak");
-    struct part *parts = peak ? parts_of(need, peak) : NULL;
+    struct part *parts = peak ? parts_of(need, peak, &simulation->serving) : NULL;
     double rest = (double)need->total;
     FOR_EACH (part, parts) {
         if (part->bytes < LEAST_SHARE * (double)need->total)
@@ -58,11 +68,17 @@ static void print_need(struct page *page, const struct report *report) {
         page_row(page, "least",
                  FORMAT("%s, if the allocator empties its cache at times", BYTES(need->least)),
                  true);
-    if (need->high != UNKNOWN)
+    if (need->high != UNKNOWN && !simulation->serving.server)
         page_row(
             page, "range",
             FORMAT("a real card should need from %s to %s", BYTES(need->low), BYTES(need->high)),
             true);
+    int64_t pinned = report->memory.peak_pinned;
+    if (simulation->host_bytes)
+        page_row(page, "host",
+                 FORMAT("about %s of the host's memory%s", BYTES(simulation->host_bytes),
+                        pinned >= (int64_t)MIB ? FORMAT(", with %s pinned", BYTES(pinned)) : ""),
+                 true);
 }
 
 // Of a peak, the rest of the finding is on the page already.
@@ -95,7 +111,7 @@ static void print_run(struct page *page, const struct report *report,
         [ENDING_GROWING] = "stopped while memory was growing",
         [ENDING_STALLED] = "stopped while the job was waiting",
         [ENDING_INTERRUPTED] = "interrupted"};
-    const char *steps = report->steps == UNKNOWN
+    const char *steps = report->steps == UNKNOWN || simulation->serving.server
                             ? ""
                             : FORMAT("%s step%s run in ", as_count((uint64_t)report->steps).text,
                                      plural((uint64_t)report->steps));
@@ -111,14 +127,16 @@ void render_simulation_text(const struct report *report, const struct simulation
     struct page *page = &(struct page){.out = out};
     fputc('\n', out);
     page_title(page, "", report->headline);
-    print_need(page, report);
+    print_need(page, report, simulation);
     page_row(page, "checked", simulation->agreement, true);
-    print_causes(page, report);
-    print_tensors(page, report);
-    print_cards(page, report);
-    print_job(page, &report->job);
+    if (!simulation->serving.server) {
+        print_causes(page, report);
+        print_tensors(page, report);
+        print_cards(page, report);
+        print_job(page, &report->job);
+    }
     fputc('\n', out);
-    if (!report->need.is_at_least && !simulation->notes.of_kind[NOTE_OFFLOADED])
+    if (simulation->lists_cards)
         page_print(page, "Fits on  ",
                    joined(page, simulation->cards_that_fit, ", ") ?: "no one card that we know of",
                    true);
@@ -141,6 +159,7 @@ yajl_val simulation_value(const struct report *report, const struct simulation *
              OBJECT({"card", text_value(simulation->card.name)},
                     {"offered", number_value(simulation->card.offered)},
                     {"ending", text_value(ENDING_NAMES[simulation->ending])},
+                    {"host_bytes", number_value(simulation->host_bytes ?: UNKNOWN)},
                     {"status", number_value(has_status ? simulation->status : UNKNOWN)},
                     {"cards_that_fit", text_values(simulation->cards_that_fit)},
                     {"not_reached", text_values(simulation->not_reached)},
@@ -151,5 +170,17 @@ yajl_val simulation_value(const struct report *report, const struct simulation *
                                                              : json_boolean(simulation->agrees)},
                     {"agreement", text_value(simulation->agreement)},
                     {"unsupported", text_values(simulation->notes.of_kind[NOTE_UNSUPPORTED])}));
+    const struct serving *serving = &simulation->serving;
+    if (serving->server)
+        json_set(root, "serving",
+                 OBJECT({"server", text_value(serving->server)},
+                        {"starts", json_boolean(serving->starts)},
+                        {"cards", number_value(serving->cards)},
+                        {"kv_cache_bytes", number_value(serving->kv_cache_bytes)},
+                        {"kv_cache_tokens", number_value(serving->kv_cache_tokens)},
+                        {"longest_context", number_value(serving->longest_context)},
+                        {"requests_at_once",
+                         number_value(serving->kv_cache_tokens / serving->context)},
+                        {"lacking", number_value(MAX(serving->lacking, 0))}));
     return root;
 }

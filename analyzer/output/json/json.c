@@ -121,7 +121,7 @@ static yajl_val findings(const struct report *report) {
                    {"summary", text_value(finding->summary)},
                    {"evidence", text_value(finding->evidence)},
                    {"kernel_evidence", text_value(finding->kernel_evidence)},
-                   {"share_of_growth", json_real(finding->share_of_growth)},
+                   {"grows", json_boolean(finding->is_growth)}, {"share_of_growth", json_real(finding->share_of_growth)},
                    {"compiles", recompile(&finding->recompile)},
                    {"stairs", segments(&finding->segments)}, {"fix", text_value(finding->fix)},
                    {"site_label", text_value(finding->site_label ?: "made at")},

@@ -148,6 +148,7 @@ static struct finding finding(struct node value) {
         .rate = rate(value),
         .since_step = number(value, "since_step"),
         .share_of_growth = real(value, "share_of_growth"),
+        .is_growth = flag(value, "grows"),
         .site_label = optional_text(get(value, "site_label")),
         .recompile = recompile(get(value, "compiles")),
         .segments = {MAX(number(segments, "bytes"), 0), number(segments, "count"),
@@ -209,7 +210,7 @@ static struct tensor_group tensor_group(struct node value) {
                                  place(get(value, "library_site")),
                                  optional_text(get(value, "holder")),
                                  optional_text(get(value, "operator")),
-                                 optional_text(get(value, "copy_of"))};
+                                 optional_text(get(value, "copy_of")), NULL};
 }
 
 static int64_t truth(struct node object, const char *key) {
@@ -246,7 +247,7 @@ static struct change_advice change(struct node value) {
                                   truth(value, "fits"),
                                   number(value, "total"),
                                   optional_text(get(value, "cost")),
-                                  optional_text(get(value, "untried"))};
+                                  optional_text(get(value, "untried")), NULL};
 }
 
 static struct oom oom(struct node value) {

@@ -7,6 +7,8 @@
 #define LEAST_SHARE_SHOWN 0.02
 
 static const char *role_and_age(struct page *page, const struct tensor_group *group) {
+    if (group->purpose)
+        return group->purpose;
     const char *role = group->copy_of ? FORMAT("copies of the weights of %s", group->copy_of)
                        : group->part < PART_LIMIT ? PART_NAMES[group->part].label
                                                   : "blocks";

@@ -45,6 +45,7 @@ static struct summary *read_again(const struct summary *run, struct window windo
     for (const struct event_batch *batch;
          engine_tick(engine) < window.until && (batch = trace_cursor_next_batch(cursor));)
         engine_feed(engine, batch);
+    engine_end_input(engine);
     struct summary *again =
         trace_cursor_destroy(cursor, &(struct error){0}) ? engine_summarize(engine) : NULL;
     engine_destroy(engine);

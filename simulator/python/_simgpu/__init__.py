@@ -23,9 +23,19 @@ def start() -> None:
 
     patch_after_import("torch", "torch_build.prepare")
     patch_after_import("jax._src.hardware_utils", "jax_hardware.show_gpu")
+    patch_after_import("deepspeed.ops.op_builder.builder", "extensions.patch_deepspeed")
+    patch_after_import("flashinfer.jit.core", "extensions.patch_flashinfer")
+    patch_after_import("vllm.v1.core.sched.scheduler", "vllm_engine.patch_scheduler")
     if os.environ.get("SIMGPU_NOTES"):
         patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
         patch_after_import("kernels._internals.layer.layer", "hub_kernels.fall_back")
+        patch_after_import("vllm.engine.arg_utils", "vllm_engine.patch_arguments")
+        patch_after_import("vllm.v1.worker.gpu_worker", "vllm_engine.patch_worker")
+        patch_after_import("vllm.v1.engine.core", "vllm_engine.patch_core")
+        for name in "utils", "planning":
+            patch_after_import(f"vllm.v1.core.kv_cache_{name}", "vllm_engine.patch_cache_check")
+        for name in "launcher", "launchers.launcher":
+            patch_after_import(f"vllm.entrypoints.{name}", "vllm_engine.patch_launcher")
     if os.environ.get("SIMGPU_MADE_UP_WEIGHTS"):
         patch_after_import("huggingface_hub.file_download", "weights.patch_downloads")
         patch_after_import("transformers.modeling_utils", "weights.patch_transformers")
@@ -46,5 +56,6 @@ def start() -> None:
         patch_after_import("torch.distributed.distributed_c10d", "peers.patch_objects")
         patch_after_import("torch.distributed.launcher.api", "one_rank.patch_torchrun")
         patch_after_import("torch.multiprocessing.spawn", "one_rank.patch_spawn")
+        patch_after_import("deepspeed.launcher", "one_rank.patch_deepspeed")
     if os.environ.get("SIMGPU_NO_UPLOADS"):
         patch_after_import("huggingface_hub.hf_api", "uploads.patch_hub")

@@ -137,7 +137,7 @@ def _host_inputs(call: Call) -> dict[int, Tensor] | None:
             id(tensor): values.element_of(tensor, each).reshape((1,) * tensor.dim())
             for tensor, each in known
         }
-    if all(values.is_small(tensor) for tensor, _ in known):
+    if all(values.is_small(tensor) or not values.is_uniform(each) for tensor, each in known):
         return {id(tensor): values.read(tensor, each) for tensor, each in known}
     return None
 

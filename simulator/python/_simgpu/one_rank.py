@@ -7,12 +7,16 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from _simgpu.notes import note
 
 NCCL_UNIQUE_ID_BYTES = 128
 MOST_DEVICES = 16
+REPLACED = ("rendezvous", "_create_gloo_process_group", "ProcessGroupGloo", "broadcast_object_list")
+
+_undo: list[Callable[[], None]] = []
 
 
 def _make_store(distributed: Any) -> Any:
@@ -49,11 +53,31 @@ def _replace_gloo_class(module: Any, create: Callable[..., Any], fake: Any) -> N
     }
     module.ProcessGroupGloo = type("StandIn", (type,), methods)("ProcessGroupGloo", (), {})
     fake._set_sequence_number_for_group = lambda self: None
+    if not hasattr(fake, "options"):
+        fake.options = SimpleNamespace()
+
+
+def run_every_rank() -> None:
+    """For a job that starts its own workers, and needs all of them."""
+    os.environ.pop("SIMGPU_RANK", None)
+    if _undo:
+        _undo.pop()()
 
 
 def patch_groups(module: Any) -> None:
     import torch
 
+    if "SIMGPU_RANK" not in os.environ:
+        return
+    members, plugins = dict(vars(module)), getattr(module.Backend, "_plugins", {})
+    old_plugins = dict(plugins)
+
+    def undo() -> None:
+        vars(module).update({name: members[name] for name in REPLACED if name in members})
+        plugins.update(old_plugins)
+        torch.distributed.broadcast_object_list = members["broadcast_object_list"]
+
+    _undo.append(undo)
     distributed = torch._C._distributed_c10d
     store = _make_store(distributed)
 
@@ -73,7 +97,6 @@ def patch_groups(module: Any) -> None:
     module.rendezvous = rendezvous
     if hasattr(module, "_create_gloo_process_group"):
         module._create_gloo_process_group = create_gloo
-        plugins = module.Backend._plugins
         if "GLOO" in plugins:
             plugins["GLOO"] = plugins["GLOO"]._replace(creator_fn=create_gloo)
     elif hasattr(module, "ProcessGroupGloo"):
@@ -120,6 +143,23 @@ def patch_torchrun(module: Any) -> None:
         sys.exit(status if status >= 0 else 128 - status)
 
     module.launch_agent = launch_agent
+
+
+def patch_deepspeed(_: Any) -> None:
+    """Its launcher is run as a script, and gives each worker its rank in the environment."""
+    if "deepspeed.launcher.launch" not in getattr(sys, "orig_argv", ()):
+        return
+
+    class OneWorker(subprocess.Popen):  # type: ignore[type-arg]
+        def __init__(self, command: Any, **named: Any) -> None:
+            given = named.get("env") or {}
+            if "LOCAL_SIZE" in given:
+                place = _place_of_rank(int(given["LOCAL_SIZE"]), int(given["CROSS_SIZE"]))
+                named["env"] = {**given, **place}
+                command = command if given["LOCAL_RANK"] == place["LOCAL_RANK"] else ["true"]
+            super().__init__(command, **named)
+
+    vars(subprocess)["Popen"] = OneWorker
 
 
 def patch_spawn(module: Any) -> None:

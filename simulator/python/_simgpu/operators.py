@@ -31,6 +31,7 @@ _BELOW_US = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSel
 # Such as Meta and SparseCUDA, whose tensors have no storage of the usual kind.
 _OTHERS = [getattr(torch._C.DispatchKey, name) for name in ("Meta", "Sparse", "SparseCsr")]
 _OTHERS += [torch._C.DispatchKey.Quantized, torch._C.DispatchKey.NestedTensor]
+_name_of_keys: Any = getattr(torch._C.DispatchKeySet, "raw_repr", repr)
 _DisableTorchFunction = torch._C.DisableTorchFunction
 _address = torch._C._storage_address
 _known = values.Contents.addresses
@@ -58,7 +59,7 @@ def _kernel(space: str, name: str, rule: rules.Rule) -> Callable[..., Any]:
             overloads = getattr(getattr(torch.ops, space), packet)
             operator = calls.Operator(getattr(overloads, overload or "default"))
             is_quick = rule is calls.follow and operator.is_simple
-        bits = keys.raw_repr()
+        bits = _name_of_keys(keys)
         if bits not in routes:
             keys &= _BELOW_US
             routes[bits] = keys, keys.has(_CUDA) and not any(keys.has(key) for key in _OTHERS)

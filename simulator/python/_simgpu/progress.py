@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+import traceback
 import weakref
 from collections.abc import Callable
 from types import FrameType
@@ -185,6 +186,13 @@ def watch_autograd(module: Any) -> None:
     module._engine_run_backward = counted
 
 
+def _is_ours(error: BaseException) -> bool:
+    """PyTorch's own errors pass through our kernels too, but are of other types."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    is_inside = bool(frames) and frames[-1].f_code.co_filename.startswith("<vramtrace>")
+    return is_inside and isinstance(error, (AttributeError, ImportError, KeyError, NameError))
+
+
 def _note_end() -> None:
     state.wake = None
     if state.follow:
@@ -194,7 +202,8 @@ def _note_end() -> None:
         note("update", state.steps)
     error = getattr(sys, "last_value", None)
     if error is not None:
-        note("crashed", f"{type(error).__name__}: {str(error)[:200]}")
+        kind = "our-fault" if _is_ours(error) else "crashed"
+        note(kind, f"{type(error).__name__}: {str(error)[:200]}")
 
 
 def watch_exit(_: Any) -> None:

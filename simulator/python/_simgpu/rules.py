@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -27,6 +28,11 @@ ROUTERS = re.compile(r"(?i)moe|expert|router|route_|gat(e|ing)\b")
 def _is_known(tensor: Tensor) -> bool:
     contents = values.contents_of(tensor)
     return contents is not None and not contents.is_guessed
+
+
+def _assumed(most: int) -> int:
+    """How many elements of unknown values are selected: all, unless the other end is asked for."""
+    return min(most, 1) if os.environ.get("SIMGPU_LEAST_CASE") else most
 
 
 def _item(call: Call) -> Any:
@@ -87,10 +93,32 @@ def _nonzero(call: Call) -> Any:
         note("worst-case", "nonzero and masks select every element")
     elif not values.element_of(mask, contents):
         return result
-    result.resize_(mask.numel(), mask.dim())
+    count = mask.numel() if _is_known(mask) else _assumed(mask.numel())
+    result.resize_(count, mask.dim())
     if values.is_small(result):
-        every = torch.ones(mask.shape, dtype=torch.bool, device="cpu").nonzero()
+        shape = mask.shape if count == mask.numel() else (1,) * mask.dim()
+        every = torch.ones(shape, dtype=torch.bool, device="cpu").nonzero()
         values.write(result, every, not _is_known(mask))
+    return result
+
+
+def _scatter(call: Call) -> Any:
+    """As in one_hot: a large mask that is known from a few indices."""
+    mask, index = call.named["self"], call.named["index"]
+    before, indices = values.contents_of(mask), values.contents_of(index)
+    if (
+        "value" not in call.named
+        or values.is_small(mask)
+        or values.is_real_number(mask)
+        or not (before and indices and values.is_uniform(before) and mask.is_contiguous())
+        or mask.nbytes != mask.untyped_storage().nbytes()
+        or mask.nbytes > values.MOST_ONE_HOT_BYTES
+    ):
+        return follow(call)
+    result = call.on_device()
+    elements = values.read(mask, before).clone(memory_format=torch.contiguous_format)
+    elements.scatter_(call.named["dim"], values.read(index, indices), call.named["value"])
+    values.set_whole(mask, elements, before.is_guessed or indices.is_guessed)
     return result
 
 
@@ -100,7 +128,7 @@ def _unique(call: Call) -> Any:
         return follow(call)
     note("worst-case", "unique finds no two elements alike")
     result = call.on_device()
-    shape = tensor.shape if call.named.get("dim") is not None else (tensor.numel(),)
+    shape = tensor.shape if call.named.get("dim") is not None else (_assumed(tensor.numel()),)
     result[0].resize_(shape)
     for each in result:
         values.forget(each)
@@ -202,6 +230,7 @@ RULES: dict[str, Rule] = {
     "equal": _equal,
     "mode": _solve,
     "nonzero": _nonzero,
+    "scatter_": _scatter,
     "bincount": _bincount,
     "_amp_foreach_non_finite_check_and_unscale_": _unscale,
     "_use_cudnn_ctc_loss": lambda call: False,

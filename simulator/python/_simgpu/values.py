@@ -13,6 +13,8 @@ from torch import Tensor
 CONTROL_TYPES = (torch.int64, torch.int32, torch.bool)
 MOST_CONTROL_ELEMENTS = 1 << 20
 MOST_OTHER_ELEMENTS = 1 << 16
+# The one-hot mask of a router's choices has a row for each expert, and is followed however many.
+MOST_ONE_HOT_BYTES = 1 << 29
 MOST_HOST_BYTES = 1 << 30
 # It is finite, positive, and neither of the ends of a probability.
 UNKNOWN_FLOAT = 0.5
@@ -93,6 +95,11 @@ def read(tensor: Tensor, contents: Contents | None) -> Tensor:
     if contents is None or is_uniform(contents):
         return element_of(tensor, contents).expand(tensor.shape)
     return _view(contents.elements, tensor)
+
+
+def set_whole(tensor: Tensor, elements: Tensor, is_guessed: bool) -> None:
+    """Of a contiguous tensor that fills its storage, whatever its size."""
+    tensor.untyped_storage().__dict__["_simgpu"] = Contents(elements.view(-1), tensor, is_guessed)
 
 
 def forget(tensor: Tensor) -> None:

@@ -15,6 +15,8 @@ from _simgpu.notes import note
 
 # A smaller file is really downloaded.
 LEAST_BYTES = 16 << 20
+# A file is mapped whole, and Linux refuses a mapping that is larger than its memory.
+SHARD_BYTES = 1 << 30
 MOST_HEADER_BYTES = 100 << 20
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".msgpack")
 TYPE_NAMES = {"float32": "F32", "float16": "F16", "bfloat16": "BF16", "float64": "F64"}
@@ -70,6 +72,20 @@ def patch_downloads(module: Any) -> None:
     module._download_to_tmp_and_move = download_header
 
 
+def _write_hollow(path: Path, tensors: dict[str, Any]) -> None:
+    header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
+    end = 0
+    for name, tensor in tensors.items():
+        start, end = end, end + tensor.nbytes
+        kind = TYPE_NAMES[str(tensor.dtype).removeprefix("torch.")]
+        header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    with path.open("wb") as file:
+        file.write(struct.pack("<Q", len(text)) + text)
+        file.truncate(8 + len(text) + end)
+
+
 def folder_for(model_class: Any, config: Any) -> str:
     """A new folder with that config, and made-up weights of the type that it names."""
     import torch
@@ -78,25 +94,27 @@ def folder_for(model_class: Any, config: Any) -> str:
     dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
     with torch.device("meta"):
         model = model_class(config).to(dtype)
-    header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
-    end, seen = 0, set()
+    shards: list[dict[str, Any]] = [{}]
+    seen = set()
     for name, tensor in model.state_dict(keep_vars=True).items():
         if id(tensor) not in seen:
             seen.add(id(tensor))
-            start, end = end, end + tensor.numel() * tensor.element_size()
-            kind = TYPE_NAMES[str(tensor.dtype).removeprefix("torch.")]
-            header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": [start, end]}
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
+            if sum(each.nbytes for each in shards[-1].values()) > SHARD_BYTES:
+                shards.append({})
+            shards[-1][name] = tensor
     folder = tempfile.mkdtemp()
     config.save_pretrained(folder)
-    with open(os.path.join(folder, "model.safetensors"), "wb") as file:
-        file.write(struct.pack("<Q", len(text)) + text)
-        file.truncate(8 + len(text) + end)
+    files = {f"model-{number:05}.safetensors": shard for number, shard in enumerate(shards)}
+    for file, shard in files.items():
+        _write_hollow(Path(folder, file), shard)
+    index = {name: file for file, shard in files.items() for name in shard}
+    Path(folder, "model.safetensors.index.json").write_text(
+        json.dumps({"metadata": {}, "weight_map": index})
+    )
     return folder
 
 
-def _has_only_config(folder: Any) -> bool:
+def has_only_config(folder: Any) -> bool:
     is_folder = isinstance(folder, (str, os.PathLike)) and os.path.isdir(folder)
     names = os.listdir(folder) if is_folder else []
     return "config.json" in names and not any(name.endswith(WEIGHT_SUFFIXES) for name in names)
@@ -110,7 +128,7 @@ def patch_transformers(module: Any) -> None:
         cls: Any, pretrained_model_name_or_path: Any, *more: Any, **named: Any
     ) -> Any:
         path = pretrained_model_name_or_path
-        if _has_only_config(path) and not named.get("subfolder") and not named.get("state_dict"):
+        if has_only_config(path) and not named.get("subfolder") and not named.get("state_dict"):
             note("hollow", f"{os.path.basename(os.path.abspath(path))}, which has only a config")
             path = folder_for(cls, named.get("config") or cls.config_class.from_pretrained(path))
         return load(cls, path, *more, **named)

@@ -32,6 +32,13 @@ static _Atomic uint64_t commits_asked;
 static _Atomic uint64_t commits_answered;
 static _Atomic uint64_t waited_ns;
 
+// A step repeats the one before in all but its times, which would be most of the file. So the
+// frequent events' are cut to a thousandth of the run so far, or to a millisecond if that is finer.
+static uint64_t coarse_time(uint64_t time_ns) {
+    uint64_t unit = 1ULL << (63 - __builtin_clzll(MIN(time_ns >> 10, NS_PER_MS * 2 - 1) | 1));
+    return time_ns & -unit;
+}
+
 static void write_event(struct trace_writer *trace, const uint64_t *word, size_t size) {
     const uint64_t *end = word + size / sizeof *word;
     // Only the fields of its kind are set, and only those are read.
@@ -43,6 +50,10 @@ static void write_event(struct trace_writer *trace, const uint64_t *word, size_t
         event.field[field] =
             field == FIELD_STACK || is_string_field(field) ? catalog->row_of(*word) : *word;
     }
+    if (!tracer_settings.has_kernel_times &&
+        (event.kind == EVENT_ALLOC || event.kind == EVENT_FREE || event.kind == EVENT_LAUNCH ||
+         event.kind == EVENT_COPY || event.kind == EVENT_MEMSET))
+        event.time_ns = coarse_time(event.time_ns);
     event.addresses = word;
     event.address_count = (uint32_t)(end - word);
     trace_writer_add_event(trace, &event);

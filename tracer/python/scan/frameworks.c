@@ -4,6 +4,7 @@
 
 #include "schema/basics.h"
 #include "tracer/core/recorder.h"
+#include "tracer/python/scan/peek.h"
 #include "tracer/python/scan/torch_objects.h"
 
 // In a numpy.dtype, the class of its elements, such as numpy.float32.
@@ -85,16 +86,20 @@ static uint64_t record_shape(python_object *sizes, python_object *dtype) {
     return record_string(text);
 }
 
-static int find_shaped_array(python_object *object, void *found) {
-    if (strcmp(object_type_name(object), "ShapedArray") == 0)
-        *(python_object **)found = object;
-    return 0;
+// A JAX array does not show the collector its description, so its own words are searched.
+static python_object *find_shaped_array(python_object *array) {
+    for (size_t word = 0; word < (size_t)type_of(array)->basic_size / sizeof array; word++) {
+        python_object *member = object_at(peek((uintptr_t)array, (int64_t)word));
+        if (member && strcmp(object_type_name(member), "ShapedArray") == 0)
+            return member;
+    }
+    return NULL;
 }
 
 uint64_t array_shape_record(python_object *array, enum scanned_class kind) {
-    python_object *described = kind == SCANNED_CUPY_ARRAY ? array : NULL;
-    if (kind == SCANNED_JAX_ARRAY && object_is_tracked(array))
-        type_of(array)->traverse(array, find_shaped_array, &described);
+    python_object *described = kind == SCANNED_CUPY_ARRAY  ? array
+                               : kind == SCANNED_JAX_ARRAY ? find_shaped_array(array)
+                                                           : NULL;
     if (!described)
         return 0;
     python_object *sizes = read_field(described, "shape");

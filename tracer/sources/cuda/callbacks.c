@@ -161,6 +161,17 @@ void callbacks_start(void) {
     torch_profiler_give_way();
 }
 
+void callbacks_give_way(const char *tool, bool can_share) {
+    CUpti_SubscriberHandle subscriber = cupti.subscriber;
+    if (!subscriber || (can_share && cupti.is_sharing))
+        return;
+    activity_hand_over();
+    cupti.subscriber = NULL;
+    cupti.cuptiUnsubscribe(subscriber);
+    record_trouble("%s needs CUPTI to itself. " WITHOUT_CUPTI " from here on", tool);
+    record_event(&(struct event){.kind = EVENT_GAP, .name = record_string("CUPTI was given up")});
+}
+
 static void on_detached(bool may_attach_again) {
     cupti.subscriber = NULL;
     bool had_records = activity_abandon();

@@ -8,3 +8,6 @@ void callbacks_start(void);
 
 // For the monitor thread: notices that another tool has called cuptiFinalize, and records the gap.
 void callbacks_check(bool may_attach_again);
+
+// Before a profiler in the job subscribes, which would raise an error there if it could not.
+void callbacks_give_way(const char *tool, bool can_share);

@@ -21,6 +21,8 @@
 #define FAILURE_SYMBOL "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 // The profiler is told a block's size. Only this function is told the size that was asked for.
 #define ROUNDING_SYMBOL "_ZN3c10*AllocatorConfig24roundup_power2_divisionsEm"
+// Releases after 2.8 have this class, and with it PYTORCH_ALLOC_CONF.
+#define GENERAL_SETTINGS_SYMBOL "_ZN3c10*AcceleratorAllocatorConfig*"
 #define STREAM_SYMBOL "_ZN3c104cuda20getCurrentCUDAStreamEa"
 // How often the pool's own totals are recorded, as a check on our count.
 #define EVENTS_PER_TOTALS 1024
@@ -41,6 +43,7 @@ static _Thread_local size_t requested;
 static void (*report_usage)(void *, int64_t, size_t, size_t, struct c10_device);
 static void (*report_failure)(int64_t, size_t, size_t, struct c10_device);
 static struct module library;
+static bool knows_general_settings;
 static struct pool pool = {.name = "torch", .kind = POOL_HOOKED, .library = &library};
 
 static bool is_recorded(struct c10_device device) {
@@ -59,10 +62,24 @@ static size_t on_rounding(size_t bytes) {
     return count_divisions(bytes);
 }
 
+// PyTorch reads them as it starts its allocator, which can be long after CUDA has started.
+static void record_settings(void) {
+    static _Atomic bool is_done;
+    if (is_done)
+        return;
+    is_done = true;
+    const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF")
+                               ?: knows_general_settings ? getenv("PYTORCH_ALLOC_CONF")
+                                                         : NULL;
+    if (settings)
+        record_run_value(RUN_ALLOCATOR, settings);
+}
+
 // The pool keeps each stream's blocks apart. It has just asked the same, so this starts nothing.
 static void describe_request(struct event *event, uint8_t device, uint64_t bytes) {
     size_t asked = requested;
     requested = 0;
+    record_settings();
     event->pool = pool_id(&pool);
     event->device = device;
     event->bytes = bytes;
@@ -124,9 +141,7 @@ static void attach(const struct module *module, void *handle) {
     if (caching_is_off())
         return;
     library = *module;
-    const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF") ?: getenv("PYTORCH_ALLOC_CONF");
-    if (settings)
-        record_run_value(RUN_ALLOCATOR, settings);
+    knows_general_settings = module_imports(module, GENERAL_SETTINGS_SYMBOL);
     current_stream = dlsym(handle, STREAM_SYMBOL);
     module_intercept(module, handle, ROUNDING_SYMBOL, on_rounding, (void **)&count_divisions);
     if (module_intercept(module, handle, USAGE_SYMBOL, on_usage, (void **)&report_usage))

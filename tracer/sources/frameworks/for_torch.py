@@ -103,7 +103,21 @@ def attach_lightning(module: Any) -> None:
         _note_before(module._FitLoop, "on_run_start", note)
 
 
+def attach_cuspy(module: Any) -> None:
+    def give_way_before(subscribe: Callable[..., int]) -> Callable[..., int]:
+        def give_way(self: Any, allow_multiple: bool = True, *arguments: Any, **named: Any) -> int:
+            native.give_way("Cuspy", allow_multiple)
+            return subscribe(self, allow_multiple, *arguments, **named)
+
+        return functools.wraps(subscribe)(give_way)
+
+    for cls in vars(module).values():
+        if isinstance(cls, type) and "subscribe" in vars(cls):
+            cls.subscribe = give_way_before(cls.subscribe)  # type: ignore[attr-defined]
+
+
 ON_IMPORT = {
+    "torch.profiler._cuspy.cupti_python": attach_cuspy,
     "torch": attach_layers,
     "torch._dynamo.convert_frame": attach_compiler,
     "transformers.trainer": attach_trainer,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
@@ -32,4 +33,16 @@ def attach(triton: Any) -> None:
     triton.compile = compiler.compile
 
 
-ON_IMPORT = {"triton": attach}
+def attach_proton(module: Any) -> None:
+    start = module.start
+
+    @functools.wraps(start)
+    def give_way_and_start(*arguments: Any, **named: Any) -> Any:
+        if named.get("backend") in (None, "cupti"):
+            native.give_way("Proton", False)
+        return start(*arguments, **named)
+
+    module.start = give_way_and_start
+
+
+ON_IMPORT = {"triton": attach, "triton.profiler.profile": attach_proton}

@@ -74,8 +74,10 @@ void torch_pinned_attach(const struct module *module, void *handle) {
     void ***(*find)(int8_t device_type) =
         dlsym(handle, ALLOCATOR_SYMBOL) ?: dlsym(handle, OLDER_ALLOCATOR_SYMBOL);
     void ***allocator = find ? find(DEVICE_IS_CUDA) : NULL;
+    // Up to PyTorch 2.3 the class has the second name.
     if (!allocator || !module_holds(module, (uintptr_t)*allocator) ||
-        !strstr(class_name_of(allocator), "CachingHostAllocator"))
+        !(strstr(class_name_of(allocator), "CachingHostAllocator") ||
+          strstr(class_name_of(allocator), "CUDAHostAllocatorWrapper")))
         return;
     library = *module;
     allocate = (*allocator)[ALLOCATE_SLOT];

@@ -37,7 +37,7 @@ function runRow({ total, fits }, text) {
 
 export function buildChanges() {
   const { changes, need, findings, oom, verdict, largest, simulation } = report;
-  const offered = simulation?.offered;
+  const offered = simulation?.offered ?? null;
   const limit = `The dashed line is the ${asBytes(offered)} that the card offers.`;
   const measured = changes.filter((change) => change.measured);
   if (largest) {

@@ -40,6 +40,15 @@ FILES = (
     "eight_bit",
     "shard",
 )
+SERVER_FILES = (
+    "server_utilization",
+    "server_batch",
+    "server_eager",
+    "server_context",
+    "server_cache_type",
+    "server_quantization",
+    "server_cards",
+)
 OPTIMIZERS = ("Adam", "AdamW", "SGD", "RMSprop", "Adagrad", "Adadelta", "Adamax", "NAdam", "RAdam")
 
 job = Job()
@@ -58,7 +67,7 @@ def _acts_at(moment: str) -> list[tuple[Callable[..., Any], Change]]:
     return [(getattr(file, moment), change) for file, change in files if hasattr(file, moment)]
 
 
-def _act(moment: str, *arguments: Any) -> Any:
+def act(moment: str, *arguments: Any) -> Any:
     """Gives what a change has made in place of the job's own, if one has."""
     made = None
     for function, change in _acts_at(moment):
@@ -67,8 +76,8 @@ def _act(moment: str, *arguments: Any) -> Any:
     return made
 
 
-def _write_offers() -> None:
-    if _changes:
+def write_offers() -> None:
+    if _changes and not job.server:
         return
     offers = [
         {
@@ -76,7 +85,7 @@ def _write_offers() -> None:
             "key": f"{name}:{offer.degree}".rstrip(":"),
             "missing": None if not offer.package or _is_installed(offer.package) else offer.package,
         }
-        for name in FILES
+        for name in (SERVER_FILES if job.server and not job.optimizers else FILES)
         for offer in _file(name).offers(job)
     ]
     text = json.dumps(offers)
@@ -113,7 +122,7 @@ def _around(cls: type, name: str, handler: Callable[..., Any]) -> None:
                 return original(first, *arguments, **named)
             given = list(arguments)
             result = handler(lambda: original(first, *given, **named), first, given, named)
-        _write_offers()
+        write_offers()
         return result
 
     setattr(cls, name, classmethod(wrapper) if isinstance(member, classmethod) else wrapper)
@@ -133,24 +142,24 @@ def _around_in_subclasses(base: Any, name: str, handler: Callable[..., Any]) -> 
 
 
 def _make_arguments(call: Callable[[], None], arguments: Any, *_: Any) -> None:
-    _act("on_trainer_arguments", arguments)
+    act("on_trainer_arguments", arguments)
     call()
 
 
 def _make_trainer(call: Callable[[], None], trainer: Any, given: list[Any], named: Any) -> None:
-    _act("on_trainer", type(trainer), given, named)
+    act("on_trainer", type(trainer), given, named)
     call()
     job.arguments = SimpleNamespace(**{**vars(trainer.args), "distributed_state": None})
 
 
 def _make_lightning(call: Callable[[], None], _: Any, __: Any, named: dict[str, Any]) -> None:
-    _act("on_lightning", named)
+    act("on_lightning", named)
     call()
     job.lightning = {key: value for key, value in named.items() if type(value) in (int, str)}
 
 
 def _fit_lightning(call: Callable[[], None], trainer: Any, given: list[Any], named: Any) -> None:
-    _act("on_lightning_fit", trainer, given[0] if given else named["model"])
+    act("on_lightning_fit", trainer, given[0] if given else named["model"])
     call()
 
 
@@ -161,7 +170,7 @@ def _make_loader(call: Callable[[], None], _: Any, given: list[Any], named: Any)
     line = users_line(1)
     if line and type(named.get("batch_size")) is int:
         job.batch_sizes.add(named["batch_size"])
-        _act("on_loader", named, line)
+        act("on_loader", named, line)
     call()
 
 
@@ -169,24 +178,24 @@ def _make_optimizer(call: Callable[[], None], optimizer: Any, _: Any, named: Any
     job.optimizers.add(
         next(c.__name__ for c in type(optimizer).__mro__ if c.__name__ in OPTIMIZERS)
     )
-    _act("on_optimizer", type(optimizer), named)
+    act("on_optimizer", type(optimizer), named)
     call()
 
 
 def _new_optimizer(cls: type, *arguments: Any, **named: Any) -> Any:
-    return _act("in_place_of_optimizer", cls, arguments, named) or object.__new__(cls)
+    return act("in_place_of_optimizer", cls, arguments, named) or object.__new__(cls)
 
 
 def _load_model(call: Callable[[], Any], _: Any, __: Any, named: dict[str, Any]) -> Any:
     job.loads_model = True
-    _act("on_load", named)
+    act("on_load", named)
     model = call()
-    return _act("in_place_of_model", model) or model
+    return act("in_place_of_model", model) or model
 
 
 def _build_model(call: Callable[[], Any], auto_class: Any, given: list[Any], named: Any) -> Any:
     job.loads_model = True
-    _act("on_load", named)
+    act("on_load", named)
     if "quantization_config" in named:
         from _simgpu import weights
 
@@ -196,12 +205,12 @@ def _build_model(call: Callable[[], Any], auto_class: Any, given: list[Any], nam
             model = auto_class.from_pretrained(folder, **named)
     else:
         model = call()
-    return _act("in_place_of_model", model) or model
+    return act("in_place_of_model", model) or model
 
 
 def _load_pipeline(call: Callable[[], Any], _: Any, __: Any, named: dict[str, Any]) -> Any:
     job.has_pipeline = job.loads_pipeline = True
-    _act("on_pipeline_load", named)
+    act("on_pipeline_load", named)
     with _outermost("_load_model"):
         return call()
 
@@ -210,8 +219,8 @@ def _move_pipeline(call: Callable[[], Any], pipeline: Any, given: list[Any], nam
     job.has_pipeline = True
     if not any("cuda" in str(value) for value in (*given, *named.values())):
         return call()
-    _act("on_pipeline", pipeline)
-    return _act("in_place_of_move", pipeline) or call()
+    act("on_pipeline", pipeline)
+    return act("in_place_of_move", pipeline) or call()
 
 
 def _watch_models(torch: Any) -> None:
@@ -221,16 +230,16 @@ def _watch_models(torch: Any) -> None:
         if not torch.compiler.is_compiling():
             _this_thread.depth = getattr(_this_thread, "depth", 0) + 1
             if _this_thread.depth == 1:
-                _act("before_model", module)
+                act("before_model", module)
 
     def after(module: Any, *_: Any) -> None:
         if not torch.compiler.is_compiling():
             _this_thread.depth -= 1
             if not _this_thread.depth:
-                _act("after_model", module)
+                act("after_model", module)
 
     def backward(call: Callable[[], None], *_: Any) -> None:
-        _act("before_backward")
+        act("before_backward")
         call()
 
     torch.nn.modules.module.register_module_forward_pre_hook(before)
@@ -247,7 +256,7 @@ def patch_torch(torch: Any) -> None:
             getattr(torch.optim, name).__new__ = staticmethod(_new_optimizer)
     if _acts_at("before_model"):
         _watch_models(torch)
-    torch.cuda._lazy_call(_write_offers)
+    torch.cuda._lazy_call(write_offers)
 
 
 def patch_arguments(module: Any) -> None:
@@ -279,7 +288,7 @@ def patch_pipelines(module: Any) -> None:
 
 
 def install() -> None:
-    _act("on_start")
+    act("on_start")
     for module, patch in (
         ("torch", "patch_torch"),
         ("transformers.training_args", "patch_arguments"),

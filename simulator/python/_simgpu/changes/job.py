@@ -26,6 +26,7 @@ class Job:
         self.loads_model = False  # through Transformers' from_pretrained or from_config
         self.has_pipeline = False  # of Diffusers
         self.loads_pipeline = False
+        self.server: Any = None  # what vLLM's engine measured, and its settings
         self.is_distributed = bool(os.environ.get("RANK"))
 
 
@@ -38,6 +39,9 @@ class Offer(NamedTuple):
     package: str | None = None
     cost: str | None = None
     ranks: int | None = None
+    # For a server, whose changes do not follow from its tensors.
+    acts_on: int | None = None
+    words: str | None = None
 
 
 class Change(NamedTuple):
@@ -52,6 +56,18 @@ class Change(NamedTuple):
 
     def says(self, words: str) -> None:
         note("applied", f"{self.key} {words}")
+
+
+def server_words(name: str, value: object) -> str:
+    """As `vllm serve` takes the setting, or else as `LLM()` does."""
+    if not os.environ.get("SIMGPU_SERVES"):
+        return f"pass {name}={value!r} to LLM()".replace("'", '"')
+    return f"give --{name.replace('_', '-')}{'' if value is True else f' {value}'}"
+
+
+def set_in_server(change: Change, arguments: Any, name: str, value: object) -> None:
+    setattr(arguments, name, value)
+    change.says(server_words(name, value))
 
 
 def smaller_batches(size: int) -> Iterator[int]:

@@ -87,6 +87,7 @@ static void added_node(CUgraph graph, const CUgraphNodeParams *node) {
     X(cuGraphClone, ON_SUCCESS, copied(*p->phGraphClone, p->originalGraph)) \
     CALLS_FROM_12_0(X) \
     CALLS_FROM_12_3(X) \
+    CALLS_FROM_13_3(X) \
     CALLS_FROM_13_5(X)
 
 #if CUDA_LEVEL >= 12000
@@ -105,6 +106,16 @@ static void added_node(CUgraph graph, const CUgraphNodeParams *node) {
     ADDS_NODE(X, cuGraphAddNode_v2)
 #else
 #define CALLS_FROM_12_3(X)
+#endif
+
+// A capture into a graphics queue gives no graph.
+#if CUDA_LEVEL >= 13030
+#define CALLS_FROM_13_3(X) \
+    BOTH_SPELLINGS(X, cuStreamBeginRecaptureToGraph, began_capture(p->hStream)) \
+    BOTH_SPELLINGS(X, cuStreamBeginCaptureToCig, began_capture(p->hStream)) \
+    BOTH_SPELLINGS(X, cuStreamEndCaptureToCig, ended_capture(call, p->hStream, NULL))
+#else
+#define CALLS_FROM_13_3(X)
 #endif
 
 #if CUDA_LEVEL >= 13050

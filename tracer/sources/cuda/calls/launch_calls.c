@@ -27,7 +27,8 @@ static void scan_packed(struct addresses *found, void *const *extra) {
 
 static void launched(const CUpti_CallbackData *call, CUstream stream, void *const *values,
                      void *const *extra) {
-    uint64_t name = record_string(call->symbolName);
+    // With no context, CUPTI may leave the name's pointer unset.
+    uint64_t name = record_string(call->context ? call->symbolName : NULL);
     struct addresses found;
     found.count = 0;
     const struct kernel_layout *layout = values ? kernel_layouts_find(name) : NULL;

@@ -123,6 +123,8 @@ static bool prepare(CUpti_CallbackId id, const CUpti_CallbackData *call) {
 void measured_calls_enter(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     if (moves_blocks[id]) {
         readings_hold();
+    } else if (id == ID(cuStreamCreate) || id == ID(cuStreamCreateWithPriority)) {
+        readings_put_off(CHARGE_CONTEXT);
     } else if (CHARGES[id] && prepare(id, call) && opened.count < MAX_NESTED_CALLS) {
         opened.ids[opened.count++] = id;
         readings_open(CHARGES[id]);

@@ -36,7 +36,8 @@ void nccl_record_communicator(void) {
 
 #define UNPACK(...) __VA_ARGS__
 
-// X(function, parameters, arguments). The new communicator is stored in `out`.
+// X(function, parameters, arguments). The new communicator is stored in `out`. Of several that are
+// made at once, only the first is known again later.
 #define MAKERS(X) \
     X(ncclCommInitRank, (uintptr_t * out, int ranks, struct unique_id id, int rank), \
       (out, ranks, id, rank)) \
@@ -47,7 +48,13 @@ void nccl_record_communicator(void) {
       (uintptr_t * out, int ranks, int rank, int id_count, void *ids, void *config), \
       (out, ranks, rank, id_count, ids, config)) \
     X(ncclCommSplit, (void *whole, int colour, int key, uintptr_t *out, void *config), \
-      (whole, colour, key, out, config))
+      (whole, colour, key, out, config)) \
+    X(ncclCommShrink, \
+      (void *whole, int *excluded, int excluded_count, uintptr_t *out, void *config, int flags), \
+      (whole, excluded, excluded_count, out, config, flags)) \
+    X(ncclCommGrow, (void *part, int ranks, void *id, int rank, uintptr_t *out, void *config), \
+      (part, ranks, id, rank, out, config)) \
+    X(ncclCommInitAll, (uintptr_t * out, int devices, const int *list), (out, devices, list))
 
 #define DEFINE_MAKER(function, parameters, arguments) \
     static int (*function)(UNPACK parameters); \
@@ -104,4 +111,27 @@ static void attach(const struct module *module, void *handle) {
     }
 }
 
-const struct hook NCCL_HOOKS[] = {{"*", "libnccl.", attach}, {0}};
+static void *(*find_symbol)(void *library, const char *name);
+
+#define IN_PLACE_OF(function, ...) \
+    if (strcmp(name, #function) == 0 && (!(function) || (void *)(function) == found)) { \
+        *(void **)&(function) = found; \
+        return (void *)on_##function; \
+    }
+
+// vLLM calls NCCL through ctypes, which looks each function up in a library that it has opened.
+static void *on_find_symbol(void *library, const char *name) {
+    void *found = find_symbol(library, name);
+    if (found && strncmp(name, "nccl", strlen("nccl")) == 0) {
+        MAKERS(IN_PLACE_OF)
+        COLLECTIVES(IN_PLACE_OF)
+    }
+    return found;
+}
+
+static void attach_to_ctypes(const struct module *module, void *handle) {
+    module_intercept(module, handle, "dlsym", on_find_symbol, (void **)&find_symbol);
+}
+
+const struct hook NCCL_HOOKS[] = {
+    {"*", "libnccl.", attach}, {"_ctypes.*", "libnccl.", attach_to_ctypes}, {0}};

@@ -33,7 +33,14 @@ static void destroyed(CUstream stream) {
 #define CALLS(X) \
     X(cuStreamCreate, ON_SUCCESS, CREATED) \
     X(cuStreamCreateWithPriority, ON_SUCCESS, CREATED) \
-    X(cuStreamDestroy_v2, ON_ENTRY, destroyed(p->hStream))
+    X(cuStreamDestroy_v2, ON_ENTRY, destroyed(p->hStream)) \
+    CALLS_FROM_12_9(X)
+
+#if CUDA_LEVEL >= 12090
+#define CALLS_FROM_12_9(X) X(cuGreenCtxStreamCreate, ON_SUCCESS, CREATED)
+#else
+#define CALLS_FROM_12_9(X)
+#endif
 
 CALLS(DEFINE_HANDLER)
 const struct driver_call OBJECT_CALLS[] = {CALLS(HANDLER_ROW){0}};

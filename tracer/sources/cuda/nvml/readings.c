@@ -23,6 +23,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t spent_ns;
 static _Atomic bool is_stale; // the job's calls spoiled the last sample
 static _Atomic int open_counts[CHARGE_LIMIT];
+static _Atomic enum charge put_off;
 static _Atomic uint64_t holds;
 static _Atomic uint64_t releases;
 static _Thread_local uint64_t own_holds;
@@ -155,6 +156,8 @@ static void take(enum charge charge, _Atomic uint64_t *spent, uint64_t free_ns,
     static _Atomic bool is_noted;
     if (!recorder_is_on())
         return;
+    if (charge == CHARGE_UNEXPLAINED || charge == CHARGE_LATER)
+        charge = atomic_exchange(&put_off, CHARGE_UNEXPLAINED) ?: charge;
     int error = errno;
     uint64_t start_ns = clock_now();
     bool may_read = has_time(*spent, free_ns);
@@ -174,6 +177,12 @@ void readings_take(enum charge charge) {
 void readings_take_last(void) {
     static _Atomic uint64_t spent_on_failures_ns;
     take(CHARGE_LATER, &spent_on_failures_ns, FREE_FAILURE_NS, FAILURE_LOCK_TIMEOUT_MS);
+}
+
+void readings_put_off(enum charge charge) {
+    if (put_off != charge)
+        readings_take(open_charge());
+    put_off = charge;
 }
 
 void readings_open(enum charge charge) {

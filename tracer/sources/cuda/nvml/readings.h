@@ -11,6 +11,9 @@ void readings_take_last(void);
 // Around a call that may take memory unseen.
 void readings_open(enum charge charge);
 void readings_close(enum charge charge);
+// Before one of many calls in a row, such as those that make a pool of streams. The next reading
+// that has no charge of its own takes this one.
+void readings_put_off(enum charge charge);
 
 // Around a call that takes or frees a block. No other thread's reading is kept meanwhile.
 void readings_hold(void);

@@ -1,4 +1,4 @@
-#include "analyzer/diagnose/ending.h"
+#include "analyzer/diagnose/evidence/ending.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,0 +1,212 @@
+"""vLLM: its cards, what its cache comes to, tokens for its requests, and its heaviest work."""
+
+from __future__ import annotations
+
+import asyncio
+import ctypes
+import functools
+import inspect
+import json
+import os
+import re
+from types import SimpleNamespace
+from typing import Any
+
+from _simgpu import one_rank, weights
+from _simgpu.changes import hooks
+from _simgpu.notes import note
+
+# The cache is taken at the start, so later tokens need nothing that these do not.
+MOST_NEW_TOKENS = 16
+# It is in every vocabulary, and ends no sequence in any of the usual ones.
+TOKEN = 100
+NEEDED = re.compile(r"([\d.]+) GiB KV cache is needed")
+LONGEST = re.compile(r"estimated maximum model length is (\d+)")
+
+
+def patch_arguments(module: Any) -> None:
+    create = module.EngineArgs.create_engine_config
+
+    @functools.wraps(create)
+    def create_engine_config(self: Any, *arguments: Any, **named: Any) -> Any:
+        if isinstance(self, module.AsyncEngineArgs):
+            os.environ["SIMGPU_SERVES"] = "1"
+        hooks.act("on_engine_arguments", self)
+        is_hollow = os.environ.get("SIMGPU_MADE_UP_WEIGHTS") and weights.has_only_config(self.model)
+        if is_hollow and self.load_format == "auto":
+            note("hollow", f"{os.path.basename(self.model)}, which has only a config")
+            self.load_format = "dummy"
+        if self.distributed_executor_backend != "external_launcher":
+            # Its workers talk through gloo and shared memory, so all of them are run.
+            one_rank.run_every_rank()
+            cards = self.tensor_parallel_size * self.pipeline_parallel_size
+            cards = max(cards * self.data_parallel_size, int(os.environ.get("SIMGPU_DEVICES", 1)))
+            os.environ["SIMGPU_DEVICES"] = str(cards)
+            ctypes.CDLL(None).sim_install_devices(cards)
+        return create(self, *arguments, **named)
+
+    module.EngineArgs.create_engine_config = create_engine_config
+    os.environ["VLLM_NO_USAGE_STATS"] = "1"
+    os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
+
+
+def patch_worker(module: Any) -> None:
+    def measured_memory(worker: Any) -> dict[str, int]:
+        return {
+            "budget": int(worker.requested_memory),
+            "card": int(worker.init_snapshot.total_memory),
+            "weights": int(worker.model_runner.model_memory_usage),
+            "activations": int(getattr(worker, "peak_activation_memory", 0)),
+            "graphs": int(getattr(worker, "cudagraph_memory_estimate", 0)),
+        }
+
+    module.Worker.measured_memory = measured_memory
+
+
+def patch_cache_check(module: Any) -> None:
+    check = getattr(module, "_check_enough_kv_cache_memory", None)
+
+    def check_and_ask_need(*arguments: Any, **named: Any) -> None:
+        """With no memory left, vLLM does not say what a request needs. With one byte it does."""
+        assert check
+        given = inspect.signature(check).bind(*arguments, **named).arguments
+        try:
+            check(**given)
+        except ValueError as refusal:
+            try:
+                check(**{**given, "available_memory": max(given["available_memory"], 1)})
+            except ValueError as reason:
+                vars(refusal).update(reason=str(reason), available=given["available_memory"])
+            raise
+
+    if check:
+        module._check_enough_kv_cache_memory = check_and_ask_need
+
+
+def _report(core: Any, cache: Any, refusal: Any) -> None:
+    from vllm.v1.core.kv_cache_utils import get_max_concurrency_for_kv_cache_config
+
+    config = core.vllm_config
+    workers = core.model_executor.collective_rpc("measured_memory")
+    server = SimpleNamespace(config=config, **max(workers, key=lambda each: each["weights"]))
+    context = server.context = config.model_config.max_model_len
+    left = refusal.available if refusal else core.available_gpu_memory_for_kv_cache
+    # On a card that gives more than it has, vLLM cannot see by how much it is over.
+    server.left = left if left > 0 else min(left, server.budget - server.weights - server.activations)
+    if refusal:
+        needed, longest = NEEDED.search(refusal.reason), LONGEST.search(refusal.reason)
+        server.request = int(float(needed[1]) * 2**30) if needed else 0
+        tokens = longest_context = int(longest[1]) if longest else 0
+    else:
+        requests = get_max_concurrency_for_kv_cache_config(config, cache)
+        if cache_bytes := _cache_bytes(cache):
+            server.left = cache_bytes
+        server.request = int(server.left / requests)
+        tokens, longest_context = round(requests * context), context
+    server.starts = not refusal
+    facts = {
+        "server": "vLLM",
+        "starts": server.starts,
+        "kv_cache_bytes": max(server.left, 0),
+        "kv_cache_tokens": tokens,
+        "longest_context": longest_context,
+        "context": context,
+        "request_bytes": server.request,
+        "lacking": server.request - server.left,
+        "least_card": (server.budget - server.left + server.request) * server.card // server.budget,
+        "cards": len(workers),
+    }
+    note("serving", json.dumps(facts))
+    hooks.job.server = server
+    hooks.write_offers()
+
+
+def _cache_bytes(cache: Any) -> int:
+    """Newer releases settle the cache's size after their warm-up."""
+    stages = getattr(cache, "pipeline_stages", ())
+    return max((cache.num_blocks * stage.bytes_per_block for stage in stages), default=0)
+
+
+def patch_core(module: Any) -> None:
+    initialize = module.EngineCore._initialize_kv_caches
+
+    @functools.wraps(initialize)
+    def initialize_and_report(core: Any, *arguments: Any, **named: Any) -> Any:
+        try:
+            cache = initialize(core, *arguments, **named)
+        except ValueError as refusal:
+            if hasattr(refusal, "reason"):
+                _report(core, None, refusal)
+            raise
+        if cache.kv_cache_groups:
+            _report(core, cache, None)
+        return cache
+
+    module.EngineCore._initialize_kv_caches = initialize_and_report
+
+
+def patch_scheduler(module: Any) -> None:
+    """A kernel says which requests have a new token, so the scheduler's own count stands in."""
+    scheduler = module.Scheduler
+    add, count, update = (
+        scheduler.add_request,
+        scheduler._update_after_schedule,
+        scheduler.update_from_output,
+    )
+    due: dict[int, set[str]] = {}
+
+    def add_request(self: Any, request: Any) -> None:
+        if request.sampling_params and request.max_tokens > MOST_NEW_TOKENS:
+            note("shortened", f"{MOST_NEW_TOKENS} {request.max_tokens} vLLM's generation")
+            request.max_tokens, request.sampling_params.min_tokens = MOST_NEW_TOKENS, 0
+        add(self, request)
+
+    def update_after_schedule(self: Any, step: Any) -> None:
+        count(self, step)
+        requests = (self.requests[name] for name in step.num_scheduled_tokens)
+        due[id(step)] = {each.request_id for each in requests if not each.is_prefill_chunk}
+
+    def update_from_output(self: Any, step: Any, output: Any) -> Any:
+        names = due.pop(id(step), set())
+        for index, name in enumerate(output.req_ids if output.sampled_token_ids else []):
+            if name in names:
+                output.sampled_token_ids[index] = [TOKEN]
+        return update(self, step, output)
+
+    scheduler.add_request = add_request
+    scheduler._update_after_schedule = update_after_schedule
+    scheduler.update_from_output = update_from_output
+
+
+async def _send_heaviest_work(engine: Any) -> None:
+    from vllm import PoolingParams, SamplingParams
+
+    config = engine.vllm_config
+    longest = config.model_config.max_model_len - 2
+    count = config.scheduler_config.max_num_seqs
+    length = min(-(-config.scheduler_config.max_num_batched_tokens // count), longest)
+
+    async def request(number: int, tokens: int) -> None:
+        # Each starts differently, so that none is found in the cache of prefixes.
+        prompt = {"prompt_token_ids": [TOKEN + number // 100, number % 100, *[TOKEN] * tokens][:tokens]}
+        if config.model_config.runner_type == "pooling":
+            task = (await engine.get_supported_tasks())[0]
+            outputs = engine.encode(prompt, PoolingParams(task=task), str(number))
+        else:
+            settings = SamplingParams(max_tokens=2, top_k=50, top_p=0.9, detokenize=False)
+            outputs = engine.generate(prompt, settings, str(number))
+        async for _ in outputs:
+            pass
+
+    await asyncio.gather(*(request(number, length) for number in range(count)))
+    await request(count, longest)
+    note("served", f"{count} {count * length} {longest}")
+
+
+def patch_launcher(module: Any) -> None:
+    async def serve_http(app: Any, *_: Any, **__: Any) -> Any:
+        await _send_heaviest_work(app.state.engine_client)
+        return asyncio.sleep(0)
+
+    if hasattr(module, "serve_http"):
+        module.serve_http = serve_http

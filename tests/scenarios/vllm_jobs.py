@@ -1,0 +1,50 @@
+"""usage: vllm_jobs.py generates|leaks|trains|config [NAME=VALUE]..., with settings for LLM()"""
+
+import ast
+import json
+import os
+import sys
+from pathlib import Path
+
+# A token takes 8 KiB of the cache: 2 layers, keys and values, 8 heads of 128, in 16 bits.
+CONFIG = {
+    "architectures": ["LlamaForCausalLM"],
+    "model_type": "llama",
+    "hidden_size": 1024,
+    "intermediate_size": 4096,
+    "num_attention_heads": 8,
+    "num_hidden_layers": 2,
+    "vocab_size": 32000,
+    "max_position_embeddings": 131072,
+    "torch_dtype": "bfloat16",
+}
+
+
+def main(case, *words):
+    Path("model").mkdir(exist_ok=True)
+    Path("model/config.json").write_text(json.dumps(CONFIG))
+    if case == "config":
+        return
+    os.environ.update(VLLM_NO_USAGE_STATS="1", VLLM_HOST_IP="127.0.0.1")
+    if case != "generates":
+        os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"
+    import torch
+    from vllm import LLM, SamplingParams
+
+    settings = {"enforce_eager": True, "max_model_len": 4096, "load_format": "dummy"}
+    settings.update((k, ast.literal_eval(v)) for k, v in (word.split("=") for word in words))
+    llm = LLM("model", skip_tokenizer_init=True, **settings)
+    answers = []
+    for _ in range(40 if case == "leaks" else 1):
+        prompts = [{"prompt_token_ids": [5] * 100}]
+        (output,) = llm.generate(prompts, SamplingParams(max_tokens=2), use_tqdm=False)
+        assert len(output.outputs[0].token_ids) == 2
+        if case == "leaks":
+            answers.append(torch.ones(1024, 1024, device="cuda"))  # mark: answer
+    if case == "trains":
+        layers = (torch.nn.Linear(4096, 4096, device="cuda") for _ in range(24))
+        torch.nn.Sequential(*layers)(torch.ones(8, 4096, device="cuda")).sum().backward()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
