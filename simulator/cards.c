@@ -62,7 +62,8 @@ bool cards_find(const char *folder, const char *name, char path[PATH_MAX]) {
 void cards_describe(const char *path, FILE *out) {
     struct calibration card = card_at(path);
     const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    size_t size = MIN((size_t)((strrchr(file, '.') ?: strchr(file, '\0')) - file), strcspn(file, " "));
+    size_t size =
+        MIN((size_t)((strrchr(file, '.') ?: strchr(file, '\0')) - file), strcspn(file, " "));
     fprintf(out, "%.*s %" PRIu64 " %" PRIu64 "\n", (int)size, file,
             card.total_bytes - MIN(card.total_bytes, card.driver_bytes), card.context_bytes);
 }

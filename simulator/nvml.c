@@ -253,6 +253,13 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned l
     return NVML_ERROR_NOT_SUPPORTED;
 }
 
+// As between the cards of one machine with NVLink.
+nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t other,
+                                    nvmlGpuP2PCapsIndex_t index, nvmlGpuP2PStatus_t *status) {
+    *status = NVML_P2P_STATUS_OK;
+    return WHEN_READY(NVML_SUCCESS);
+}
+
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
     return NVML_ERROR_NOT_SUPPORTED;
 }

@@ -239,7 +239,8 @@ HOT struct live_block *make_block(struct engine *engine, const struct event *eve
     live->context = outlives_context ? 0 : event->context;
     live->compile = compiles_birth(&engine->compiles, event, shown_stack, engine->now.work);
     roles_note_birth(&engine->roles, event, stack, live);
-    engine->devices[event->device].has_loaded |= live->block.phase == PHASE_LOADING && !event->instance;
+    engine->devices[event->device].has_loaded |=
+        live->block.phase == PHASE_LOADING && !event->instance;
 
     block->call = block->phase == PHASE_FORWARD ? engine->devices[block->device].call : 0;
     run->sites[block->site].largest_bytes =

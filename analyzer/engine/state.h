@@ -1,7 +1,6 @@
 // What the engine keeps while the events play, and the parts that play them.
 #pragma once
 
-#include "analyzer/engine/trial_workspaces.h"
 #include "analyzer/engine/compiles/graphs.h"
 #include "analyzer/engine/engine.h"
 #include "analyzer/engine/memory/overhead.h"
@@ -9,6 +8,7 @@
 #include "analyzer/engine/memory/roles.h"
 #include "analyzer/engine/memory/uses.h"
 #include "analyzer/engine/steps/loops.h"
+#include "analyzer/engine/trial_workspaces.h"
 
 struct known_site {
     struct site_key key;

@@ -33,8 +33,8 @@ struct player {
 // Totals and samples of that time have the workspace in them.
 static void play_without_workspace(void *context, const struct event *event) {
     const struct player *player = context;
-    bool is_workspace =
-        (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE) && event->address == player->address;
+    bool is_workspace = (event->kind == EVENT_ALLOC || event->kind == EVENT_FREE) &&
+                        event->address == player->address;
     if (!is_workspace && event->kind != EVENT_POOL_TOTALS && event->kind != EVENT_READING &&
         event->kind != EVENT_DEVICE_SAMPLE && event->kind != EVENT_PROCESS_SAMPLE)
         player->play(player->context, event);
@@ -58,7 +58,8 @@ static bool goes_on(struct trial_workspace *trial, const struct event *event,
         return is_block;
     }
     if (event->kind == EVENT_FREE && event->origin == ORIGIN_POOL)
-        return trial->is_freed = trial->block && !trial->is_freed && event->address == segment->address;
+        return trial->is_freed =
+                   trial->block && !trial->is_freed && event->address == segment->address;
     return event->kind != EVENT_FAILURE && event->kind != EVENT_TEARDOWN &&
            event->kind != EVENT_SCRIPT_END && !(trial->is_freed && is_work(event));
 }

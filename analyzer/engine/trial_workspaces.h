@@ -1,6 +1,6 @@
-// With cudnn.benchmark, PyTorch times a convolution's algorithms in a workspace as large as the free
-// memory allows, frees it and empties its cache. The job would run with less, so that block is left
-// out. It is known by its life: plain bytes in a new segment, freed before anything else is
+// With cudnn.benchmark, PyTorch times a convolution's algorithms in a workspace as large as the
+// free memory allows, frees it and empties its cache. The job would run with less, so that block is
+// left out. It is known by its life: plain bytes in a new segment, freed before anything else is
 // allocated, with the segment given back at once, and all of that from one line.
 #pragma once
 

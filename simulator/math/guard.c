@@ -14,8 +14,8 @@
 static const struct library {
     const char *prefix;
     long refusal;
-} LIBRARIES[] = {{"cublas", 15}, {"cusparse", 10}, {"cusolver", 9},
-                 {"cudnn", 3000}, {"curand", 999}, {"nccl", 5}};
+} LIBRARIES[] = {{"cublas", 15},  {"cusparse", 10}, {"cusolver", 9},
+                 {"cudnn", 3000}, {"curand", 999},  {"nccl", 5}};
 
 // Both ABIs let a function be called with more arguments than it has.
 #define PARAMETERS \
@@ -27,9 +27,7 @@ typedef long any_function(PARAMETERS);
 #define MOST_FUNCTIONS 2048
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
-    void *key;
-} * handles;
+static struct { void *key; } * handles;
 static struct guarded {
     const char *name;
     any_function *function;
@@ -50,13 +48,23 @@ static __attribute__((noinline)) long guard(PARAMETERS) {
 }
 
 // An entry for each function, numbered in octal.
-#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define EIGHT(X, n) \
+    X(n##0) \
+    X(n##1) \
+    X(n##2) \
+    X(n##3) \
+    X(n##4) \
+    X(n##5) \
+    X(n##6) \
+    X(n##7)
 #define SIXTY_FOUR(X, n) \
-    EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) \
-    EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
+    EIGHT(X, n##0) \
+    EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) \
+        EIGHT(X, n##7)
 #define QUARTER(X, n) \
-    SIXTY_FOUR(X, n##0) SIXTY_FOUR(X, n##1) SIXTY_FOUR(X, n##2) SIXTY_FOUR(X, n##3) \
-    SIXTY_FOUR(X, n##4) SIXTY_FOUR(X, n##5) SIXTY_FOUR(X, n##6) SIXTY_FOUR(X, n##7)
+    SIXTY_FOUR(X, n##0) \
+    SIXTY_FOUR(X, n##1) SIXTY_FOUR(X, n##2) SIXTY_FOUR(X, n##3) SIXTY_FOUR(X, n##4) \
+        SIXTY_FOUR(X, n##5) SIXTY_FOUR(X, n##6) SIXTY_FOUR(X, n##7)
 #define ALL(X) QUARTER(X, 00) QUARTER(X, 01) QUARTER(X, 02) QUARTER(X, 03)
 #define DEFINE_ENTRY(number) \
     static long entry_##number(PARAMETERS) { \

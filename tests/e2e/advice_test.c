@@ -80,7 +80,7 @@ Test(advice, a_single_sample_is_shortened) {
 }
 
 Test(advice, a_setting_comes_before_a_loss_in_chunks_if_the_logits_are_the_smaller_part) {
-    json_t *root = take_advice("2GiB", "words=16000 layers=10", "checkpointing");
+    json_t *root = take_advice("2GiB", "words=16000 layers=14", "checkpointing");
     assert_contains(dump(at(root, "changes")), "chunked-loss");
 }
 

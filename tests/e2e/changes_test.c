@@ -41,7 +41,7 @@ Test(changes, to_a_pipeline_give_the_peak_of_their_words) {
 }
 
 Test(changes, are_combined_where_none_is_enough) {
-    json_t *root = answer_of("--memory 1030MiB", with_cold_torch("changes/loop.py"), 1);
+    json_t *root = answer_of("--memory 1050MiB", with_cold_torch("changes/loop.py pairs"), 1);
     cr_assert(json_is_true(at(root, "changes.0.measured")) &&
                   json_is_true(at(root, "changes.0.fits")),
               "%s", dump(at(root, "changes")));
@@ -69,17 +69,20 @@ Test(changes, that_are_interrupted_leave_the_verdict) {
 }
 
 Test(changes, to_frozen_weights_that_do_not_fit_are_four_bits) {
-    json_t *root = answer_of(
-        "--memory 740MiB", with_framework("transformers", "changes/trainer.py adapters short"), 1);
-    assert_contains(dump(at(root, "changes")), "load_in_4bit=True");
-    assert_lacks(dump(at(root, "changes")), "per_device_train_batch_size=1");
+    skip_unless_all();
+    json_t *root =
+        answer_of("--memory 1GiB",
+                  with_framework("transformers", "changes/trainer.py adapters short large"), 1);
+    assert_contains(text_at(root, "changes.0.text"), "load_in_4bit=True");
+    cr_assert(json_is_true(at(root, "changes.0.fits")));
 }
 
 Test(changes, that_page_to_the_host_leave_their_managed_memory_out_of_the_need) {
-    output_of("echo 'import ctypes as c; cuda, at = c.CDLL(\"libcuda.so.1\"), c.c_void_p()\n"
-              "cuda.cuInit(0); cuda.cuDevicePrimaryCtxRetain(c.byref(at), 0); cuda.cuCtxSetCurrent(at)\n"
-              "assert not cuda.cuMemAllocManaged(c.byref(at), c.c_size_t(20 << 30), 1)\n"
-              "assert not cuda.cuMemAlloc_v2(c.byref(at), c.c_size_t(1 << 30))' >paged.py");
+    output_of(
+        "echo 'import ctypes as c; cuda, at = c.CDLL(\"libcuda.so.1\"), c.c_void_p()\n"
+        "cuda.cuInit(0); cuda.cuDevicePrimaryCtxRetain(c.byref(at), 0); cuda.cuCtxSetCurrent(at)\n"
+        "assert not cuda.cuMemAllocManaged(c.byref(at), c.c_size_t(20 << 30), 1)\n"
+        "assert not cuda.cuMemAlloc_v2(c.byref(at), c.c_size_t(1 << 30))' >paged.py");
     json_t *root = answer_of("--card T4", "python3 paged.py", 0);
     assert_equal(number_at(root, "need.peak_allocated"), GIB);
     assert_contains(dump(at(root, "notices")), "20.0 GiB of managed memory");

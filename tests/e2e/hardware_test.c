@@ -41,10 +41,8 @@ Test(hardware, communicators_are_told_apart_through_ctypes) {
 }
 
 Test(hardware, a_profiler_that_cannot_share_cupti_gets_it) {
-    struct outcome outcome =
-        shell(format("ln -s \"$BUILD/sim/libcupti.so.13\" libcupti.so; TRITON_CUPTI_LIB_PATH=$PWD "
-                     "TRITON_CUPTI_LIB_BLACKWELL_PATH=$PWD \"$BUILD/simgpu\" -- \"$BUILD/analyzer\" run -- %s",
-                     with_cold_torch("stacks.py another_profiler")));
+    struct outcome outcome = shell(format("\"$BUILD/simgpu\" -- \"$BUILD/analyzer\" run -- %s",
+                                          with_cold_torch("stacks.py another_profiler")));
     cr_assert_eq(outcome.status, 0, SHOWN, outcome.err);
     assert_contains(outcome.err, "Proton needs CUPTI to itself");
 }

@@ -41,6 +41,11 @@ Test(stacks, cannot_tell_where_the_verdict_hangs_on_a_mask) {
     cr_assert_gt(number_at(root, "need.total"), 32 * (int64_t)GIB);
 }
 
+Test(stacks, go_on_past_a_full_card_with_cudnn_benchmark) {
+    json_t *root = answer_of("--no-changes", with_cold_torch("stacks.py tunes_on_a_full_card"), 1);
+    cr_assert_str_eq(text_at(root, "simulation.ending"), "finished");
+}
+
 Test(stacks, say_when_our_own_code_failed) {
     output_of("echo 'import torch; torch.ones(1).cuda(); from _simgpu import values; "
               "values.is_small(None)' >job.py");
@@ -93,9 +98,12 @@ static void assert_release_works(const char *environment) {
     const char *python = program_of(environment, "python");
     json_t *root = answer_of("--card T4", format("%s \"$SCENARIOS/changes/loop.py\"", python), 0);
     cr_assert_eq(json_array_size(at(root, "simulation.unsupported")), 0);
-    answer_of("--ranks 2", format("%s -c 'import torch, torch.distributed as d; "
-                                  "d.init_process_group(\"nccl\"); torch.ones(1).cuda(); "
-                                  "d.barrier(d.new_group(backend=\"gloo\"))'", python), 0);
+    answer_of("--ranks 2",
+              format("%s -c 'import torch, torch.distributed as d; "
+                     "d.init_process_group(\"nccl\"); torch.ones(1).cuda(); "
+                     "d.barrier(d.new_group(backend=\"gloo\"))'",
+                     python),
+              0);
     root = report_of_run("", format("%s \"$SCENARIOS/iou_meter.py\" leaky 60", python), NULL);
     assert_site(root, "retained", "iou_meter.py", "saved");
     assert_contains(text_at(root, "findings.0.holder"), "meter.sum");
@@ -142,9 +150,9 @@ Test(vllm, that_refuses_to_start_gets_a_change_that_was_run) {
 }
 
 Test(vllm, on_two_cards_has_half_of_each_token_on_each) {
-    json_t *root = answer_of(
-        "--card H100", with_framework("vllm-0.19", "vllm_jobs.py generates tensor_parallel_size=2"),
-        0);
+    json_t *root =
+        answer_of("--card H100",
+                  with_framework("vllm-0.19", "vllm_jobs.py generates tensor_parallel_size=2"), 0);
     assert_equal(number_at(root, "serving.cards"), 2);
     assert_near(number_at(root, "serving.kv_cache_tokens") * TOKEN_BYTES / 2,
                 (double)number_at(root, "serving.kv_cache_bytes"), 0.001);

@@ -27,13 +27,23 @@ def selects_by_unknown_scores():
     rows @ torch.empty(8, 1 << 15, device="cuda")
 
 
+def tunes_on_a_full_card():
+    torch.backends.cudnn.benchmark = True
+    _filler = torch.empty(torch.cuda.mem_get_info()[1], dtype=torch.uint8, device="cuda")
+    nn.Conv2d(64, 64, 3).cuda()(torch.ones(64, 64, 128, 128, device="cuda"))
+
+
 def llama_from_config(device_map):
     from transformers import AutoModelForCausalLM, LlamaConfig
 
     folder = tempfile.mkdtemp()
     sizes = {"hidden_size": 8192, "intermediate_size": 28672, "num_attention_heads": 64}
-    LlamaConfig(num_hidden_layers=24, num_key_value_heads=8, dtype="bfloat16", **sizes).save_pretrained(folder)
-    AutoModelForCausalLM.from_pretrained(folder, device_map=device_map, offload_folder=folder + "/off")
+    LlamaConfig(
+        num_hidden_layers=24, num_key_value_heads=8, dtype="bfloat16", **sizes
+    ).save_pretrained(folder)
+    AutoModelForCausalLM.from_pretrained(
+        folder, device_map=device_map, offload_folder=folder + "/off"
+    )
 
 
 def gpt2_from_the_hub():
@@ -100,8 +110,16 @@ def nccl_through_ctypes():
 
 
 def another_profiler():
+    """Proton's own library would load NVIDIA's CUPTI, so only its first call is made here."""
+    import ctypes
+
     from triton import profiler
 
+    def subscribe(*_):
+        handle = ctypes.byref(ctypes.c_void_p())
+        assert ctypes.CDLL("libcupti.so.13").cuptiSubscribe(handle, None, None) == 0
+
+    sys.modules["triton.profiler.profile"].libproton.start = subscribe
     torch.ones(1, device="cuda")
     profiler.start("profile")
 

@@ -44,7 +44,8 @@ ERROR = (
 IN_PLACE_OF = {
     # The job leaks. A check is there to find that, and simulate says so if it stops the job first.
     r"^vramtrace (check|simulate) .*?(?= *(#|$))": r"\g<0> || [ $? = 1 ]",
-    r"vramtrace simulate": r"\g<0> --no-sandbox",
+    # The sandbox would throw Python's bytecode away, and the tutorial's changes need it.
+    r"vramtrace simulate": r"\g<0>" if IS_TUTORIAL else r"\g<0> --no-sandbox",
     r"/path/to": str(BUILD),
     r"^(vramtrace metrics --listen) \S+( \S+)": r"timeout 1 \1 0\2 || [ $? = 124 ]",
     r"^vramtrace inspect 4242": "vramtrace run -o now.db -- $TORCH serve.py >/dev/null & "

@@ -1,4 +1,4 @@
-"""Small jobs that stand for large ones, to compare `simulate` with a card. With no name, lists them."""
+"""Jobs with which to compare `simulate` and a card. With no name, it lists them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-NAMES = "mlp convolutions tuned_convolutions depthwise recurrent attention autocast checkpointed compiled too_large"
+NAMES = """mlp convolutions tuned_convolutions depthwise recurrent
+attention autocast checkpointed compiled too_large"""
 
 
 def train(model: Any, shape: tuple[int, ...], call: Callable[..., Any] | None = None) -> None:
@@ -33,10 +34,14 @@ def run(name: str) -> None:
         lstm = nn.LSTM(512, 512, 2)
         train(lstm, (256, 64, 512), lambda batch: lstm(batch)[0])
     elif name in ("attention", "autocast", "checkpointed"):
-        model = nn.Sequential(*(nn.TransformerEncoderLayer(512, 8, batch_first=True) for _ in range(4)))
+        model = nn.Sequential(
+            *(nn.TransformerEncoderLayer(512, 8, batch_first=True) for _ in range(4))
+        )
         calls: dict[str, Callable[..., Any]] = {
             "autocast": torch.autocast("cuda")(model.forward),
-            "checkpointed": lambda batch: checkpoint_sequential(model, 4, batch, use_reentrant=False),
+            "checkpointed": lambda batch: checkpoint_sequential(
+                model, 4, batch, use_reentrant=False
+            ),
         }
         train(model, (16, 1024, 512), calls.get(name))
     else:

@@ -203,8 +203,8 @@ static const struct variant *next_base(struct trying *trying, const struct varia
         double most = offer->share * (double)offer_acts_on(offer, base->answer);
         const struct variant *any = earlier_run(trying, base, offer, false);
         if (offer->trouble != trouble || offer->missing || !is_strongest ||
-            has_change(base, offer) || most < 10 * LEAST_SAVING * lacking_in(base->answer) || most <= 0 ||
-            (any && !any->answer))
+            has_change(base, offer) || most < 10 * LEAST_SAVING * lacking_in(base->answer) ||
+            most <= 0 || (any && !any->answer))
             continue;
         if (!earlier_run(trying, base, offer, true) && goes_on(trying)) {
             const struct offer **chosen = NULL;

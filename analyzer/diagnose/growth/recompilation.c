@@ -157,7 +157,8 @@ const struct compile_group *recompilations_find(const struct loop *loop,
         uint64_t replays = loop->run->counts.of_kind[EVENT_GRAPH_LAUNCH] - compiles->graph_launches;
         bool has_gone_on = compiles->key.engine == ENGINE_CUDA_GRAPH &&
                            replays > MAX(compiles->graph_launches, compiles->last.count);
-        bool is_coming = !compiles->was_refused && !has_gone_on && !was_set_up(loop, compiles, axis) &&
+        bool is_coming = !compiles->was_refused && !has_gone_on &&
+                         !was_set_up(loop, compiles, axis) &&
                          (keeps_coming(compiles, axis) || filled_the_run(compiles, axis));
         if (is_coming || compiles->was_refused)
             arrput(*recompilations,

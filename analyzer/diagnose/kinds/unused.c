@@ -132,7 +132,8 @@ void diagnose_unused(const struct evidence *evidence, struct findings *found) {
     bool is_needed = facts->has_oom || !facts->need.fits;
     finding.standing = is_needed ? STANDING_ALWAYS : STANDING_WARNING;
     const struct need *need = &facts->need;
-    int64_t lacking = facts->has_oom ? (int64_t)facts->oom.requested - MAX(facts->oom.free, 0) : need->least - need->overhead - need->room;
+    int64_t lacking = facts->has_oom ? (int64_t)facts->oom.requested - MAX(facts->oom.free, 0)
+                                     : need->least - need->overhead - need->room;
     finding.would_have_fitted =
         replay.fits && (is_large || (is_needed && evidence->pass.has_come_before &&
                                      (int64_t)idle.bytes >= lacking));

@@ -227,7 +227,9 @@ void answer_fit(struct report *report, struct simulation *simulation) {
                                        strstr(report->headline, "needs"));
     else if (offloaded)
         report->headline = text_format(texts, "%s %s", report->headline, offloaded);
-    simulation->lists_cards = (!need->is_at_least || (simulation->serving.server && !simulation->serving.starts)) && !offloaded;
+    simulation->lists_cards =
+        (!need->is_at_least || (simulation->serving.server && !simulation->serving.starts)) &&
+        !offloaded;
     if (simulation->lists_cards)
         find_cards_that_fit(need, simulation);
     caveats_add(report, simulation);

@@ -10,5 +10,6 @@ void answer_fit(struct report *report, struct simulation *simulation);
 // For a job that allocated nothing.
 const char *why_no_answer(struct simulation *simulation);
 
-// For a job that does not fit with the largest shapes that were assumed, and does with the smallest.
+// For a job that does not fit with the largest shapes that were assumed, and does with the
+// smallest.
 void answer_both_ends(struct report *report, struct simulation *simulation, int64_t least_total);

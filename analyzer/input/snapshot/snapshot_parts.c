@@ -107,7 +107,7 @@ struct history_entry snapshot_entry(const struct torch_snapshot *snapshot, pickl
     if (!entry.bytes || (entry.action != ACTION_OOM && entry.bytes > TRACE_MAX_BYTES))
         entry.action = ACTION_OTHER;
     entry.is_understood = entry.action != ACTION_OTHER || strcmp(name, "snapshot") == 0 ||
- strcmp(name, "annotate") == 0;
+                          strcmp(name, "annotate") == 0;
     return entry;
 }
 

@@ -17,7 +17,7 @@ static int largest_first(const void *a, const void *b) {
 }
 
 static struct part *parts_of(const struct need *need, const struct ledger *peak,
- const struct serving *serving) {
+                             const struct serving *serving) {
     struct part *parts = NULL;
     for (enum ledger_part part = 0; peak->has_parts && part < PART_LIMIT; part++)
         arrput(parts, ((struct part){PART_NAMES[part].label, peak->parts[part]}));
@@ -45,7 +45,7 @@ static struct part *parts_of(const struct need *need, const struct ledger *peak,
 }
 
 static void print_need(struct page *page, const struct report *report,
- const struct simulation *simulation) {
+                       const struct simulation *simulation) {
     const struct need *need = &report->need;
     const struct ledger *peak = report_ledger(report, need->device, "peak");
     struct part *parts = peak ? parts_of(need, peak, &simulation->serving) : NULL;
@@ -172,15 +172,15 @@ yajl_val simulation_value(const struct report *report, const struct simulation *
                     {"unsupported", text_values(simulation->notes.of_kind[NOTE_UNSUPPORTED])}));
     const struct serving *serving = &simulation->serving;
     if (serving->server)
-        json_set(root, "serving",
-                 OBJECT({"server", text_value(serving->server)},
-                        {"starts", json_boolean(serving->starts)},
-                        {"cards", number_value(serving->cards)},
-                        {"kv_cache_bytes", number_value(serving->kv_cache_bytes)},
-                        {"kv_cache_tokens", number_value(serving->kv_cache_tokens)},
-                        {"longest_context", number_value(serving->longest_context)},
-                        {"requests_at_once",
-                         number_value(serving->kv_cache_tokens / serving->context)},
-                        {"lacking", number_value(MAX(serving->lacking, 0))}));
+        json_set(
+            root, "serving",
+            OBJECT({"server", text_value(serving->server)},
+                   {"starts", json_boolean(serving->starts)},
+                   {"cards", number_value(serving->cards)},
+                   {"kv_cache_bytes", number_value(serving->kv_cache_bytes)},
+                   {"kv_cache_tokens", number_value(serving->kv_cache_tokens)},
+                   {"longest_context", number_value(serving->longest_context)},
+                   {"requests_at_once", number_value(serving->kv_cache_tokens / serving->context)},
+                   {"lacking", number_value(MAX(serving->lacking, 0))}));
     return root;
 }

@@ -210,7 +210,8 @@ static struct tensor_group tensor_group(struct node value) {
                                  place(get(value, "library_site")),
                                  optional_text(get(value, "holder")),
                                  optional_text(get(value, "operator")),
-                                 optional_text(get(value, "copy_of")), NULL};
+                                 optional_text(get(value, "copy_of")),
+                                 NULL};
 }
 
 static int64_t truth(struct node object, const char *key) {
@@ -247,7 +248,8 @@ static struct change_advice change(struct node value) {
                                   truth(value, "fits"),
                                   number(value, "total"),
                                   optional_text(get(value, "cost")),
-                                  optional_text(get(value, "untried")), NULL};
+                                  optional_text(get(value, "untried")),
+                                  NULL};
 }
 
 static struct oom oom(struct node value) {

@@ -32,6 +32,8 @@ def start() -> None:
         patch_after_import("vllm.engine.arg_utils", "vllm_engine.patch_arguments")
         patch_after_import("vllm.v1.worker.gpu_worker", "vllm_engine.patch_worker")
         patch_after_import("vllm.v1.engine.core", "vllm_engine.patch_core")
+        patch_after_import("vllm.v1.utils", "vllm_engine.patch_shutdown")
+        patch_after_import("vllm.v1.executor.multiproc_executor", "vllm_engine.patch_executor")
         for name in "utils", "planning":
             patch_after_import(f"vllm.v1.core.kv_cache_{name}", "vllm_engine.patch_cache_check")
         for name in "launcher", "launchers.launcher":

@@ -23,6 +23,9 @@ def _follow_values(version: str) -> None:
 
 
 def prepare(torch: Any) -> None:
+    if os.environ.get("SIMGPU_OVERCOMMIT"):
+        # Tuning would refuse the simulated cuDNN's one algorithm on a card that is over full.
+        type(torch.backends.cudnn).benchmark = False
     if not torch.version.cuda:
         note("cpu-build", torch.__version__)
     elif not os.environ.get("SIMGPU_NO_VALUES"):

@@ -20,6 +20,7 @@ from _simgpu.notes import note
 MOST_NEW_TOKENS = 16
 # It is in every vocabulary, and ends no sequence in any of the usual ones.
 TOKEN = 100
+PATIENCE_SECONDS = 120
 NEEDED = re.compile(r"([\d.]+) GiB KV cache is needed")
 LONGEST = re.compile(r"estimated maximum model length is (\d+)")
 
@@ -92,7 +93,9 @@ def _report(core: Any, cache: Any, refusal: Any) -> None:
     context = server.context = config.model_config.max_model_len
     left = refusal.available if refusal else core.available_gpu_memory_for_kv_cache
     # On a card that gives more than it has, vLLM cannot see by how much it is over.
-    server.left = left if left > 0 else min(left, server.budget - server.weights - server.activations)
+    server.left = (
+        left if left > 0 else min(left, server.budget - server.weights - server.activations)
+    )
     if refusal:
         needed, longest = NEEDED.search(refusal.reason), LONGEST.search(refusal.reason)
         server.request = int(float(needed[1]) * 2**30) if needed else 0
@@ -178,6 +181,23 @@ def patch_scheduler(module: Any) -> None:
     scheduler.update_from_output = update_from_output
 
 
+def patch_shutdown(module: Any) -> None:
+    """vLLM kills what has not ended in a few seconds, which would cut a recording short."""
+    shutdown = module.shutdown
+    module.shutdown = lambda processes, timeout=None: shutdown(processes, PATIENCE_SECONDS)
+
+
+def patch_executor(module: Any) -> None:
+    end = module.MultiprocExecutor._ensure_worker_termination
+
+    def wait_and_end(workers: list[Any], *arguments: Any, **named: Any) -> None:
+        for worker in workers:
+            worker.join(PATIENCE_SECONDS / 4)
+        end(workers, *arguments, **named)
+
+    module.MultiprocExecutor._ensure_worker_termination = staticmethod(wait_and_end)
+
+
 async def _send_heaviest_work(engine: Any) -> None:
     from vllm import PoolingParams, SamplingParams
 
@@ -188,7 +208,9 @@ async def _send_heaviest_work(engine: Any) -> None:
 
     async def request(number: int, tokens: int) -> None:
         # Each starts differently, so that none is found in the cache of prefixes.
-        prompt = {"prompt_token_ids": [TOKEN + number // 100, number % 100, *[TOKEN] * tokens][:tokens]}
+        prompt = {
+            "prompt_token_ids": [TOKEN + number // 100, number % 100, *[TOKEN] * tokens][:tokens]
+        }
         if config.model_config.runner_type == "pooling":
             task = (await engine.get_supported_tasks())[0]
             outputs = engine.encode(prompt, PoolingParams(task=task), str(number))

@@ -128,10 +128,15 @@ def patch_transformers(module: Any) -> None:
         cls: Any, pretrained_model_name_or_path: Any, *more: Any, **named: Any
     ) -> Any:
         path = pretrained_model_name_or_path
-        if has_only_config(path) and not named.get("subfolder") and not named.get("state_dict"):
-            note("hollow", f"{os.path.basename(os.path.abspath(path))}, which has only a config")
-            path = folder_for(cls, named.get("config") or cls.config_class.from_pretrained(path))
-        return load(cls, path, *more, **named)
+        if not has_only_config(path) or named.get("subfolder") or named.get("state_dict"):
+            return load(cls, path, *more, **named)
+        note("hollow", f"{os.path.basename(os.path.abspath(path))}, which has only a config")
+        folder = folder_for(cls, named.get("config") or cls.config_class.from_pretrained(path))
+        # Libraries look for the tokenizer beside the model's weights.
+        for file in Path(path).absolute().iterdir():
+            if not Path(folder, file.name).exists():
+                Path(folder, file.name).symlink_to(file)
+        return load(cls, folder, *more, **named)
 
     module.PreTrainedModel.from_pretrained = classmethod(from_pretrained)
 

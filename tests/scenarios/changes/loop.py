@@ -32,7 +32,9 @@ def optimizer_for(model):
     return torch.optim.AdamW(model.parameters())
 
 
-loader = DataLoader(torch.zeros(128, 4 if "short" in sys.argv else 256, 512), batch_size=32)
+longer = 16 if "pairs" in sys.argv else 1
+data = torch.zeros(128 // longer, 4 if "short" in sys.argv else 256 * longer, 512)
+loader = DataLoader(data, batch_size=32 // longer)
 model = Network()
 if "lightning" in sys.argv:
     import lightning

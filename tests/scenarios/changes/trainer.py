@@ -7,10 +7,12 @@ import torch
 from transformers import AutoModelForCausalLM, LlamaConfig, Trainer, TrainingArguments
 
 folder = tempfile.mkdtemp()
+width = 2048 if "large" in sys.argv else 512
 LlamaConfig(
+    dtype="bfloat16" if "large" in sys.argv else "float32",
     vocab_size=8000,
-    hidden_size=512,
-    intermediate_size=2048,
+    hidden_size=width,
+    intermediate_size=4 * width,
     num_hidden_layers=4,
     num_attention_heads=8,
     use_cache=False,

@@ -89,6 +89,8 @@ export function buildAnswer() {
   document.title = `${report.summary} · vramtrace`;
   byId("verdict").textContent = VERDICT_NAMES[verdict] ?? verdict;
   byId("verdict").className = verdict;
+  // The headline of a simulation is about the card, and not about growth.
+  if (report.simulation) byId("verdict").remove();
   byId("run").textContent = [run.simulated && "simulated device", run.trace, run.command]
     .filter(Boolean)
     .join(" · ");

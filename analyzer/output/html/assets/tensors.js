@@ -78,7 +78,8 @@ export function drawTensors() {
     row.classList.toggle("chosen", groups[index].lineIndex === state.line);
   }
   for (const { bytes, reserved, name, device } of report.idle_pools) {
-    const text = `${asBytes(bytes)} of the ${asBytes(reserved)} in ${name} is idle, on GPU ${device}.`;
+    const moment = `At the ${report.oom ? "failure" : "end"}, on GPU ${device}`;
+    const text = `${moment}, ${asBytes(bytes)} of the ${asBytes(reserved)} in ${name} is idle.`;
     section.append(element("p", { className: "quiet" }, text));
   }
 }

@@ -44,10 +44,12 @@ def _use_own_switch(model: Any) -> str | None:
 def _wrap_layers(model: Any) -> str:
     from torch.utils.checkpoint import checkpoint
 
-    path, layers = repeated_layers(model)
+    model = getattr(model, "module", model)
+    lists = repeated_layers(model)
+    layers = [layer for each in lists.values() for layer in each]
     for layer in layers:
         layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
-    where = ".".join(filter(None, [type(model).__name__, path]))
+    where = ".".join(filter(None, [type(model).__name__, ", .".join(lists)]))
     call = "torch.utils.checkpoint.checkpoint(layer, ..., use_reentrant=False)"
     return f"call each layer of {where} through {call}" if layers else ""
 

@@ -97,18 +97,18 @@ def users_line(skipped: int = 0) -> str | None:
     return None
 
 
-def repeated_layers(model: Any) -> tuple[str, list[Any]]:
-    """The path and the members of the outermost list of equal layers that has most weights."""
+def repeated_layers(model: Any) -> dict[str, list[Any]]:
+    """The outermost lists of equal layers that have weights, by their paths."""
     import torch
 
-    def weight(found: tuple[str, list[Any]]) -> int:
-        return sum(parameter.numel() for layer in found[1] for parameter in layer.parameters())
-
-    lists = [
-        (name, list(each))
-        for name, each in model.named_modules()
-        if isinstance(each, (torch.nn.ModuleList, torch.nn.Sequential))
-        and len(each) > 1
-        and len({type(layer) for layer in each}) == 1
-    ]
-    return max(lists, key=weight, default=("", []))
+    lists: dict[str, list[Any]] = {}
+    for name, each in model.named_modules():
+        if (
+            isinstance(each, (torch.nn.ModuleList, torch.nn.Sequential))
+            and len(each) > 1
+            and len({type(layer) for layer in each}) == 1
+            and next(each.parameters(), None) is not None
+            and not any(name.startswith(f"{outer}.") or not outer for outer in lists)
+        ):
+            lists[name] = list(each)
+    return lists

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from _simgpu.changes.job import ALTERS_NUMBERS, ALTERS_RESULTS, Change, Job, Offer, server_words, set_in_server
+from _simgpu.changes.job import (
+    ALTERS_NUMBERS,
+    ALTERS_RESULTS,
+    Change,
+    Job,
+    Offer,
+    server_words,
+    set_in_server,
+)
 
 
 def offers(job: Job) -> Iterator[Offer]:

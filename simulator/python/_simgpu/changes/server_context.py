@@ -12,7 +12,9 @@ def offers(job: Job) -> Iterator[Offer]:
     server = job.server
     if not server.starts:
         cost, words = "Longer requests are refused.", server_words("max_model_len", -1)
-        yield Offer("context-length", ALTERS_RESULTS, cost=cost, acts_on=server.request, words=words)
+        yield Offer(
+            "context-length", ALTERS_RESULTS, cost=cost, acts_on=server.request, words=words
+        )
 
 
 def on_engine_arguments(change: Change, arguments: Any) -> None:

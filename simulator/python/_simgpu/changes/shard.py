@@ -28,7 +28,7 @@ def on_lightning(change: Change, settings: dict[str, Any]) -> None:
 def on_lightning_fit(change: Change, trainer: Any, module: Any) -> None:
     from torch.distributed.fsdp.wrap import ModuleWrapPolicy
 
-    classes = {type(layer) for layer in repeated_layers(module)[1]}
+    classes = {type(layer) for layers in repeated_layers(module).values() for layer in layers}
     trainer.strategy.kwargs["auto_wrap_policy"] = ModuleWrapPolicy(classes)
     policy = f"auto_wrap_policy={{{', '.join(cls.__name__ for cls in classes)}}}" if classes else ""
     change.says(f"set devices={change.numbers[0]} and strategy=FSDPStrategy({policy})")

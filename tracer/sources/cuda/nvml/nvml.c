@@ -55,7 +55,8 @@ static bool find_device(uint32_t device, const char *uuid, struct error *error) 
         nvmlDevice_t handle;
         if ((result = nvml.nvmlDeviceGetHandleByUUID(name, &handle)) != NVML_SUCCESS)
             continue;
-        is_numa_node[device] = get_numa_node && get_numa_node(handle, &(unsigned){0}) == NVML_SUCCESS;
+        is_numa_node[device] =
+            get_numa_node && get_numa_node(handle, &(unsigned){0}) == NVML_SUCCESS;
         handles[device] = handle;
     }
     return result == NVML_SUCCESS ||
@@ -125,7 +126,8 @@ bool nvml_read(uint32_t device, struct nvml_reading *reading) {
         return false;
     }
     // Where the GPU is a NUMA node, as in a GH200, "used" has the system's own pages too.
-    uint64_t used = is_numa_node[device] ? MIN(bytes_of_processes(reading), memory.used) : memory.used;
+    uint64_t used =
+        is_numa_node[device] ? MIN(bytes_of_processes(reading), memory.used) : memory.used;
     reading->used_bytes = used;
     reading->driver_bytes = memory.reserved + memory.used - used;
     reading->free_bytes = memory.free;
