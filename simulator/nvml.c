@@ -3,10 +3,10 @@
 #include <nvml.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "schema/basics.h"
-#include "schema/clock.h"
 #include "simulator/tool_interface.h"
 
 #define HOST_PID_OFFSET 3000000
@@ -30,12 +30,18 @@ static void take_time(enum quirk quirk, useconds_t microseconds) {
         usleep(microseconds);
 }
 
+static uint64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 // It keeps the processor, as the real call does while it is in the kernel. Under `simulate`, which
 // overcommits, no answer may hang on the clock.
 static void ask_driver(void) {
     take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
     bool is_timed = sim_settings()->limit != OVERCOMMITTED_BYTES;
-    for (uint64_t end = clock_now() + USUAL_CALL_NS; is_timed && clock_now() < end;) {
+    for (uint64_t end = now_ns() + USUAL_CALL_NS; is_timed && now_ns() < end;) {
     }
 }
 

@@ -59,12 +59,14 @@ static __attribute__((noinline)) long guard(PARAMETERS) {
     X(n##7)
 #define SIXTY_FOUR(X, n) \
     EIGHT(X, n##0) \
-    EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) \
-        EIGHT(X, n##7)
+    EIGHT(X, n##1) \
+    EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
 #define QUARTER(X, n) \
     SIXTY_FOUR(X, n##0) \
-    SIXTY_FOUR(X, n##1) SIXTY_FOUR(X, n##2) SIXTY_FOUR(X, n##3) SIXTY_FOUR(X, n##4) \
-        SIXTY_FOUR(X, n##5) SIXTY_FOUR(X, n##6) SIXTY_FOUR(X, n##7)
+    SIXTY_FOUR(X, n##1) \
+    SIXTY_FOUR(X, n##2) \
+    SIXTY_FOUR(X, n##3) SIXTY_FOUR(X, n##4) SIXTY_FOUR(X, n##5) SIXTY_FOUR(X, n##6) \
+        SIXTY_FOUR(X, n##7)
 #define ALL(X) QUARTER(X, 00) QUARTER(X, 01) QUARTER(X, 02) QUARTER(X, 03)
 #define DEFINE_ENTRY(number) \
     static long entry_##number(PARAMETERS) { \

@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForCausalLM, LlamaConfig, Trainer, TrainingArguments
 
 folder = tempfile.mkdtemp()
-width = 2048 if "large" in sys.argv else 512
+width = 3072 if "large" in sys.argv else 512
 LlamaConfig(
     dtype="bfloat16" if "large" in sys.argv else "float32",
     vocab_size=8000,

@@ -49,7 +49,10 @@ export function buildChanges() {
     showGauges(title, [runRow(need, "with no change"), ...rows], offered, limit);
   } else if (changes.length > 1 && findings.length && (oom || verdict !== "growing")) {
     const rows = changes.map(({ acts_on, text }) => ({ bytes: acts_on, outcome: "now", text }));
-    const next = need.command && ["To measure them, with no GPU: ", element("code", {}, need.command)];
+    const next = need.command && [
+      "To measure them, with no GPU: ",
+      element("code", {}, need.command),
+    ];
     showGauges("Changes that apply, each with the memory that it acts on", rows, null, next);
   }
 }
