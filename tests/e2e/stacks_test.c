@@ -4,7 +4,10 @@
 SCRATCH_SUITE(stacks);
 SCRATCH_SUITE(vllm);
 
-#define SIMULATE "\"$BUILD/analyzer\" simulate --json "
+// Some of these environments run only in the sandbox, which would throw their bytecode away.
+#define SIMULATE \
+    "mkdir -p \"$PYTHONPYCACHEPREFIX\"; \"$BUILD/analyzer\" simulate --json --keep " \
+    "\"$PYTHONPYCACHEPREFIX\" "
 // Of vllm_jobs.py's model.
 #define TOKEN_BYTES (8 * (int64_t)KIB)
 
