@@ -70,6 +70,10 @@ static CUresult get_attribute(void *value, CUpointer_attribute attribute, CUdevi
         return ANSWER((unsigned *)value, is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         return ANSWER((unsigned *)value, block->type == BLOCK_MANAGED);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        return ANSWER((CUdeviceptr *)value, block->address);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+        return ANSWER((size_t *)value, block->bytes);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         return ANSWER((int *)value, block->device);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:

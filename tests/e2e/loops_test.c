@@ -49,6 +49,9 @@ Test(loops, give_the_same_answer_on_a_busy_machine) {
                "trap \"kill $!\" EXIT; taskset -c $core " SIMULATE "-- %s",
                plain("by_step_count"))));
     cr_assert_str_eq(dump(at(busy, "need")), dump(at(idle, "need")));
+    // It is sampled by the clock.
+    json_object_del(at(busy, "simulation"), "host_bytes");
+    json_object_del(at(idle, "simulation"), "host_bytes");
     cr_assert_str_eq(dump(at(busy, "simulation")), dump(at(idle, "simulation")));
 }
 

@@ -152,7 +152,8 @@ Test(stranger, cannot_make_the_analyzer_touch_other_files) {
 }
 
 Test(stranger, loses_only_the_chunk_on_a_damaged_page) {
-    record("", "VRAMTRACE_BUDGET=1MiB \"$PROGRAMS/workload\" launches 3000");
+    record("",
+           "VRAMTRACE_BUDGET=1MiB VRAMTRACE_KERNEL_TIMES=1 \"$PROGRAMS/workload\" launches 3000");
     int64_t kernels = number_at(report(), "events.kernels");
     // The page's first word is the number of the next in the chunk's chain.
     output_of(

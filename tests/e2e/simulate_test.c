@@ -48,7 +48,7 @@ Test(simulate, gives_the_whole_need_whatever_the_card) {
 }
 
 Test(simulate, says_what_is_wrong_with_its_arguments) {
-    assert_refused("--card A1000 -- true", "T4, V100-16GB, ");
+    assert_refused("--card A1000 -- true", "V100-16GB, ");
     assert_refused("--card T4 --memory 8GiB -- true", "only one of");
     assert_refused("--memory 24 -- true", "with its unit");
     assert_refused("--ranks 4 --rank 4 -- true", "below --ranks");

@@ -161,7 +161,7 @@ Test(guest, writes_elsewhere_when_the_path_is_unwritable) {
 }
 
 Test(guest, steps_aside_when_the_file_cannot_grow) {
-    assert_unharmed("", "prlimit --fsize=50000 " LEAK " 20000", "Recording stops here");
+    assert_unharmed("", "prlimit --fsize=45000 " LEAK " 200000", "Recording stops here");
 }
 
 Test(guest, leaves_no_file_in_a_process_that_never_uses_a_device) {

@@ -8,6 +8,8 @@
 #define OUTLIER_FACTOR 1.5
 // The second step is the first to have an optimizer's state beside its activations.
 #define SETTLED_PASSES 2
+// A loader gives full batches and a last one. Rows that vary more are a length, such as of a text.
+#define BATCH_SIZES 2
 
 bool is_of_pass(const struct live_tensors *live, const struct block *block) {
     if (block->phase < PHASE_FORWARD || block->phase == PHASE_OPTIMIZER ||
@@ -52,11 +54,13 @@ static void find_outsize(const struct live_tensors *live, struct pass_facts *fac
     const struct summary *run = live->run;
     const struct model_calls *largest = NULL;
     uint64_t earlier = 0;
+    size_t sizes_before = 0;
     for (const struct model_calls *call = run->calls; live->call && call < live->call; call++) {
         if (call->key.model != live->call->key.model || call->key.device != live->device ||
             !call->count)
             continue;
         earlier += call->count;
+        sizes_before++;
         largest =
             !largest || input_elements(run, call) > input_elements(run, largest) ? call : largest;
     }
@@ -69,7 +73,9 @@ static void find_outsize(const struct live_tensors *live, struct pass_facts *fac
         struct shape now = shape_in(run->trace->strings[live->call->key.inputs]);
         struct shape before = shape_in(run->trace->strings[largest->key.inputs]);
         facts->has_more_rows =
-            factor * (double)before.sizes[0] < OUTLIER_FACTOR * (double)now.sizes[0];
+            now.dimensions != before.dimensions ||
+            (sizes_before <= BATCH_SIZES &&
+             factor * (double)before.sizes[0] < OUTLIER_FACTOR * (double)now.sizes[0]);
         return;
     }
     const struct site *site = live->request.bytes && live->request.site != NO_SITE

@@ -38,6 +38,8 @@ def start() -> None:
             patch_after_import(f"vllm.v1.core.kv_cache_{name}", "vllm_engine.patch_cache_check")
         for name in "launcher", "launchers.launcher":
             patch_after_import(f"vllm.entrypoints.{name}", "vllm_engine.patch_launcher")
+    if os.environ.get("SIMGPU_OVERCOMMIT"):
+        patch_after_import("torch.backends.cudnn", "torch_build.leave_cudnn_untuned")
     if os.environ.get("SIMGPU_MADE_UP_WEIGHTS"):
         patch_after_import("huggingface_hub.file_download", "weights.patch_downloads")
         patch_after_import("transformers.modeling_utils", "weights.patch_transformers")

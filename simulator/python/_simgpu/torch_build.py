@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from typing import Any
 
 from _simgpu.notes import note
@@ -23,10 +24,13 @@ def _follow_values(version: str) -> None:
 
 
 def prepare(torch: Any) -> None:
-    if os.environ.get("SIMGPU_OVERCOMMIT"):
-        # Tuning would refuse the simulated cuDNN's one algorithm on a card that is over full.
-        type(torch.backends.cudnn).benchmark = False
     if not torch.version.cuda:
         note("cpu-build", torch.__version__)
     elif not os.environ.get("SIMGPU_NO_VALUES"):
         torch.cuda._lazy_call(functools.partial(_follow_values, torch.__version__))
+
+
+def leave_cudnn_untuned(_: Any) -> None:
+    """Tuning would refuse the simulated cuDNN's one algorithm on a card that is over full."""
+    cudnn: Any = type(sys.modules["torch.backends.cudnn"])
+    cudnn.benchmark = False
