@@ -48,25 +48,14 @@ static __attribute__((noinline)) long guard(PARAMETERS) {
 }
 
 // An entry for each function, numbered in octal.
-#define EIGHT(X, n) \
-    X(n##0) \
-    X(n##1) \
-    X(n##2) \
-    X(n##3) \
-    X(n##4) \
-    X(n##5) \
-    X(n##6) \
-    X(n##7)
+// clang-format off
+#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define SIXTY_FOUR(X, n) \
-    EIGHT(X, n##0) \
-    EIGHT(X, n##1) \
-    EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
+    EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) \
+    EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
 #define QUARTER(X, n) \
-    SIXTY_FOUR(X, n##0) \
-    SIXTY_FOUR(X, n##1) \
-    SIXTY_FOUR(X, n##2) \
-    SIXTY_FOUR(X, n##3) SIXTY_FOUR(X, n##4) SIXTY_FOUR(X, n##5) SIXTY_FOUR(X, n##6) \
-        SIXTY_FOUR(X, n##7)
+    SIXTY_FOUR(X, n##0) SIXTY_FOUR(X, n##1) SIXTY_FOUR(X, n##2) SIXTY_FOUR(X, n##3) \
+    SIXTY_FOUR(X, n##4) SIXTY_FOUR(X, n##5) SIXTY_FOUR(X, n##6) SIXTY_FOUR(X, n##7)
 #define ALL(X) QUARTER(X, 00) QUARTER(X, 01) QUARTER(X, 02) QUARTER(X, 03)
 #define DEFINE_ENTRY(number) \
     static long entry_##number(PARAMETERS) { \
@@ -76,6 +65,7 @@ static __attribute__((noinline)) long guard(PARAMETERS) {
 #define ENTRY_ROW(number) entry_##number,
 ALL(DEFINE_ENTRY)
 static any_function *const ENTRIES[MOST_FUNCTIONS] = {ALL(ENTRY_ROW)};
+// clang-format on
 
 // A function for errors gives a text, and not a status.
 static const struct library *library_of(const char *name) {
@@ -119,7 +109,8 @@ static void guard_imports(const struct link_map *module, void *opened, long tabl
     const ElfW(Sym) *symbols = (void *)dynamic_entry(module, DT_SYMTAB);
     const char *names = (void *)dynamic_entry(module, DT_STRTAB);
     uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
-    for (size_t i = 0; i < dynamic_entry(module, size) / sizeof *relocations; i++) {
+    size_t count = relocations && symbols ? dynamic_entry(module, size) / sizeof *relocations : 0;
+    for (size_t i = 0; i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         if (symbol->st_shndx != SHN_UNDEF || !library_of(names + symbol->st_name))
             continue;

@@ -157,6 +157,6 @@ Test(vllm, on_two_cards_has_half_of_each_token_on_each) {
         answer_of("--card H100",
                   with_framework("vllm-0.19", "vllm_jobs.py generates tensor_parallel_size=2"), 0);
     assert_equal(number_at(root, "serving.cards"), 2);
-    assert_near(number_at(root, "serving.kv_cache_tokens") * TOKEN_BYTES / 2,
-                (double)number_at(root, "serving.kv_cache_bytes"), 0.001);
+    assert_near(number_at(root, "serving.kv_cache_tokens") * TOKEN_BYTES,
+                2 * (double)number_at(root, "serving.kv_cache_bytes"), 0.001);
 }

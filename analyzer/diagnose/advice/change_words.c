@@ -6,6 +6,7 @@
 #define TEXT(...) text_format(texts, __VA_ARGS__)
 
 // Where a library has none of its own, the first words serve.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences
 static const char *const WORDS[CHANGE_LIMIT][LIBRARY_LIMIT] = {
     [CHANGE_KV_CACHE] =
         {"lower vLLM's gpu_memory_utilization, which sets the size of its KV cache"},
@@ -73,6 +74,7 @@ static const char *const WORDS[CHANGE_LIMIT][LIBRARY_LIMIT] = {
                       [LIBRARY_LIGHTNING] =
                           "shard the model over several cards, with strategy=\"fsdp\""},
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 // The same for a pass that has no backward pass.
 static const char *const WORDS_WITHOUT_TRAINING[CHANGE_LIMIT][LIBRARY_LIMIT] = {

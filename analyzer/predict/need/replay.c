@@ -23,6 +23,7 @@ static struct demand play(const struct block *blocks, struct pool_settings setti
 }
 
 static void end_after_use(struct block *block) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is among blocks that were counted
     block->died_tick = MIN(block->died_tick, last_touch(block) + 1);
 }
 

@@ -43,6 +43,7 @@ static void write_event(struct trace_writer *trace, const uint64_t *word, size_t
     const uint64_t *end = word + size / sizeof *word;
     // Only the fields of its kind are set, and only those are read.
     struct event event;
+    event.time_ns = 0;
     event.kind = (enum event_kind) * word++;
     struct event_layout layout = event_layout(event.kind);
     for (unsigned i = 0; i < layout.count; i++, word++) {
