@@ -137,6 +137,9 @@ static const char *own_words(const struct evidence *evidence, enum change_kind k
 
 const char *change_words(const struct evidence *evidence, enum change_kind kind,
                          struct texts *texts) {
+    if (kind == CHANGE_MAX_LENGTH && evidence->pass.has_more_rows)
+        return "cap the rows of a batch: this one has far more than any before it, so split it or "
+               "leave it out";
     const char *own = own_words(evidence, kind, texts);
     if (own)
         return own;
