@@ -32,7 +32,7 @@ check_cuda_scenarios() {
     local -x LD_LIBRARY_PATH=$cuda_libraries
     trace leaky "$kit/scenarios/leaky" &&
         expect "leaky: bytes a step, and the kernel that wrote them" \
-            "$(figure leaky.json bytes_per_step) $(grep -c '"blur_rows"' leaky.json)" "1048576 1"
+            "$(figure leaky.json bytes_per_step) $(grep -c '^ *"blur_rows"' leaky.json)" "1048576 1"
     finds dropout-dynamic growing library-state generator "$programs/dropout" dynamic
     finds dropout-static growing retained argmax "$programs/dropout" static
     finds dropout-fixed stable "" "" "$programs/dropout" fixed

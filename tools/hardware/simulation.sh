@@ -5,12 +5,16 @@ check_simulation() {
     use_torch || return
     # The sandbox cannot fork from a Python outside it.
     [[ $python != "$work"/* ]] || find_python torch torch
+    # The plain simulated device has no convolution workspaces, and is like no card.
+    ((!is_simulated)) || local launcher=("$kit/simgpu" --card A100-80GB "${device_options[@]}" --)
     local -x TRITON_CACHE_DIR=$work/cache TORCHINDUCTOR_CACHE_DIR=$work/cache
     local script=$root/tools/hardware/ten_jobs.py name names=() batch
     for name in $("$python" "$script"); do
         EXPECTED_STATUS=$([[ $name == too_large ]] && echo 1 || echo 0) \
             under_run "like-$name" "$python" "$script" "$name" && names+=("$name")
     done
+    # With what the first runs compiled, the second would allocate less.
+    rm -rf "$work/cache"
     # These leave the card alone, so they go side by side.
     batch=$(nproc)
     for name in "${names[@]}"; do
