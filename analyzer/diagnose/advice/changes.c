@@ -49,8 +49,9 @@ static void find_bytes(const struct evidence *evidence, uint64_t bytes[CHANGE_LI
     bytes[CHANGE_NO_GRAD] = pass->has_unused_graph * MAX(pass->forward_bytes, pass->bytes);
     // More rows from another line, such as an evaluation's, are that line's own batch size.
     bool is_odd_one = pass->outsize > 0 &&
-                      (!pass->has_more_rows || (trains && pass->largest_before->key.caller ==
-                                                              evidence->live.call->key.caller));
+                      (!pass->has_more_rows ||
+                       (trains && pass->largest_before && evidence->live.call &&
+                        pass->largest_before->key.caller == evidence->live.call->key.caller));
     bytes[CHANGE_MAX_LENGTH] = is_odd_one * pass->bytes;
     bytes[CHANGE_CAST_CACHE] = traits & TRAIT_NO_CAST_CACHE ? of[TARGET_CONVERTED_WEIGHTS] : 0;
     bytes[CHANGE_PARALLEL_LOSS] = of[TARGET_AFTER_GATHER];
