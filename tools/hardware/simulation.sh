@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # the variables are tools/gpu-check's
+# shellcheck shell=bash disable=SC2034,SC2154 # the variables are tools/gpu-check's
 # Sourced: jobs on the card, and again under `simulate --like`, with the error of each.
 
 check_simulation() {
