@@ -112,11 +112,13 @@ static int simulate_try(void *context, const struct try *try, size_t slot, struc
     return status;
 }
 
+static bool has_effects(const struct options *options) {
+    return options->run.sandbox.keeps_all_files || options->run.sandbox.allows_network;
+}
+
 // Runs that really write, or that meet at one port, go one after another.
 static struct runner runner_for(struct options *options) {
-    const struct sandbox *sandbox = &options->run.sandbox;
-    return (struct runner){simulate_try, options,
-                           sandbox->kept || sandbox->keeps_all_files || sandbox->allows_network,
+    return (struct runner){simulate_try, options, options->run.sandbox.kept || has_effects(options),
                            false};
 }
 
@@ -135,10 +137,8 @@ static yajl_val card_for_page(int64_t offered) {
 
 static void try_changes(struct options *options, struct simulated_run *run) {
     struct report *report = &run->analysis.report;
-    const struct sandbox *sandbox = &options->run.sandbox;
     struct runner runner = runner_for(options);
-    bool has_effects = sandbox->keeps_all_files || sandbox->allows_network;
-    if (has_effects && report->changes && !options->skips_changes)
+    if (has_effects(options) && report->changes && !options->skips_changes)
         report->changes->untried =
             "each run would really write, with --no-sandbox or --allow-network";
     else if (!options->skips_changes && run->simulation.ending != ENDING_INTERRUPTED)
@@ -149,11 +149,9 @@ static void try_changes(struct options *options, struct simulated_run *run) {
 
 // Where the largest shapes were assumed, "does not fit" must hold with the smallest too.
 static void try_least_case(struct options *options, struct simulated_run *run) {
-    const struct sandbox *sandbox = &options->run.sandbox;
     if (run->simulation.answer != ANSWER_DOES_NOT_FIT ||
         !run->simulation.notes.of_kind[NOTE_WORST_CASE] ||
-        run->simulation.ending == ENDING_INTERRUPTED || sandbox->keeps_all_files ||
-        sandbox->allows_network)
+        run->simulation.ending == ENDING_INTERRUPTED || has_effects(options))
         return;
     struct runner runner = runner_for(options);
     struct try try = {.changes = "least_case"};

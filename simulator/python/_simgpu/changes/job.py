@@ -97,6 +97,19 @@ def users_line(skipped: int = 0) -> str | None:
     return None
 
 
+def bitsandbytes_adam(
+    change: Change, cls: type, name: str, arguments: Any, named: dict[str, Any]
+) -> Any:
+    """The optimizer of that name in place of the job's Adam or AdamW; None for any other."""
+    if cls.__name__ not in ("Adam", "AdamW"):
+        return None
+    import bitsandbytes
+
+    change.says(f"use bitsandbytes.optim.{name} in place of {cls.__name__} at {users_line()}")
+    settings = {key: value for key, value in named.items() if key not in ("fused", "foreach")}
+    return getattr(bitsandbytes.optim, name)(*arguments, **settings)
+
+
 def repeated_layers(model: Any) -> dict[str, list[Any]]:
     """The outermost lists of equal layers that have weights, by their paths."""
     import torch

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from _simgpu.changes.job import ALTERS_RESULTS, Change, Job, Offer, users_line
+from _simgpu.changes.job import ALTERS_RESULTS, Change, Job, Offer, bitsandbytes_adam
 
 
 def offers(job: Job) -> Iterator[Offer]:
@@ -20,11 +20,4 @@ def on_trainer_arguments(change: Change, arguments: Any) -> None:
 
 
 def in_place_of_optimizer(change: Change, cls: type, arguments: Any, named: dict[str, Any]) -> Any:
-    if cls.__name__ not in ("Adam", "AdamW"):
-        return None
-    import bitsandbytes
-
-    name = f"Paged{cls.__name__}32bit"
-    change.says(f"use bitsandbytes.optim.{name} in place of {cls.__name__} at {users_line()}")
-    settings = {key: value for key, value in named.items() if key not in ("fused", "foreach")}
-    return getattr(bitsandbytes.optim, name)(*arguments, **settings)
+    return bitsandbytes_adam(change, cls, f"Paged{cls.__name__}32bit", arguments, named)
