@@ -267,5 +267,6 @@ nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t other,
 }
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
-    return NVML_ERROR_NOT_SUPPORTED;
+    info->state = NVML_GPU_FABRIC_STATE_NOT_SUPPORTED;
+    return WHEN_READY(NVML_SUCCESS);
 }

@@ -206,3 +206,8 @@ void json_write(yajl_val root, struct json_style style, FILE *out) {
     yajl_gen_free(generator);
     yajl_tree_free(root);
 }
+
+int64_t json_integer_at(yajl_val object, const char *key) {
+    yajl_val value = json_get(object, key);
+    return YAJL_IS_INTEGER(value) ? YAJL_GET_INTEGER(value) : 0;
+}

@@ -28,6 +28,7 @@ void json_merge(yajl_val object, yajl_val more);
 size_t json_length(yajl_val array);
 yajl_val json_item(yajl_val array, size_t index);
 yajl_val json_get(yajl_val object, const char *key);
+int64_t json_integer_at(yajl_val object, const char *key);
 
 // NULL on error, whose message goes on from a file's name.
 yajl_val json_parse(const char *text, size_t size, struct error *error);

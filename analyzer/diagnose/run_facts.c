@@ -144,8 +144,8 @@ static void add_server_pools(const struct summary *run, uint32_t device, struct 
                        (int64_t)MAX(peak.reserved, end.reserved), (int64_t)end.reserved}));
         if (pool == SERVER_KV_CACHE && (peak.allocated || end.allocated))
             NOTICE(report,
-                   "vLLM takes its KV cache of %s as it starts, on purpose; gpu_memory_utilization "
-                   "sets its size.",
+                   "The server takes its KV cache of %s as it starts, on purpose. Its size is set "
+                   "by gpu_memory_utilization in vLLM, and by mem_fraction_static in SGLang.",
                    as_bytes((double)MAX(peak.allocated, end.allocated)).text);
     }
 }

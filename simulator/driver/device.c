@@ -71,6 +71,8 @@ static int attribute_of_architecture(CUdevice_attribute attribute) {
         return row->shared_kib << 10;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         return row->block_shared_kib << 10;
+    case CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED:
+        return sim_settings()->card.multicast_bytes > 0;
     default:
         return ATTRIBUTES[attribute];
     }

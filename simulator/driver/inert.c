@@ -6,6 +6,10 @@
 
 INERT(cuLogsRegisterCallback)
 INERT(cuLogsUnregisterCallback)
+INERT(cuMulticastAddDevice)
+INERT(cuMulticastBindAddr)
+INERT(cuMulticastBindMem)
+INERT(cuMulticastUnbind)
 INERT(cuTensorMapEncodeIm2col)
 INERT(cuTensorMapEncodeIm2colWide)
 INERT(cuTensorMapEncodeTiled)

@@ -145,3 +145,18 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, vo
     return TRACED(cuMemImportFromShareableHandle, import_from_file(handle, (int)(intptr_t)shared),
                   handle, shared, type);
 }
+
+CUresult cuMulticastGetGranularity(size_t *bytes, const CUmulticastObjectProp *properties,
+                                   CUmulticastGranularity_flags option) {
+    uint64_t recommended = sim_settings()->card.multicast_bytes;
+    size_t answer = option == CU_MULTICAST_GRANULARITY_RECOMMENDED ? recommended : PAGE_BYTES;
+    return UNTRACED(recommended ? ANSWER(bytes, answer) : CUDA_ERROR_NOT_SUPPORTED);
+}
+
+// It is mapped like memory, but has none of its own.
+CUresult cuMulticastCreate(CUmemGenericAllocationHandle *handle,
+                           const CUmulticastObjectProp *properties) {
+    return UNTRACED(sim_settings()->card.multicast_bytes
+                        ? create(handle, properties->size, &(CUmemAllocationProp){0}, false)
+                        : CUDA_ERROR_NOT_SUPPORTED);
+}

@@ -2,6 +2,7 @@
 // they opened. That passes a preloaded library by, so dlsym is answered here.
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "simulator/math/guard.h"
@@ -21,6 +22,18 @@ static void *simulated(const char *name) {
     return first && dladdr(first, &home) && strstr(home.dli_fname, ".sim.so") ? first : NULL;
 }
 
+// A wheel's own copy of the runtime has another soname, so it is loaded beside ours.
+static void *simulated_runtime(const char *name, const void *real) {
+    Dl_info home;
+    const char *file = dladdr(real, &home) ? strstr(home.dli_fname, "/libcudart") : NULL;
+    const char *major = file ? strstr(file, ".so.") : NULL;
+    char version[32];
+    snprintf(version, sizeof version, "libcudart%.6s", major ?: "");
+    void *ours = major ? dlvsym(RTLD_DEFAULT, name, version) : NULL;
+    dlerror();
+    return ours;
+}
+
 // The real one goes by its return address for RTLD_NEXT, so it must be reached by a tail call.
 // NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
 __attribute__((optimize("O2"))) void *dlsym(void *restrict handle, const char *restrict name) {
@@ -30,6 +43,6 @@ __attribute__((optimize("O2"))) void *dlsym(void *restrict handle, const char *r
                       ((name[0] == 'c' && name[1] == 'u') || strncmp(name, "nccl", 4) == 0);
     void *real = is_nvidias ? real_dlsym(handle, name) : NULL;
     if (real)
-        return simulated(name) ?: sim_guarded(name, real);
+        return simulated(name) ?: simulated_runtime(name, real) ?: sim_guarded(name, real);
     return real_dlsym(handle, name);
 }

@@ -125,12 +125,18 @@ static CUresult take_buffers(CUdeviceptr *buffers, uint64_t bytes) {
     return request.result;
 }
 
+static bool load_library(void) {
+    static CUdeviceptr kernels;
+    uint64_t bytes = sim_settings()->card.nccl_library_bytes;
+    return kernels || !bytes || !take_buffers(&kernels, bytes);
+}
+
 // Ranks are connected when they are first used.
 static int collective(struct communicator *communicator, CUstream stream, const void *sent,
                       const void *received) {
     bool is_connected =
         communicator->buffers || communicator->ranks == 1 ||
-        !take_buffers(&communicator->buffers, sim_settings()->card.nccl_communicator_bytes);
+        (load_library() && !take_buffers(&communicator->buffers, sim_settings()->card.nccl_communicator_bytes));
     return is_connected && !LAUNCH("ncclDevKernel_Generic", stream, sent, received)
                ? STATUS_SUCCESS
                : STATUS_CUDA_ERROR;

@@ -46,6 +46,10 @@ static void print_properties(void) {
             cuDeviceGetAttribute(&value, attribute, 0) == CUDA_SUCCESS)
             printf("attribute %d %d\n", attribute, value);
     }
+    size_t granularity;
+    if (cuMulticastGetGranularity(&granularity, &(CUmulticastObjectProp){.numDevices = 2},
+                                  CU_MULTICAST_GRANULARITY_RECOMMENDED) == CUDA_SUCCESS)
+        printf("multicast_bytes %zu\n", granularity);
 }
 
 static void measure_graphs(CUfunction kernel, CUstream stream) {

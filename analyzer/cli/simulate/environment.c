@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyzer/base/containers.h"
 #include "analyzer/cli/simulate/simulator.h"
@@ -57,10 +58,22 @@ static void create_with_parents(const char *path) {
     mkdir(path, ACCESSPERMS);
 }
 
+static const char *user_cache(struct texts *texts) {
+    return variable_or("XDG_CACHE_HOME", getenv("HOME") ?: "/dev/null", ".cache", texts);
+}
+
+const char *environment_set_compile_cache(struct texts *texts) {
+    const char *folder = text_format(texts, "%s/vramtrace/compiled", user_cache(texts));
+    create_with_parents(folder);
+    if (access(folder, W_OK) != 0)
+        return NULL;
+    setenv("SIMGPU_COMPILE_CACHE", folder, true);
+    return folder;
+}
+
 // Not the cache of datasets, which can hold what a model has computed.
 const char **environment_download_folders(struct texts *texts) {
-    const char *cache =
-        variable_or("XDG_CACHE_HOME", getenv("HOME") ?: "/dev/null", ".cache", texts);
+    const char *cache = user_cache(texts);
     const char *hugging_face = variable_or("HF_HOME", cache, "huggingface", texts);
     const char **folders = NULL;
     arrput(folders, variable_or("HF_HUB_CACHE", hugging_face, "hub", texts));

@@ -58,6 +58,9 @@ bool sandbox_init(struct sandbox *sandbox, const char *scratch, const char *note
         ADD_WORD("--keep=%s", *folder);
     if (sandbox->keeps_all_files)
         ADD_WORD("--keep-all");
+    const char *compiled = sandbox->keeps_all_files ? NULL : environment_set_compile_cache(texts);
+    if (compiled)
+        ADD_WORD("--keep=%s", compiled);
     if (sandbox->allows_network)
         ADD_WORD("--allow-network");
     const char **temporary = NULL;

@@ -169,6 +169,5 @@ bool try_has_verdict(const struct try *try) {
 }
 
 int64_t answer_figure(yajl_val answer, const char *group, const char *key) {
-    yajl_val value = json_get(group ? json_get(answer, group) : answer, key);
-    return YAJL_IS_INTEGER(value) ? YAJL_GET_INTEGER(value) : 0;
+    return json_integer_at(group ? json_get(answer, group) : answer, key);
 }

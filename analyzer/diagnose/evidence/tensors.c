@@ -120,7 +120,7 @@ static struct tensor_group describe(const struct summary *run, const struct tall
                                  .copy_of =
                                      tally->key.is_copy ? layers_text(run, tally, texts) : NULL};
     if (stack_of_block(run, tally->oldest)->server_pool == SERVER_KV_CACHE)
-        group.purpose = "vLLM's KV cache";
+        group.purpose = "the server's KV cache";
     // The backward pass's own thread may have a line of PyTorch's, which is none of the job's.
     if (tally->oldest->phase == PHASE_BACKWARD && !run->stacks[stack].is_users)
         group.place = (struct place){0};

@@ -6,11 +6,6 @@
 #define BYTES(value) as_bytes((double)(value)).text
 #define COUNT(value) as_count((uint64_t)(value)).text
 
-static int64_t figure(yajl_val facts, const char *key) {
-    yajl_val value = json_get(facts, key);
-    return YAJL_IS_INTEGER(value) ? YAJL_GET_INTEGER(value) : 0;
-}
-
 void serving_read(struct simulation *simulation) {
     const char **notes = simulation->notes.of_kind[NOTE_SERVING];
     if (!notes)
@@ -22,20 +17,26 @@ void serving_read(struct simulation *simulation) {
         simulation->serving =
             (struct serving){.server = text_format(&simulation->texts, "%s", server),
                              .starts = starts,
-                             .kv_cache_bytes = figure(facts, "kv_cache_bytes"),
-                             .kv_cache_tokens = figure(facts, "kv_cache_tokens"),
-                             .context = MAX(figure(facts, "context"), 1),
-                             .longest_context = figure(facts, "longest_context"),
-                             .request_bytes = figure(facts, "request_bytes"),
-                             .lacking = figure(facts, "lacking"),
-                             .least_card = figure(facts, "least_card"),
-                             .cards = figure(facts, "cards")};
+                             .kv_cache_bytes = json_integer_at(facts, "kv_cache_bytes"),
+                             .kv_cache_tokens = json_integer_at(facts, "kv_cache_tokens"),
+                             .context = MAX(json_integer_at(facts, "context"), 1),
+                             .longest_context = json_integer_at(facts, "longest_context"),
+                             .request_bytes = json_integer_at(facts, "request_bytes"),
+                             .lacking = json_integer_at(facts, "lacking"),
+                             .least_card = json_integer_at(facts, "least_card"),
+                             .cards = json_integer_at(facts, "cards")};
     yajl_tree_free(facts);
 }
 
 const char *serving_text(const struct serving *serving, const char *card, struct texts *texts) {
     if (serving->cards > 1)
         card = text_format(texts, "%s cards, each %s", COUNT(serving->cards), card);
+    if (serving->starts && serving->longest_context < serving->context)
+        return text_format(texts,
+                           "%s starts on %s, but its KV cache holds only %s tokens. A longer "
+                           "request is refused, though its context is set to %s.",
+                           serving->server, card, COUNT(serving->kv_cache_tokens),
+                           COUNT(serving->context));
     if (serving->starts)
         return text_format(texts,
                            "%s starts on %s. Its KV cache holds %s tokens, which is %.1f requests "
@@ -43,6 +44,11 @@ const char *serving_text(const struct serving *serving, const char *card, struct
                            serving->server, card, COUNT(serving->kv_cache_tokens),
                            (double)serving->kv_cache_tokens / (double)serving->context,
                            COUNT(serving->context));
+    if (!serving->request_bytes)
+        return text_format(texts,
+                           "%s does not start on %s. The weights are %s over the server's share "
+                           "of the card, which leaves nothing for the KV cache.",
+                           serving->server, card, BYTES(serving->lacking));
     const char *left =
         serving->kv_cache_bytes > 0
             ? text_format(texts, "only %s is left for it. That is enough for %s tokens",

@@ -126,12 +126,12 @@ static bool is_equal(const char *text, const char *other) {
 }
 
 static enum server_pool server_pool_of(const struct frame *frame) {
-    if (!ANY_OF(contains, frame->file, "/vllm/v1/worker/", "/vllm/worker/"))
+    if (!ANY_OF(contains, frame->file, "/vllm/v1/worker/", "/vllm/worker/", "/sglang/srt/model_executor/"))
         return SERVER_NONE;
     if (ANY_OF(is_equal, frame->function, "initialize_kv_cache", "extend_kv_cache",
-               "_init_cache_engine"))
+               "_init_cache_engine", "alloc_memory_pool", "post_capture_resize_kv_pool"))
         return SERVER_KV_CACHE;
-    if (is_equal(frame->function, "capture_model"))
+    if (ANY_OF(is_equal, frame->function, "capture_model", "init_cuda_graphs"))
         return SERVER_GRAPHS;
     return is_equal(frame->function, "load_model") ? SERVER_WEIGHTS : SERVER_NONE;
 }

@@ -25,6 +25,10 @@ def start() -> None:
     patch_after_import("jax._src.hardware_utils", "jax_hardware.show_gpu")
     patch_after_import("deepspeed.ops.op_builder.builder", "extensions.patch_deepspeed")
     patch_after_import("flashinfer.jit.core", "extensions.patch_flashinfer")
+    patch_after_import("sglang.kernels.jit.utils.compile.loader", "extensions.patch_sglang")
+    patch_after_import("cutlass.cute", "extensions.patch_cute")
+    for name in "cuda.bindings.runtime", "cuda.cudart":
+        patch_after_import(name, "extensions.patch_cuda_bindings")
     patch_after_import("vllm.v1.core.sched.scheduler", "vllm_engine.patch_scheduler")
     if os.environ.get("SIMGPU_NOTES"):
         patch_after_import("torch.optim.optimizer", "progress.watch_optimizers")
@@ -38,6 +42,20 @@ def start() -> None:
             patch_after_import(f"vllm.v1.core.kv_cache_{name}", "vllm_engine.patch_cache_check")
         for name in "launcher", "launchers.launcher":
             patch_after_import(f"vllm.entrypoints.{name}", "vllm_engine.patch_launcher")
+        for name, patch in (
+            ("server_args", "arguments"),
+            ("mem_cache.kv_cache_configurator", "cache_size"),
+            ("managers.scheduler", "scheduler"),
+            ("entrypoints.engine", "engine"),
+            ("entrypoints.http_server", "http_server"),
+        ):
+            patch_after_import(f"sglang.srt.{name}", f"sglang_engine.patch_{patch}")
+    if os.environ.get("SIMGPU_COMPILE_CACHE"):
+        from _simgpu import compile_cache
+
+        compile_cache.keep_bytecode()
+        for name in "vllm.envs", "sglang.srt.environ":
+            patch_after_import(name, "compile_cache.keep_kernels")
     if os.environ.get("SIMGPU_OVERCOMMIT"):
         patch_after_import("torch.backends.cudnn", "torch_build.leave_cudnn_untuned")
     if os.environ.get("SIMGPU_MADE_UP_WEIGHTS"):
@@ -61,5 +79,7 @@ def start() -> None:
         patch_after_import("torch.distributed.launcher.api", "one_rank.patch_torchrun")
         patch_after_import("torch.multiprocessing.spawn", "one_rank.patch_spawn")
         patch_after_import("deepspeed.launcher", "one_rank.patch_deepspeed")
+    if os.environ.get("SIMGPU_EVERY_RANK"):
+        patch_after_import("torch.distributed", "every_rank.patch_collectives")
     if os.environ.get("SIMGPU_NO_UPLOADS"):
         patch_after_import("huggingface_hub.hf_api", "uploads.patch_hub")

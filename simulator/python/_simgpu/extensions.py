@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from typing import Any
 
 # They update tensors that Python has made, and allocate nothing.
@@ -9,12 +10,15 @@ DEEPSPEED_OPTIMIZERS = ("fused_adam", "cpu_adam", "fused_lion", "cpu_lion", "cpu
 
 
 class _Idle:
-    """An extension whose functions do nothing."""
+    """An extension whose functions do nothing, or one such function."""
+
+    def __call__(self, *_: Any, **__: Any) -> None:
+        pass
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return lambda *_, **__: None
+        return self
 
 
 def patch_deepspeed(module: Any) -> None:
@@ -27,3 +31,18 @@ def patch_deepspeed(module: Any) -> None:
 def patch_flashinfer(module: Any) -> None:
     """Its Python makes every output and workspace."""
     module.JitSpec.build_and_load = lambda _: _Idle()
+
+
+def patch_cuda_bindings(module: Any) -> None:
+    """They hold the static runtime, which cannot start here. Their driver calls need no help."""
+    runtime = ctypes.CDLL(None)
+    module.cudaSetDevice = lambda device: (module.cudaError_t(runtime.cudaSetDevice(device)),)
+
+
+def patch_sglang(module: Any) -> None:
+    module.load_jit = lambda *_, **__: _Idle()
+
+
+def patch_cute(module: Any) -> None:
+    """A kernel in CuTe's language is given all its tensors. Its launcher holds the static runtime."""
+    type(module.compile).__call__ = lambda *_, **__: _Idle()

@@ -57,7 +57,7 @@ def _replace_gloo_class(module: Any, create: Callable[..., Any], fake: Any) -> N
         fake.options = SimpleNamespace()
 
 
-def run_every_rank() -> None:
+def stop() -> None:
     """For a job that starts its own workers, and needs all of them."""
     os.environ.pop("SIMGPU_RANK", None)
     if _undo:

@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-import ctypes
 import functools
 import inspect
-import json
 import os
 import re
-from types import SimpleNamespace
 from typing import Any
 
-from _simgpu import one_rank, weights
-from _simgpu.changes import hooks
+from _simgpu import every_rank, serving
+from _simgpu.changes.job import Server
 from _simgpu.notes import note
+from _simgpu.serving import MOST_NEW_TOKENS, PATIENCE_SECONDS, TOKEN
 
-# The cache is taken at the start, so later tokens need nothing that these do not.
-MOST_NEW_TOKENS = 16
-# It is in every vocabulary, and ends no sequence in any of the usual ones.
-TOKEN = 100
-PATIENCE_SECONDS = 120
 NEEDED = re.compile(r"([\d.]+) GiB KV cache is needed")
 LONGEST = re.compile(r"estimated maximum model length is (\d+)")
 
@@ -30,25 +23,17 @@ def patch_arguments(module: Any) -> None:
 
     @functools.wraps(create)
     def create_engine_config(self: Any, *arguments: Any, **named: Any) -> Any:
-        if isinstance(self, module.AsyncEngineArgs):
-            os.environ["SIMGPU_SERVES"] = "1"
-        hooks.act("on_engine_arguments", self)
-        is_hollow = os.environ.get("SIMGPU_MADE_UP_WEIGHTS") and weights.has_only_config(self.model)
-        if is_hollow and self.load_format == "auto":
-            note("hollow", f"{os.path.basename(self.model)}, which has only a config")
-            self.load_format = "dummy"
+        serving.prepare(self, "vLLM", self.model, isinstance(self, module.AsyncEngineArgs))
         if self.distributed_executor_backend != "external_launcher":
-            # Its workers talk through gloo and shared memory, so all of them are run.
-            one_rank.run_every_rank()
             cards = self.tensor_parallel_size * self.pipeline_parallel_size
-            cards = max(cards * self.data_parallel_size, int(os.environ.get("SIMGPU_DEVICES", 1)))
-            os.environ["SIMGPU_DEVICES"] = str(cards)
-            ctypes.CDLL(None).sim_install_devices(cards)
+            every_rank.run_on(cards * self.data_parallel_size)
         return create(self, *arguments, **named)
 
     module.EngineArgs.create_engine_config = create_engine_config
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
     os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
+    # As for LLM(). A spawned worker imports everything again.
+    os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "fork")
 
 
 def patch_worker(module: Any) -> None:
@@ -89,39 +74,38 @@ def _report(core: Any, cache: Any, refusal: Any) -> None:
 
     config = core.vllm_config
     workers = core.model_executor.collective_rpc("measured_memory")
-    server = SimpleNamespace(config=config, **max(workers, key=lambda each: each["weights"]))
-    context = server.context = config.model_config.max_model_len
+    worker = max(workers, key=lambda each: each["weights"])
+    model, scheduler = config.model_config, config.scheduler_config
     left = refusal.available if refusal else core.available_gpu_memory_for_kv_cache
-    # On a card that gives more than it has, vLLM cannot see by how much it is over.
-    server.left = (
-        left if left > 0 else min(left, server.budget - server.weights - server.activations)
-    )
+    if left <= 0:
+        # On a card that gives more than it has, vLLM cannot see by how much it is over.
+        left = min(left, worker["budget"] - worker["weights"] - worker["activations"])
     if refusal:
         needed, longest = NEEDED.search(refusal.reason), LONGEST.search(refusal.reason)
-        server.request = int(float(needed[1]) * 2**30) if needed else 0
-        tokens = longest_context = int(longest[1]) if longest else 0
+        request = int(float(needed[1]) * 2**30) if needed else 0
+        tokens = int(longest[1]) if longest else 0
     else:
         requests = get_max_concurrency_for_kv_cache_config(config, cache)
-        if cache_bytes := _cache_bytes(cache):
-            server.left = cache_bytes
-        server.request = int(server.left / requests)
-        tokens, longest_context = round(requests * context), context
-    server.starts = not refusal
-    facts = {
-        "server": "vLLM",
-        "starts": server.starts,
-        "kv_cache_bytes": max(server.left, 0),
-        "kv_cache_tokens": tokens,
-        "longest_context": longest_context,
-        "context": context,
-        "request_bytes": server.request,
-        "lacking": server.request - server.left,
-        "least_card": (server.budget - server.left + server.request) * server.card // server.budget,
-        "cards": len(workers),
-    }
-    note("serving", json.dumps(facts))
-    hooks.job.server = server
-    hooks.write_offers()
+        left = _cache_bytes(cache) or left
+        request, tokens = int(left / requests), round(requests * model.max_model_len)
+    split = config.parallel_config.tensor_parallel_size
+    server = Server(
+        starts=not refusal,
+        context=model.max_model_len,
+        tokens=tokens,
+        utilization=config.cache_config.gpu_memory_utilization,
+        left=left,
+        request=request,
+        cards=len(workers),
+        tensor_parallel_size=split,
+        heads=split * model.get_num_attention_heads(config.parallel_config),
+        batched_tokens=scheduler.max_num_batched_tokens if scheduler.enable_chunked_prefill else 0,
+        is_eager=model.enforce_eager,
+        has_small_cache_type=config.cache_config.cache_dtype != "auto",
+        is_quantized=bool(model.quantization),
+        **worker,
+    )
+    serving.report(server)
 
 
 def _cache_bytes(cache: Any) -> int:
@@ -182,7 +166,6 @@ def patch_scheduler(module: Any) -> None:
 
 
 def patch_shutdown(module: Any) -> None:
-    """vLLM kills what has not ended in a few seconds, which would cut a recording short."""
     shutdown = module.shutdown
     module.shutdown = lambda processes, timeout=None: shutdown(processes, PATIENCE_SECONDS)
 
@@ -202,27 +185,21 @@ async def _send_heaviest_work(engine: Any) -> None:
     from vllm import PoolingParams, SamplingParams
 
     config = engine.vllm_config
-    longest = config.model_config.max_model_len - 2
-    count = config.scheduler_config.max_num_seqs
-    length = min(-(-config.scheduler_config.max_num_batched_tokens // count), longest)
 
-    async def request(number: int, tokens: int) -> None:
-        # Each starts differently, so that none is found in the cache of prefixes.
-        prompt = {
-            "prompt_token_ids": [TOKEN + number // 100, number % 100, *[TOKEN] * tokens][:tokens]
-        }
+    async def send(tokens: list[int], name: str) -> None:
+        prompt = {"prompt_token_ids": tokens}
         if config.model_config.runner_type == "pooling":
             task = (await engine.get_supported_tasks())[0]
-            outputs = engine.encode(prompt, PoolingParams(task=task), str(number))
+            outputs = engine.encode(prompt, PoolingParams(task=task), name)
         else:
             settings = SamplingParams(max_tokens=2, top_k=50, top_p=0.9, detokenize=False)
-            outputs = engine.generate(prompt, settings, str(number))
+            outputs = engine.generate(prompt, settings, name)
         async for _ in outputs:
             pass
 
-    await asyncio.gather(*(request(number, length) for number in range(count)))
-    await request(count, longest)
-    note("served", f"{count} {count * length} {longest}")
+    count = config.scheduler_config.max_num_seqs
+    batch = config.scheduler_config.max_num_batched_tokens
+    await serving.send_heaviest_work(send, count, batch, config.model_config.max_model_len - 2)
 
 
 def patch_launcher(module: Any) -> None:

@@ -15,6 +15,38 @@ KEEPS_RESULTS, ALTERS_RESULTS, NEEDS_CARDS = range(3)
 ALTERS_NUMBERS = "It alters the numbers a little."
 
 
+# By vLLM's names, which the changes use.
+SGLANG_SETTINGS = {
+    "gpu_memory_utilization": "mem_fraction_static",
+    "max_num_batched_tokens": "chunked_prefill_size",
+    "enforce_eager": "disable_decode_cuda_graph",
+    "tensor_parallel_size": "tp_size",
+}
+
+
+class Server(NamedTuple):
+    """Its settings, and its bytes on the fullest card."""
+
+    starts: bool
+    context: int
+    tokens: int  # that its cache holds
+    card: int
+    budget: int  # its share of the card
+    utilization: float
+    weights: int
+    activations: int
+    graphs: int
+    left: int  # for its cache; below 0 if the rest is over the budget
+    request: int  # of the cache, for the longest; 0 if it starts with less
+    cards: int
+    tensor_parallel_size: int
+    heads: int
+    batched_tokens: int  # 0 if prompts are not read in chunks
+    is_eager: bool
+    has_small_cache_type: bool
+    is_quantized: bool
+
+
 class Job:
     """Only settings and names, so that nothing of the job's is kept alive."""
 
@@ -26,7 +58,7 @@ class Job:
         self.loads_model = False  # through Transformers' from_pretrained or from_config
         self.has_pipeline = False  # of Diffusers
         self.loads_pipeline = False
-        self.server: Any = None  # what vLLM's engine measured, and its settings
+        self.server: Any = None  # a Server
         self.is_distributed = bool(os.environ.get("RANK"))
 
 
@@ -58,15 +90,22 @@ class Change(NamedTuple):
         note("applied", f"{self.key} {words}")
 
 
+def _server_setting(name: str) -> str:
+    return SGLANG_SETTINGS.get(name, name) if "SGLang" in os.environ["SIMGPU_SERVER"] else name
+
+
 def server_words(name: str, value: object) -> str:
-    """As `vllm serve` takes the setting, or else as `LLM()` does."""
-    if not os.environ.get("SIMGPU_SERVES"):
-        return f"pass {name}={value!r} to LLM()".replace("'", '"')
+    """As the server's command takes the setting, or else as its class does."""
+    server, form = os.environ["SIMGPU_SERVER"].split()
+    name = _server_setting(name)
+    if form == "class":
+        call = "LLM()" if server == "vLLM" else "Engine()"
+        return f"pass {name}={value!r} to {call}".replace("'", '"')
     return f"give --{name.replace('_', '-')}{'' if value is True else f' {value}'}"
 
 
 def set_in_server(change: Change, arguments: Any, name: str, value: object) -> None:
-    setattr(arguments, name, value)
+    setattr(arguments, _server_setting(name), value)
     change.says(server_words(name, value))
 
 

@@ -10,8 +10,7 @@ from _simgpu.changes.job import KEEPS_RESULTS, Change, Job, Offer, server_words,
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    scheduler = server.config.scheduler_config
-    if scheduler.max_num_batched_tokens > 2048 and scheduler.enable_chunked_prefill:
+    if server.batched_tokens > 2048 and server.activations:
         cost = "Long prompts are then read more slowly."
         words = server_words("max_num_batched_tokens", 2048)
         size = server.activations

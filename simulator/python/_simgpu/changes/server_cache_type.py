@@ -18,7 +18,7 @@ from _simgpu.changes.job import (
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    if not server.starts and server.config.cache_config.cache_dtype == "auto":
+    if not server.starts and server.request and not server.has_small_cache_type:
         offer = Offer("cache-type", ALTERS_RESULTS, share=0.5, cost=ALTERS_NUMBERS)
         yield offer._replace(acts_on=server.request, words=server_words("kv_cache_dtype", "fp8"))
 

@@ -10,10 +10,9 @@ from _simgpu.changes.job import NEEDS_CARDS, Change, Job, Offer, server_words, s
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    now = server.config.parallel_config.tensor_parallel_size
-    heads = now * server.config.model_config.get_num_attention_heads(server.config.parallel_config)
+    now = server.tensor_parallel_size
     for cards in 2, 4, 8:
-        if cards > now and heads % cards == 0 and not server.starts:
+        if cards > now and server.heads % cards == 0 and not server.starts:
             cost, words = f"It needs {cards} cards.", server_words("tensor_parallel_size", cards)
             offer = Offer("shard", NEEDS_CARDS, str(cards), 1 - now / cards, cost=cost)
             yield offer._replace(acts_on=server.weights + server.request, words=words)

@@ -10,7 +10,7 @@ from _simgpu.changes.job import ALTERS_RESULTS, Change, Job, Offer, server_words
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    if not server.starts:
+    if not server.starts and server.request:
         cost, words = "Longer requests are refused.", server_words("max_model_len", -1)
         yield Offer(
             "context-length", ALTERS_RESULTS, cost=cost, acts_on=server.request, words=words

@@ -10,7 +10,7 @@ from _simgpu.changes.job import KEEPS_RESULTS, Change, Job, Offer, server_words,
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    if not server.config.model_config.enforce_eager:
+    if not server.is_eager and server.graphs:
         cost, words = "Each token then takes longer.", server_words("enforce_eager", True)
         yield Offer("eager", KEEPS_RESULTS, cost=cost, acts_on=server.graphs, words=words)
 

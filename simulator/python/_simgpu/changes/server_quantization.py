@@ -10,7 +10,7 @@ from _simgpu.changes.job import ALTERS_RESULTS, Change, Job, Offer, server_words
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    if not server.starts and not server.config.model_config.quantization:
+    if not server.starts and not server.is_quantized:
         cost = "It rounds the weights, which costs some accuracy."
         offer = Offer("quantization", ALTERS_RESULTS, share=0.5, cost=cost)
         yield offer._replace(acts_on=server.weights, words=server_words("quantization", "fp8"))

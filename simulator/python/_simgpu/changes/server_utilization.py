@@ -10,7 +10,7 @@ from _simgpu.changes.job import KEEPS_RESULTS, Change, Job, Offer, server_words,
 
 def offers(job: Job) -> Iterator[Offer]:
     server = job.server
-    now = round(100 * server.budget / server.card)
+    now = round(100 * server.utilization)
     percent = now - 5 if server.starts else 95
     if server.starts or percent > now:
         size = abs(percent - now) * server.card // 100
