@@ -4,9 +4,10 @@
 #include "schema/basics.h"
 #include "schema/chunk.h"
 
-// Large enough to span many steps, whose repetition is what zstd removes.
-#define TARGET_BYTES (2 * MIB)
-#define COMPRESSION_LEVEL 3
+// A chunk pays for its first step in full, and zstd removes the repetition after that. So it is
+// large enough for all that a busy job does between two commits.
+#define TARGET_BYTES (4 * MIB)
+#define COMPRESSION_LEVEL 5
 #define MAX_VARINT_BYTES 10
 
 struct buffer {
@@ -81,23 +82,40 @@ static inline bool make_room(struct chunk_encoder *encoder, struct buffer *buffe
     return buffer->capacity - buffer->size >= more || enlarge(encoder, buffer, more);
 }
 
-static inline void put_varint(struct chunk_encoder *encoder, struct buffer *buffer,
-                              uint64_t value) {
-    if (!make_room(encoder, buffer, MAX_VARINT_BYTES))
-        return;
-    uint8_t *out = buffer->bytes + buffer->size;
-    size_t size = 0;
+static inline uint8_t *write_varint(uint8_t *out, uint64_t value) {
     for (; value >= 0x80; value >>= 7)
-        out[size++] = (uint8_t)(value | 0x80);
-    out[size++] = (uint8_t)value;
-    buffer->size += size;
-    encoder->bytes += size;
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
 }
 
-static inline void put_delta(struct chunk_encoder *encoder, struct column *column, uint64_t value) {
-    uint64_t delta = value - column->previous;
-    column->previous = value;
-    put_varint(encoder, &column->buffer, (delta << 1) ^ -(delta >> 63));
+static inline void keep_up_to(struct chunk_encoder *encoder, struct buffer *buffer,
+                              const uint8_t *end) {
+    size_t size = (size_t)(end - buffer->bytes);
+    encoder->bytes += size - buffer->size;
+    buffer->size = size;
+}
+
+static inline void put_varint(struct chunk_encoder *encoder, struct buffer *buffer,
+                              uint64_t value) {
+    if (make_room(encoder, buffer, MAX_VARINT_BYTES))
+        keep_up_to(encoder, buffer, write_varint(buffer->bytes + buffer->size, value));
+}
+
+static inline void put_deltas(struct chunk_encoder *encoder, struct column *column,
+                              const uint64_t *values, size_t count) {
+    struct buffer *buffer = &column->buffer;
+    if (!count || !make_room(encoder, buffer, count * MAX_VARINT_BYTES))
+        return;
+    uint8_t *out = buffer->bytes + buffer->size;
+    uint64_t previous = column->previous;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t delta = values[i] - previous;
+        previous += delta;
+        out = write_varint(out, (delta << 1) ^ -(delta >> 63));
+    }
+    column->previous = previous;
+    keep_up_to(encoder, buffer, out);
 }
 
 void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event) {
@@ -106,12 +124,11 @@ void chunk_encoder_add(struct chunk_encoder *encoder, const struct event *event)
     struct event_layout layout = event_layout(event->kind);
     for (unsigned i = 0; i < layout.count; i++) {
         unsigned field = layout.fields[i];
-        put_delta(encoder, &contents->fields[event->kind][field], event->field[field]);
+        put_deltas(encoder, &contents->fields[event->kind][field], &event->field[field], 1);
     }
     if (event->kind == EVENT_LAUNCH) {
         put_varint(encoder, &contents->address_counts.buffer, event->address_count);
-        for (uint32_t i = 0; i < event->address_count; i++)
-            put_delta(encoder, &contents->addresses, event->addresses[i]);
+        put_deltas(encoder, &contents->addresses, event->addresses, event->address_count);
     }
     struct chunk *chunk = &encoder->chunk;
     chunk->first_ns = chunk->events++ ? MIN(chunk->first_ns, event->time_ns) : event->time_ns;

@@ -20,7 +20,7 @@
     X(graph_node_bytes, 8 << 10) \
     X(cublas_handle_bytes, (10 << 20) + (129 << 10)) /* with its blocks */ \
     X(cudnn_handle_bytes, 8 << 20) \
-    X(multicast_bytes, 0) /* the recommended granularity; 0 where there is no NVSwitch */ \
+    X(multicast_bytes, 0)    /* the recommended granularity; 0 where there is no NVSwitch */ \
     X(nccl_library_bytes, 0) /* with the first communicator only */ \
     X(nccl_communicator_bytes, 688 << 20) \
     X(nccl_peer_bytes, 480 << 20) /* for each rank that is sent to directly */

@@ -34,6 +34,7 @@
     X(EXIT, "exit") \
     X(OFFERS, "offers") \
     X(APPLIED, "applied") \
+    X(HUB, "hub") \
     X(HOLLOW, "hollow") \
     X(OFFLOADED, "offloaded") \
     X(SERVING, "serving") \

@@ -50,7 +50,10 @@ static void show_call(size_t index, struct sim_call *call, CUpti_ApiCallbackSite
         .functionName = call->name,
         .functionParams = call->params ? memcpy(params, call->params, call->params_size) : NULL,
         .functionReturnValue = site == CUPTI_API_EXIT ? &result : NULL,
-        .symbolName = call->symbol ? symbol : NULL,
+        // With no context it may be left unset, which Triton's Proton guards against.
+        .symbolName = !sim_current_context() ? (char *)1
+                      : call->symbol         ? symbol
+                                             : NULL,
         .context = sim_current_context(),
         .correlationData = &call->tool_data[index],
         .correlationId = call->correlation,

@@ -18,6 +18,7 @@ struct CUgraph_st {
     uint64_t capture_id;
     CUstreamCaptureMode mode;
     pthread_t thread;
+    CUgraph recaptured; // that the capture gives in its own place
 };
 
 struct CUgraphExec_st {
@@ -64,16 +65,23 @@ static CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode) {
     if (stream->capture)
         return CUDA_ERROR_ILLEGAL_STATE;
     stream->capture = sim_zeroed(sizeof *stream->capture);
-    *stream->capture = (struct CUgraph_st){NULL, next_id++, mode, pthread_self()};
+    *stream->capture = (struct CUgraph_st){NULL, next_id++, mode, pthread_self(), NULL};
     arrput(captures, stream->capture);
     return CUDA_SUCCESS;
+}
+
+static void discard(CUgraph graph) {
+    arrfree(graph->nodes);
+    free(graph);
 }
 
 static CUresult end_capture(CUstream stream, CUgraph *graph) {
     for (ptrdiff_t i = 0; i < arrlen(captures); i++) {
         if (captures[i] == stream->capture) {
             arrdelswap(captures, i);
-            *graph = stream->capture;
+            *graph = stream->capture->recaptured ?: stream->capture;
+            if (*graph != stream->capture)
+                discard(stream->capture);
             stream->capture = NULL;
             return CUDA_SUCCESS;
         }
@@ -84,6 +92,32 @@ static CUresult end_capture(CUstream stream, CUgraph *graph) {
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
     return TRACED_AS_EITHER(cuStreamBeginCapture_v2, _ptsz,
                             begin_capture(stream_resolve(stream), mode), stream, mode);
+}
+
+// The graph's nodes stay as they are, since only their arguments may differ.
+CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                       CUgraphRecaptureCallback callback, void *data) {
+    CUresult result = TRACED_AS_EITHER(cuStreamBeginRecaptureToGraph, _ptsz,
+                                       begin_capture(stream_resolve(stream), mode), stream, mode,
+                                       graph, callback, data);
+    if (result == CUDA_SUCCESS)
+        stream_resolve(stream)->capture->recaptured = graph;
+    return result;
+}
+
+CUresult cuStreamBeginCaptureToCig(CUstream stream, CUstreamCigCaptureParams *queue) {
+    return TRACED_AS_EITHER(cuStreamBeginCaptureToCig, _ptsz,
+                            begin_capture(stream_resolve(stream), CU_STREAM_CAPTURE_MODE_RELAXED),
+                            stream, queue);
+}
+
+CUresult cuStreamEndCaptureToCig(CUstream stream) {
+    CUgraph graph = NULL;
+    CUresult result = TRACED_AS_EITHER(cuStreamEndCaptureToCig, _ptsz,
+                                       end_capture(stream_resolve(stream), &graph), stream);
+    if (graph)
+        discard(graph);
+    return result;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {

@@ -47,6 +47,10 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priori
     return TRACED(cuStreamCreateWithPriority, create(stream, priority), stream, flags, priority);
 }
 
+CUresult cuGreenCtxStreamCreate(CUstream *stream, CUgreenCtx green, unsigned flags, int priority) {
+    return TRACED(cuGreenCtxStreamCreate, create(stream, priority), stream, green, flags, priority);
+}
+
 CUresult cuStreamDestroy_v2(CUstream stream) {
     return TRACED(cuStreamDestroy_v2, destroy(stream), stream);
 }

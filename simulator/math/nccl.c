@@ -56,6 +56,19 @@ int ncclCommSplit(struct communicator *whole, int colour, int key, struct commun
                                     : ncclCommInitRankScalable(out, whole->ranks, key);
 }
 
+int ncclCommShrink(struct communicator *whole, int *excluded, int count,
+                   struct communicator **out) {
+    int rank = whole->rank;
+    for (int i = 0; i < count; i++)
+        rank -= excluded[i] < whole->rank;
+    return ncclCommInitRankScalable(out, whole->ranks - count, rank);
+}
+
+int ncclCommGrow(struct communicator *part, int ranks, void *id, int rank,
+                 struct communicator **out) {
+    return ncclCommInitRankScalable(out, ranks, part ? part->rank : rank);
+}
+
 int ncclCommDestroy(struct communicator *communicator) {
     if (communicator && communicator->buffers)
         cuMemFree(communicator->buffers);
@@ -136,7 +149,8 @@ static int collective(struct communicator *communicator, CUstream stream, const 
                       const void *received) {
     bool is_connected =
         communicator->buffers || communicator->ranks == 1 ||
-        (load_library() && !take_buffers(&communicator->buffers, sim_settings()->card.nccl_communicator_bytes));
+        (load_library() &&
+         !take_buffers(&communicator->buffers, sim_settings()->card.nccl_communicator_bytes));
     return is_connected && !LAUNCH("ncclDevKernel_Generic", stream, sent, received)
                ? STATUS_SUCCESS
                : STATUS_CUDA_ERROR;

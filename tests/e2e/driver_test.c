@@ -121,3 +121,17 @@ Test(driver, a_clone_and_a_parent_have_the_nodes_of_their_source) {
     json_t *root = report_of("", FEATURE("clones_graphs"));
     assert_contains(dump(at(root, "findings")), "\"fill\"");
 }
+
+Test(driver, every_kind_of_capture_begins_and_ends) {
+    report_of("", FEATURE("captures_in_rare_ways"));
+    cr_assert_str_eq(query("SELECT count(*) FROM events WHERE kind LIKE 'capture%'"), "6");
+}
+
+Test(driver, a_green_contexts_streams_can_leak) {
+    json_t *root = report_of("", FEATURE("leaks_green_streams"));
+    assert_site(root, "library-state", "driver_features.c", "green");
+}
+
+Test(driver, a_kernels_name_is_not_read_with_no_context) {
+    assert_verdict(report_of("", FEATURE("launches_with_no_context")), "growing", 1);
+}

@@ -36,13 +36,33 @@ Test(hardware, the_allocators_settings_may_come_after_cuda_has_started) {
 
 Test(hardware, communicators_are_told_apart_through_ctypes) {
     const char *items = dump(at(report_on("nccl_through_ctypes"), "ledgers"));
-    assert_contains(items, "communicator 1");
-    assert_contains(items, "communicator 2");
+    for (int number = 1; number <= 4; number++)
+        assert_contains(items, format("communicator %d", number));
 }
 
 Test(hardware, a_profiler_that_cannot_share_cupti_gets_it) {
-    struct outcome outcome = shell(format("\"$BUILD/simgpu\" -- \"$BUILD/analyzer\" run -- %s",
-                                          with_cold_torch("stacks.py another_profiler")));
-    cr_assert_eq(outcome.status, 0, SHOWN, outcome.err);
-    assert_contains(outcome.err, "Proton needs CUPTI to itself");
+    const char *const CASES[][2] = {{"another_profiler", "Proton"}, {"cuspy", "Cuspy"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct outcome outcome =
+            shell(format("\"$BUILD/simgpu\" -- \"$BUILD/analyzer\" run -- %s",
+                         with_cold_torch(format("stacks.py %s", CASES[i][0]))));
+        cr_assert_eq(outcome.status, 0, SHOWN, outcome.err);
+        assert_contains(outcome.err, format("%s needs CUPTI to itself", CASES[i][1]));
+    }
+}
+
+Test(hardware, the_pinned_allocator_of_pytorch_2_3_is_followed) {
+    skip_unless_all();
+    json_t *root =
+        report_of_run("", with_framework("torch-2.3", "beside_the_card.py pinned_leak"), NULL);
+    assert_finding(root, "retained", "beside_the_card.py", "pinned", MIB);
+    assert_contains(text_at(root, "findings.0.holder"), "kept[");
+}
+
+Test(hardware, the_pool_of_cupy_14_is_seen) {
+    skip_unless_all();
+    struct outcome outcome;
+    json_t *root = report_of_run("", with_framework("gpu-machine", "cupy_pool.py"), &outcome);
+    assert_figures(root, outcome.out);
+    assert_finding(root, "retained", "cupy_pool.py", "result", 256 * KIB);
 }

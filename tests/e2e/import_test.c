@@ -110,6 +110,15 @@ Test(import, pytorchs_history_and_our_trace_of_one_run_agree) {
                  number_at(reports[1], "findings.0.bytes"));
 }
 
+Test(import, a_history_with_annotations_and_pinned_memory) {
+    const char *figures = output_of(
+        format("\"$BUILD/simgpu\" -- %s", with_torch("recorded_twice.py annotated_history")));
+    json_t *root = report_on("snapshot.pickle");
+    assert_site(root, "retained", "recorded_twice.py", "kept");
+    assert_figures(root, figures);
+    assert_lacks(dump(at(root, "notices")), "understood");
+}
+
 Test(import, a_history_that_has_wrapped_with_expandable_segments_and_a_private_pool) {
     const char *figures =
         output_of(format("PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True \"$BUILD/simgpu\" -- %s",

@@ -138,6 +138,37 @@ static void clones_graphs(void) {
     }
 }
 
+static void captures_in_rare_ways(void) {
+    CUstream stream;
+    CUgraph graph;
+    CHECK(cuStreamCreate(&stream, 0) || cuStreamBeginCaptureToCig(stream, NULL));
+    launch(0, stream);
+    CHECK(cuStreamEndCaptureToCig(stream) ||
+          cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    launch(0, stream);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuStreamBeginRecaptureToGraph(stream, CU_STREAM_CAPTURE_MODE_RELAXED, graph, NULL, NULL));
+    launch(0, stream);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    run_graph(graph);
+}
+
+static void leaks_green_streams(void) {
+    for (int step = 0; step < STEPS; step++) {
+        CUstream stream;
+        CHECK(cuGreenCtxStreamCreate(&stream, (CUgreenCtx)context, CU_STREAM_NON_BLOCKING,
+                                     0)); // mark: green
+        launch(0, stream);
+    }
+}
+
+static void launches_with_no_context(void) {
+    CHECK(cuCtxSetCurrent(NULL));
+    cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&(CUdeviceptr){0}}, NULL);
+    CHECK(cuCtxSetCurrent(context));
+    leak();
+}
+
 int main(int argc, char **argv) {
 #define FEATURE(name) \
     { #name, name }
@@ -152,7 +183,10 @@ int main(int argc, char **argv) {
                     FEATURE(changes_cuptis_clock),
                     FEATURE(uses_pools_elsewhere),
                     FEATURE(adds_memory_nodes),
-                    FEATURE(clones_graphs)};
+                    FEATURE(clones_graphs),
+                    FEATURE(captures_in_rare_ways),
+                    FEATURE(leaks_green_streams),
+                    FEATURE(launches_with_no_context)};
     CUmodule module;
     CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
     CHECK(cuModuleLoadData(&module, PTX) || cuModuleGetFunction(&kernel, module, "fill"));

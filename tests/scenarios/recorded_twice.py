@@ -36,6 +36,17 @@ def history(trainer, **options):
     torch.cuda.memory._dump_snapshot("snapshot.pickle")
 
 
+def annotated_history(trainer):
+    """With the entries that PyTorch 2.16 has added."""
+    torch.cuda.memory._record_memory_history(stacks="python", record_pinned_host_memory=True)
+    trainer.pinned = torch.empty(1 << 20, pin_memory=True)
+    train(trainer, lambda: torch.cuda.memory._annotate_tensor(trainer.kept[-1], "kept"))
+    torch.cuda.memory._dump_snapshot("snapshot.pickle")
+    snapshot = torch.cuda.memory._snapshot()
+    assert snapshot["host_segments"]
+    assert any(entry["action"] == "annotate" for entry in snapshot["device_traces"][0])
+
+
 def wrapped_history(trainer):
     """With a private pool, and a cache that is emptied."""
     trainer.pool = torch.cuda.MemPool()
@@ -70,4 +81,4 @@ def timeline(trainer):
     recording.export_memory_timeline("timeline.json", "cuda:0")
 
 
-run(history, wrapped_history, dies_after_wrapping, profile, timeline)
+run(history, annotated_history, wrapped_history, dies_after_wrapping, profile, timeline)

@@ -52,6 +52,23 @@ def gpt2_from_the_hub():
     AutoModel.from_pretrained("openai-community/gpt2").cuda()
 
 
+def from_the_hub(name):
+    from transformers import AutoModelForCausalLM
+
+    AutoModelForCausalLM.from_pretrained(name, device_map="cuda")
+
+
+def pipeline(action):
+    from diffusers import DDPMPipeline, DDPMScheduler, DiffusionPipeline, UNet2DModel
+
+    if action == "saves":
+        unet = UNet2DModel(sample_size=32, block_out_channels=(64, 128, 128, 128))
+        DDPMPipeline(unet, DDPMScheduler()).save_pretrained("hub/pipeline")
+        print(sum(weight.nbytes for weight in unet.parameters()))
+    else:
+        DiffusionPipeline.from_pretrained("me/pipeline").to("cuda")(num_inference_steps=3)
+
+
 def zero(stage, *offloads):
     import deepspeed
 
@@ -103,10 +120,27 @@ def nccl_through_ctypes():
 
     torch.ones(1, device="cuda")
     nccl = ctypes.CDLL("libnccl.so.2")
-    for _ in range(2):
-        communicator = ctypes.c_void_p()
-        assert not nccl.ncclCommInitRank(ctypes.byref(communicator), 2, Id(), 0)
+    made = [ctypes.c_void_p() for _ in range(3)]
+    whole, smaller, larger = map(ctypes.byref, made)
+    every = (ctypes.c_void_p * 2)()
+    assert not nccl.ncclCommInitRank(whole, 3, Id(), 0)
+    assert not nccl.ncclCommShrink(made[0], (ctypes.c_int * 1)(2), 1, smaller, None, 0)
+    assert not nccl.ncclCommGrow(made[1], 4, None, -1, larger, None)
+    assert not nccl.ncclCommInitAll(every, 2, None)
+    for communicator in *made, ctypes.c_void_p(every[0]):
         assert not nccl.ncclAllReduce(None, None, 0, 0, 0, communicator, None)
+
+
+def cuspy():
+    """PyTorch's own code subscribes. Of cupti-python it needs only three names for that."""
+    import ctypes
+    from unittest import mock
+
+    torch.ones(1, device="cuda")
+    sys.modules.update({"cupti": mock.Mock(), "cupti.cupti": mock.Mock()})
+    from torch.profiler._cuspy.cupti_python import _PyLibCupti
+
+    assert _PyLibCupti(ctypes.CDLL("libcupti.so.13")).subscribe(allow_multiple=False)
 
 
 def another_profiler():

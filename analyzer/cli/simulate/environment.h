@@ -10,6 +10,6 @@ void environment_set_rank(uint64_t rank, uint64_t ranks, size_t slot);
 
 // The folders where libraries keep their downloads, which this creates. An stb_ds array.
 const char **environment_download_folders(struct texts *texts);
-// Where simulated jobs keep compiled code for each other, which no real job reads. NULL if it cannot
-// be created.
+// Where simulated jobs keep compiled code for each other, which no real job reads. NULL if it
+// cannot be created.
 const char *environment_set_compile_cache(struct texts *texts);

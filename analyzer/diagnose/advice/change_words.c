@@ -10,7 +10,7 @@
 static const char *const WORDS[CHANGE_LIMIT][LIBRARY_LIMIT] = {
     [CHANGE_KV_CACHE] =
         {"make the server's KV cache smaller: lower gpu_memory_utilization in vLLM, or "
- "mem_fraction_static in SGLang"},
+         "mem_fraction_static in SGLang"},
     [CHANGE_MAX_LENGTH] =
         {"cap the size of a batch: truncate or drop the longest samples, or batch by total length",
          [LIBRARY_TRAINER] = "cap the length of a sample: truncation=True with a max_length in the "

@@ -39,6 +39,7 @@ struct rise growth_of_objects(const struct recompilation *recompilation) {
     struct rise total = growth_of_graphs(recompilation);
     FOR_EACH (rise, recompilation->rises) {
         if (rising_site(recompilation->loop, rise)->key.makes != MAKES_BLOCKS) {
+            total.trend = rise->trend;
             total.amount += rise->amount;
             total.rate.per_step += rise->rate.per_step;
             total.rate.per_second += rise->rate.per_second;
@@ -47,16 +48,32 @@ struct rise growth_of_objects(const struct recompilation *recompilation) {
     return total;
 }
 
-double bytes_per_object(const struct growth *growth, const struct loop *loop, struct rate rate) {
+double bytes_per_object(const struct growth *growth, const struct loop *loop, struct rate rate,
+                        uint64_t since_tick) {
     size_t claims = 0;
     FOR_EACH (group, growth->groups)
         claims += rising_site(group->loop, group->rises)->key.makes != MAKES_BLOCKS;
     FOR_EACH (recompilation, growth->recompilations)
         claims += growth_of_objects(recompilation).amount > 0;
-    struct rise unexplained = growth_measure(loop, &loop->run->unexplained);
-    if (claims > 1 || unexplained.trend.shape != TREND_GROWING)
+    const struct series *series = &loop->run->unexplained;
+    if (claims > 1 || growth_measure(loop, series).trend.shape != TREND_GROWING)
         return NAN;
-    return unexplained.rate.per_second / rate.per_second;
+    const struct level *first = NULL;
+    const struct level *last = NULL;
+    FOR_EACH (level, series->levels) {
+        if (level->tick >= since_tick && level->tick <= loop->end_tick) {
+            first = first ?: level;
+            last = level;
+        }
+    }
+    if (!first || last - first + 1 < LEAST_RISES || last->amount <= first->amount)
+        return NAN;
+    const struct step_start *progress = loop->run->progress;
+    double steps = (double)(loop_step_at(loop, last->tick) - loop_step_at(loop, first->tick));
+    double ns = (double)(time_at(progress, last->tick) - time_at(progress, first->tick));
+    double objects =
+        steps * rate.per_step > 0 ? steps * rate.per_step : ns * rate.per_second / NS_PER_SECOND;
+    return objects > 0 ? (double)(last->amount - first->amount) / objects : NAN;
 }
 
 // The bytes by which sites have steadily shrunk over these windows of the run's work.

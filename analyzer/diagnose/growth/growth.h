@@ -47,4 +47,6 @@ struct rise growth_of_objects(const struct recompilation *recompilation);
 
 // Objects make no allocation that we can see. If those that grow at this rate are the only ones,
 // and NVML's figure grows with no block to explain it, that growth is theirs. NAN otherwise.
-double bytes_per_object(const struct growth *growth, const struct loop *loop, struct rate rate);
+// Only samples from that tick on count, since earlier ones show the context and libraries start.
+double bytes_per_object(const struct growth *growth, const struct loop *loop, struct rate rate,
+                        uint64_t since_tick);

@@ -45,9 +45,11 @@ static struct finding objects_finding(const struct evidence *evidence, const str
     struct rate rate = {0};
     FOR_EACH (rise, group->rises) {
         count += rise->amount;
+        rate.per_step += rise->rate.per_step;
         rate.per_second += rise->rate.per_second;
     }
-    double unit_bytes = bytes_per_object(&evidence->growth, group->loop, rate);
+    double unit_bytes =
+        bytes_per_object(&evidence->growth, group->loop, rate, group->rises->trend.from.tick);
     struct finding finding = growth_finding(group, unit_bytes, texts);
     finding.evidence =
         text_format(texts, "%s alive at the end; %s", as_count(count).text,

@@ -71,7 +71,8 @@ static void add_objects(struct kept *kept, const struct evidence *evidence,
     if (!objects.amount)
         return;
     kept->objects = objects.amount;
-    double each = bytes_per_object(&evidence->growth, recompilation->loop, objects.rate);
+    double each = bytes_per_object(&evidence->growth, recompilation->loop, objects.rate,
+                                   objects.trend.from.tick);
     kept->has_unknown_part = isnan(each);
     if (!isnan(each))
         add_kept(kept, recompilation,

@@ -92,6 +92,8 @@ static void add_assumptions(struct simulation *simulation) {
     if (notes->of_kind[NOTE_HOLLOW])
         ASSUME("These weights were made up from their shapes, and not downloaded: %s.",
                joined(simulation, NOTE_HOLLOW));
+    if (notes->of_kind[NOTE_HUB])
+        ASSUME("%s.", *notes->of_kind[NOTE_HUB]);
     if (notes->of_kind[NOTE_UPLOAD])
         ASSUME("Held back: %s.", joined(simulation, NOTE_UPLOAD));
     if (notes->of_kind[NOTE_HELD])

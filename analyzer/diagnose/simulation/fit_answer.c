@@ -272,9 +272,10 @@ const char *why_no_answer(struct simulation *simulation) {
         return text_format(texts, "the job allocated nothing on the card. %s", unsupported);
     if (simulation->status == EXIT_NOT_FOUND)
         return "the command could not be run";
-    if (simulation->ending == ENDING_FAILED && notes->of_kind[NOTE_REFUSED])
+    const char *cause = first_note(notes, NOTE_HUB) ?: refusals_text(simulation);
+    if (simulation->ending == ENDING_FAILED && cause)
         return text_format(texts, "the job failed, with status %d, before it used the card. %s",
-                           simulation->status, refusals_text(simulation));
+                           simulation->status, cause);
     if (simulation->ending == ENDING_FAILED)
         return text_format(
             texts, "the job failed, with status %d, before it used the card%s", simulation->status,

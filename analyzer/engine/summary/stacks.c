@@ -126,7 +126,8 @@ static bool is_equal(const char *text, const char *other) {
 }
 
 static enum server_pool server_pool_of(const struct frame *frame) {
-    if (!ANY_OF(contains, frame->file, "/vllm/v1/worker/", "/vllm/worker/", "/sglang/srt/model_executor/"))
+    if (!ANY_OF(contains, frame->file, "/vllm/v1/worker/", "/vllm/worker/",
+                "/sglang/srt/model_executor/"))
         return SERVER_NONE;
     if (ANY_OF(is_equal, frame->function, "initialize_kv_cache", "extend_kv_cache",
                "_init_cache_engine", "alloc_memory_pool", "post_capture_resize_kv_pool"))

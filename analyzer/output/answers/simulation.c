@@ -142,7 +142,8 @@ void render_simulation_text(const struct report *report, const struct simulation
                    true);
     print_run(page, report, simulation);
     page_notes(page, "Note     ", simulation->assumptions, false);
-    page_notes(page, "Note     ", report->notices, true);
+    if (!simulation->serving.server)
+        page_notes(page, "Note     ", report->notices, true);
     texts_deinit(&page->texts);
 }
 

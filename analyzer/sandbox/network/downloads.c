@@ -154,11 +154,16 @@ static void land(const char *path, const char *destination) {
         (void)rename(path, destination);
 }
 
+// As made-up weights are, which would take minutes to hash.
+static bool is_mostly_holes(const struct stat *status) {
+    return status->st_size > (off_t)MIB && status->st_blocks * S_BLKSIZE < status->st_size / 16;
+}
+
 static int land_file(const char *path, const struct stat *status, int type, struct FTW *walk) {
     (void)type, (void)walk;
     char destination[PATH_MAX];
     if (S_ISREG(status->st_mode) && find_destination(path, destination) && is_free(destination) &&
-        is_download(path, status->st_size))
+        !is_mostly_holes(status) && is_download(path, status->st_size))
         land(path, destination);
     return 0;
 }

@@ -15,6 +15,10 @@ class _Idle:
     def __call__(self, *_: Any, **__: Any) -> None:
         pass
 
+    def plan(self, *_: Any, **__: Any) -> list[int]:
+        """FlashInfer's attention hands this back to its own kernel."""
+        return []
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from _simgpu import hub_errors
 from _simgpu.notes import note
 
 # By the second, an optimizer's state has been in memory beside a whole step's activations.
@@ -204,6 +205,8 @@ def _note_end() -> None:
     if error is not None:
         kind = "our-fault" if _is_ours(error) else "crashed"
         note(kind, f"{type(error).__name__}: {str(error)[:200]}")
+        if cause := hub_errors.explain(error):
+            note("hub", cause)
 
 
 def watch_exit(_: Any) -> None:

@@ -103,10 +103,11 @@ def _wait_for_schedulers() -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _stop(manager: Any) -> None:
+def _stop(manager: Any, watchdog: Any) -> None:
     from sglang.srt.managers.io_struct import ShutdownReq
 
-    manager._subprocess_watchdog.stop()
+    if watchdog:
+        watchdog.stop()
     manager._dispatch_to_scheduler(ShutdownReq())
     _wait_for_schedulers()
 
@@ -118,7 +119,7 @@ def patch_engine(module: Any) -> None:
     def stop_and_shut_down(self: Any) -> None:
         if self.tokenizer_manager and not self._attached and not hasattr(self, "is_stopped"):
             self.is_stopped = True
-            _stop(self.tokenizer_manager)
+            _stop(self.tokenizer_manager, self.tokenizer_manager._subprocess_watchdog)
         shutdown(self)
 
     def wait_and_kill(*arguments: Any, **named: Any) -> None:
@@ -129,7 +130,7 @@ def patch_engine(module: Any) -> None:
 
 
 def patch_http_server(module: Any) -> None:
-    async def work(manager: Any, facts: dict[str, Any]) -> None:
+    async def work(manager: Any, facts: dict[str, Any], watchdog: Any) -> None:
         async def send(tokens: list[int], _: str) -> None:
             settings = {"max_new_tokens": 2, "top_k": 50, "top_p": 0.9}
             if manager.is_generation:
@@ -141,9 +142,10 @@ def patch_http_server(module: Any) -> None:
 
         count, batch = facts["most_requests_and_tokens"]
         await serving.send_heaviest_work(send, count, batch, facts["max_req_input_len"] - 1)
-        _stop(manager)
+        _stop(manager, watchdog)
 
-    def serve(_: Any, manager: Any, __: Any, ___: Any, facts: Any, *more: Any, **named: Any) -> None:
-        asyncio.run(work(manager, facts[0]))
+    def serve(_: Any, manager: Any, *given: Any, **__: Any) -> None:
+        _templates, _ports, schedulers, watchdog = given
+        asyncio.run(work(manager, schedulers[0], watchdog))
 
     module._setup_and_run_http_server = serve

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import re
 import struct
 import sys
 import tempfile
@@ -66,7 +67,8 @@ def patch_downloads(module: Any) -> None:
             print(f"vramtrace: {name} is downloaded whole, since {cause}", file=sys.stderr)
             return download(*arguments, **named)
         _fetch_header(named["url_to_download"], named["headers"], named["destination_path"], size)
-        note("hollow", name)
+        cached = re.search(r"/models--([^/]+)/blobs/", str(named["destination_path"]))
+        note("hollow", cached[1].replace("--", "/") if cached else name)
         return None
 
     module._download_to_tmp_and_move = download_header

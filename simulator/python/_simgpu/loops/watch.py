@@ -316,6 +316,8 @@ def start(hide_from_dynamo: Callable[[Callable[..., Any]], None]) -> None:
     for function in _on_call, _Follower.__call__, wake:
         hide_from_dynamo(function)
     progress.state.report, progress.state.is_users = report, is_users
-    progress.state.follow = wake
     note("followed")
-    wake()
+    # A server's own loop waits for requests, and is ended once it has had them.
+    if not os.environ.get("SIMGPU_SERVER", "").endswith("command"):
+        progress.state.follow = wake
+        wake()
