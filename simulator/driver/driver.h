@@ -165,6 +165,10 @@ CUstream stream_resolve(CUstream stream);
 bool capture_takes(CUstream stream, const char *kernel);
 // The same for a stream-ordered allocation, or with no bytes for a free.
 bool capture_takes_memory(CUstream stream, uint64_t address, uint64_t bytes);
+// 0 if the stream is not being captured.
+uint64_t capture_id_of(CUstream stream);
+// The stream is part of that capture from now to its end, if it is still under way.
+void capture_join(CUstream stream, uint64_t id);
 // Fails if a capture is under way that an allocation or a synchronization would break.
 CUresult capture_check_unsafe_call(void);
 

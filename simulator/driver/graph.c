@@ -1,4 +1,4 @@
-// Stream capture and graphs. A graph is the list of what was captured on one stream, or added.
+// Stream capture and graphs. A graph is the list of what was captured, or added.
 #include <pthread.h>
 #include <stb/stb_ds.h>
 
@@ -19,6 +19,7 @@ struct CUgraph_st {
     CUstreamCaptureMode mode;
     pthread_t thread;
     CUgraph recaptured; // that the capture gives in its own place
+    CUstream *joined;   // by waiting for one of its events; an stb_ds array
 };
 
 struct CUgraphExec_st {
@@ -65,9 +66,24 @@ static CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode) {
     if (stream->capture)
         return CUDA_ERROR_ILLEGAL_STATE;
     stream->capture = sim_zeroed(sizeof *stream->capture);
-    *stream->capture = (struct CUgraph_st){NULL, next_id++, mode, pthread_self(), NULL};
+    *stream->capture = (struct CUgraph_st){NULL, next_id++, mode, pthread_self(), NULL, NULL};
     arrput(captures, stream->capture);
     return CUDA_SUCCESS;
+}
+
+uint64_t capture_id_of(CUstream stream) {
+    CUgraph graph = stream_resolve(stream)->capture;
+    return graph ? graph->capture_id : 0;
+}
+
+void capture_join(CUstream stream, uint64_t id) {
+    stream = stream_resolve(stream);
+    for (ptrdiff_t i = 0; i < arrlen(captures) && !stream->capture; i++) {
+        if (captures[i]->capture_id == id) {
+            stream->capture = captures[i];
+            arrput(captures[i]->joined, stream);
+        }
+    }
 }
 
 static void discard(CUgraph graph) {
@@ -79,6 +95,9 @@ static CUresult end_capture(CUstream stream, CUgraph *graph) {
     for (ptrdiff_t i = 0; i < arrlen(captures); i++) {
         if (captures[i] == stream->capture) {
             arrdelswap(captures, i);
+            while (arrlen(stream->capture->joined))
+                arrpop(stream->capture->joined)->capture = NULL;
+            arrfree(stream->capture->joined);
             *graph = stream->capture->recaptured ?: stream->capture;
             if (*graph != stream->capture)
                 discard(stream->capture);

@@ -9,6 +9,7 @@
 
 struct CUevent_st {
     struct timespec recorded;
+    uint64_t capture_id;
 };
 
 CUstream stream_resolve(CUstream stream) {
@@ -87,7 +88,7 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-    return cuEventQuery(event);
+    return cuEventQuery(event) ?: UNTRACED((capture_join(stream, event->capture_id), CUDA_SUCCESS));
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
@@ -98,8 +99,14 @@ CUresult cuEventDestroy_v2(CUevent event) {
     return UNTRACED((free(event), CUDA_SUCCESS));
 }
 
+static CUresult record(CUevent event, CUstream stream) {
+    event->capture_id = capture_id_of(stream);
+    clock_gettime(CLOCK_MONOTONIC, &event->recorded);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-    return cuEventQuery(event) ?: (CUresult)clock_gettime(CLOCK_MONOTONIC, &event->recorded);
+    return cuEventQuery(event) ?: UNTRACED(record(event, stream));
 }
 
 CUresult cuEventQuery(CUevent event) {

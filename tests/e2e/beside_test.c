@@ -36,8 +36,7 @@ Test(server, has_named_pools_and_its_leak_named) {
 }
 
 Test(server, that_sleeps_has_given_back_its_weights_and_its_cache) {
-    json_t *root =
-        with_vllm("sleeps enable_sleep_mode=True enforce_eager=False compilation_config=0");
+    json_t *root = with_vllm("sleeps");
     cr_assert_gt(item(at(root, "ledgers.0"), "kv_cache"), 15 * (int64_t)GIB);
     cr_assert_gt(number_at(root, "ledgers.1.sleeping"), 15 * (int64_t)GIB);
     cr_assert_lt(number_at(root, "ledgers.1.used"), 2 * (int64_t)GIB);

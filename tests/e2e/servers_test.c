@@ -45,6 +45,27 @@ Test(vllm, on_two_cards_has_half_of_each_token_on_each) {
                 2 * (double)number_at(root, "serving.kv_cache_bytes"), 0.001);
 }
 
+static const char *cache_with(const char *changes, const char *settings) {
+    const char *job = with_framework(
+        "vllm-0.19", format("vllm_jobs.py generates enforce_eager=False %s", settings));
+    output_of(format("rm -f notes; \"$BUILD/simgpu\" --card H100 --overcommit --notes "
+                     "\"$PWD/notes\" --changes=%s -- %s",
+                     changes, job));
+    return output_of("grep '^serving' notes");
+}
+
+Test(vllm, has_the_same_cache_with_its_changes_as_with_their_words) {
+    skip_unless_all();
+    const char *tried = cache_with("server_utilization:95,server_batch:2048,server_eager,server_"
+                                   "context,server_cache_type,server_quantization,server_cards:2",
+                                   "");
+    assert_contains(tried, "\"context\": 131072");
+    assert_contains(tried, "\"cards\": 2");
+    const char *words = output_of("sed -n 's/^applied .* pass \\(.*\\) to LLM()$/\\1/p' notes | "
+                                  "sed \"s/.*/'&'/\" | tr '\\n' ' '");
+    cr_assert_str_eq(cache_with("", words), tried);
+}
+
 Test(sglang, serve_is_given_its_heaviest_work_and_stopped) {
     skip_unless_all();
     output_of("python3 \"$SCENARIOS/vllm_jobs.py\" config");

@@ -27,6 +27,17 @@ Test(stacks, go_on_past_a_full_card_with_cudnn_benchmark) {
     cr_assert_str_eq(text_at(root, "simulation.ending"), "finished");
 }
 
+Test(stacks, capture_a_graph_across_two_streams) {
+    json_t *root = answer_of("", with_cold_torch("stacks.py captures_two_streams"), 0);
+    assert_near(number_at(root, "need.peak_allocated"), 64 * MIB, 0.001);
+}
+
+Test(stacks, count_the_host_memory_of_workers_that_use_no_card) {
+    skip_unless_all();
+    json_t *root = answer_of("", with_cold_torch("stacks.py has_a_large_worker"), 0);
+    cr_assert_gt(number_at(root, "simulation.host_bytes"), 2 * (int64_t)GIB);
+}
+
 Test(stacks, say_when_our_own_code_failed) {
     output_of("echo 'import torch; torch.ones(1).cuda(); from _simgpu import values; "
               "values.is_small(None)' >job.py");

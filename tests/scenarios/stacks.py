@@ -52,6 +52,27 @@ def gpt2_from_the_hub():
     AutoModel.from_pretrained("openai-community/gpt2").cuda()
 
 
+def captures_two_streams():
+    """As vLLM does for the experts that all tokens share."""
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        torch.ones(1, device="cuda")
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            torch.ones(1 << 24, device="cuda")
+        torch.cuda.current_stream().wait_stream(side)
+    graph.replay()
+    side.synchronize()
+
+
+def has_a_large_worker():
+    import subprocess
+
+    torch.ones(1, device="cuda")
+    worker = "import time; data = b'x' * (2 << 30); time.sleep(3)"
+    subprocess.run([sys.executable, "-c", worker], check=True)
+
+
 def from_the_hub(name):
     from transformers import AutoModelForCausalLM
 

@@ -47,6 +47,9 @@ def main(case, *words):
     from vllm import LLM, SamplingParams
 
     settings = {"enforce_eager": True, "max_model_len": 4096, "load_format": "dummy"}
+    if case == "sleeps":
+        graphs = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY"}
+        settings.update(enable_sleep_mode=True, enforce_eager=False, compilation_config=graphs)
     llm = LLM("model", skip_tokenizer_init=True, **(settings | given))
     answers = []
     for _ in range(40 if case == "leaks" else 1):

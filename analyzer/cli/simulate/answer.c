@@ -41,6 +41,7 @@ static bool analyze_fullest(const struct simulate_options *options, char **trace
                             struct analysis *fullest, struct simulation *simulation,
                             struct error *error) {
     size_t *processes = &simulation->processes;
+    int64_t pinned = 0;
     FOR_EACH (path, traces) {
         struct analysis each;
         bool has_blocks = analysis_make(&each, (struct input){.trace = *path},
@@ -51,8 +52,9 @@ static bool analyze_fullest(const struct simulate_options *options, char **trace
                           each.report.need.peak_allocated > 0;
         if (has_blocks) {
             simulation->gap = simulation->gap ?: why_not_whole(each.recording.summary);
-            simulation->host_bytes += (int64_t)each.recording.summary->peak_host_bytes +
-                                      MAX(each.report.memory.peak_pinned, 0);
+            simulation->host_bytes =
+                MAX(simulation->host_bytes, (int64_t)each.recording.summary->peak_host_bytes);
+            pinned += MAX(each.report.memory.peak_pinned, 0);
         }
         if (has_blocks &&
             (!(*processes)++ || each.report.need.total > fullest->report.need.total)) {
@@ -62,6 +64,7 @@ static bool analyze_fullest(const struct simulate_options *options, char **trace
         }
         analysis_deinit(&each);
     }
+    simulation->host_bytes += pinned;
     if (*processes)
         *error = (struct error){""};
     return *processes;

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "analyzer/base/containers.h"
 #include "analyzer/cli/simulate/simulator.h"
@@ -65,7 +64,7 @@ static const char *user_cache(struct texts *texts) {
 const char *environment_set_compile_cache(struct texts *texts) {
     const char *folder = text_format(texts, "%s/vramtrace/compiled", user_cache(texts));
     create_with_parents(folder);
-    if (access(folder, W_OK) != 0)
+    if (chmod(folder, S_IRWXU) != 0)
         return NULL;
     setenv("SIMGPU_COMPILE_CACHE", folder, true);
     return folder;

@@ -12,6 +12,7 @@
 #include "analyzer/base/exit_status.h"
 #include "analyzer/base/meter.h"
 #include "analyzer/cli/common/program_name.h"
+#include "analyzer/cli/simulate/process_tree.h"
 #include "analyzer/engine/recording.h"
 #include "schema/clock.h"
 
@@ -171,10 +172,13 @@ static void see_through(pid_t pid, const sigset_t *signals, const struct supervi
     struct watch watch = {.start_ns = clock_now(), .last_line_ns = clock_now()};
     while (!simulation->ending && !has_ended(pid)) {
         int number = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = POLL_SECONDS});
-        if (number < 0)
+        if (number < 0) {
+            int64_t host_bytes = process_tree_bytes(pid);
+            simulation->host_bytes = MAX(simulation->host_bytes, host_bytes);
             look(&watch, supervision, job, simulation);
-        else if (number != SIGCHLD)
+        } else if (number != SIGCHLD) {
             simulation->ending = ENDING_INTERRUPTED;
+        }
     }
     FOR_EACH (follower, watch.followers)
         recording_deinit(&follower->recording);

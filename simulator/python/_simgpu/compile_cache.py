@@ -17,7 +17,7 @@ def keep_bytecode() -> None:
 
 
 def keep_kernels(_: Any) -> None:
-    """Only for a server. Tuning takes memory, so a job that trains must compile as if it were new."""
+    """Only for a server. Tuning takes memory, so any other job must compile as if it were new."""
     card = os.path.basename(os.environ.get("SIMGPU_CALIBRATION", "default"))
     folder = os.path.join(os.environ["SIMGPU_COMPILE_CACHE"], os.path.splitext(card)[0])
     os.environ.setdefault("VLLM_CACHE_ROOT", os.path.join(folder, "vllm"))

@@ -48,5 +48,5 @@ def patch_sglang(module: Any) -> None:
 
 
 def patch_cute(module: Any) -> None:
-    """A kernel in CuTe's language is given all its tensors. Its launcher holds the static runtime."""
+    """A CuTe kernel is given all its tensors. Its launcher would need the static runtime."""
     type(module.compile).__call__ = lambda *_, **__: _Idle()
