@@ -165,12 +165,6 @@ static void add_notices(const struct summary *run, struct report *report) {
     if (run->counts.of_kind[EVENT_POOL_SAMPLE])
         NOTICE(report, "The framework's pool was sampled. Its blocks here stand for the rises "
                        "between samples, and its true peak may be higher.");
-    const struct snapshot *peak = snapshot_at(run, report->need.device, MOMENT_PEAK);
-    if (peak && peak->usage.bytes[ACCOUNT_MANAGED])
-        NOTICE(report,
-               "The job also has %s of managed memory. It is not counted, since a full card pages "
-               "it to the host, at a cost in speed.",
-               as_bytes((double)peak->usage.bytes[ACCOUNT_MANAGED]).text);
     if (run->has_folds)
         NOTICE(
             report,

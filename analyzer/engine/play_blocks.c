@@ -269,6 +269,8 @@ void play_allocation(struct engine *engine, const struct event *event, uint32_t 
         live_memory_add(&engine->memory,
                         make_block(engine, &placed, placed.origin, account, shown_stack),
                         placed.address);
+    uint64_t managed = engine->memory.devices[placed.device].bytes[ACCOUNT_MANAGED];
+    engine->run.peak_managed_bytes = MAX(engine->run.peak_managed_bytes, managed);
 }
 
 HOT void change_tensor(struct engine *engine, const struct live_block *live, bool is_gain) {

@@ -62,7 +62,8 @@ struct simulation {
     const char *agreement; // in words; or NULL
 
     struct serving serving;
-    int64_t host_bytes; // the peaks of those processes, added up
+    int64_t host_bytes;    // the peaks of those processes, added up
+    int64_t managed_bytes; // which are no part of the need
 
     enum answer answer;
     bool lists_cards; // which takes the whole need

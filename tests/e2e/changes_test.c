@@ -81,11 +81,12 @@ Test(changes, that_page_to_the_host_leave_their_managed_memory_out_of_the_need) 
     output_of(
         "echo 'import ctypes as c; cuda, at = c.CDLL(\"libcuda.so.1\"), c.c_void_p()\n"
         "cuda.cuInit(0); cuda.cuDevicePrimaryCtxRetain(c.byref(at), 0); cuda.cuCtxSetCurrent(at)\n"
-        "assert not cuda.cuMemAllocManaged(c.byref(at), c.c_size_t(20 << 30), 1)\n"
-        "assert not cuda.cuMemAlloc_v2(c.byref(at), c.c_size_t(1 << 30))' >paged.py");
+        "assert not cuda.cuMemAlloc_v2(c.byref(at), c.c_size_t(1 << 30))\n"
+        "assert not cuda.cuMemFree_v2(at)\n"
+        "assert not cuda.cuMemAllocManaged(c.byref(at), c.c_size_t(20 << 30), 1)' >paged.py");
     json_t *root = answer_of("--card T4", "python3 paged.py", 0);
     assert_equal(number_at(root, "need.peak_allocated"), GIB);
-    assert_contains(dump(at(root, "notices")), "20.0 GiB of managed memory");
+    assert_equal(number_at(root, "simulation.managed_bytes"), 20 * GIB);
 }
 
 Test(like, takes_the_card_and_says_whether_the_runs_agree) {

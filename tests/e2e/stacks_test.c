@@ -6,6 +6,7 @@ SCRATCH_SUITE(stacks);
 Test(stacks, refuse_a_library_call_that_is_not_simulated_by_its_name) {
     json_t *root = answer_of("", with_cold_torch("stacks.py complex_dot"), 2);
     cr_assert_str_eq(text_at(root, "simulation.unsupported.0"), "cublasCdotc_v2");
+    assert_contains(text_at(root, "summary"), "cublasCdotc_v2, which is not simulated");
 }
 
 Test(stacks, give_each_token_only_to_the_experts_that_it_chose) {

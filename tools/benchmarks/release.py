@@ -14,7 +14,7 @@ from pathlib import Path
 from common import BUILD, HERE, IDLE_TOOL, ROOT, measure, python_of, simulated
 
 ROUNDS = 7
-COMMIT = sys.argv[1] if len(sys.argv) > 1 else "f5ea975"
+COMMIT = sys.argv[1] if len(sys.argv) > 1 else "07a3ab6"
 OLD = BUILD / "releases" / COMMIT / "build"
 ONE_CORE = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
 
@@ -34,13 +34,20 @@ def side_by_side(label: str, unit: str, take: Callable[[Path], float]) -> None:
     print(f"  {label}: {old:.3g} {unit} in {COMMIT}, {new:.3g} now; {old / new:.1f}x", flush=True)
 
 
+def trace_of(build: Path) -> str:
+    """Each reads what its own tracer wrote, since a newer one records more."""
+    return "old.db" if build == OLD else "new.db"
+
+
 def analyze(*words: str, cores: list[str]) -> Callable[[Path], float]:
-    return lambda build: measure([*cores, build / "analyzer", *words, "trace.db"])[0]
+    return lambda build: measure([*cores, build / "analyzer", *words, trace_of(build)])[0]
 
 
 def first_screen(build: Path) -> float:
     start = time.perf_counter()
-    with subprocess.Popen([build / "analyzer", "watch", "trace.db"], stdout=subprocess.PIPE) as job:
+    with subprocess.Popen(
+        [build / "analyzer", "watch", trace_of(build)], stdout=subprocess.PIPE
+    ) as job:
         assert job.stdout
         job.stdout.readline()
         job.kill()
@@ -48,10 +55,12 @@ def first_screen(build: Path) -> float:
 
 
 def compare_analyzers(label: str, *job: object) -> None:
-    Path("trace.db").unlink(missing_ok=True)
-    command = simulated(f"CUDA_INJECTION64_PATH={OLD / 'libtracer.so'}", *job)
-    subprocess.run(command, input=b"turn\n", stdout=subprocess.DEVNULL, check=True)
-    decode = [*ONE_CORE, str(BUILD / "decode_only"), "trace.db"]
+    for build in OLD, BUILD:
+        Path(trace_of(build)).unlink(missing_ok=True)
+        tracer = f"CUDA_INJECTION64_PATH={build / 'libtracer.so'}"
+        command = simulated(tracer, f"VRAMTRACE_OUTPUT={trace_of(build)}", *job)
+        subprocess.run(command, input=b"turn\n", stdout=subprocess.DEVNULL, check=True)
+    decode = [*ONE_CORE, str(BUILD / "decode_only"), trace_of(BUILD)]
     events = subprocess.check_output(decode, text=True).strip()
     print(f"{label}, {events}: decoding alone {min(measure(decode)[0] for _ in range(3)):.3g} s")
     side_by_side("report, one core", "s", analyze("report", cores=ONE_CORE))

@@ -54,6 +54,8 @@ static bool analyze_fullest(const struct simulate_options *options, char **trace
             simulation->gap = simulation->gap ?: why_not_whole(each.recording.summary);
             simulation->host_bytes =
                 MAX(simulation->host_bytes, (int64_t)each.recording.summary->peak_host_bytes);
+            simulation->managed_bytes =
+                MAX(simulation->managed_bytes, (int64_t)each.recording.summary->peak_managed_bytes);
             pinned += MAX(each.report.memory.peak_pinned, 0);
         }
         if (has_blocks &&

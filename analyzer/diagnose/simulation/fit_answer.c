@@ -77,6 +77,10 @@ static const char *why_in_doubt(const struct report *report, const struct simula
                            first_note(notes, NOTE_NO_ROOM));
     if (notes->of_kind[NOTE_OUR_FAULT])
         return our_fault_text(notes, texts);
+    if (simulation->ending == ENDING_FAILED && notes->of_kind[NOTE_UNSUPPORTED])
+        return text_format(
+            texts, "the job failed, with status %d, after a call of %s, which is not simulated",
+            simulation->status, arrlast(notes->of_kind[NOTE_UNSUPPORTED]));
     if (simulation->ending == ENDING_FAILED)
         return text_format(texts, "the job failed, with status %d", simulation->status);
     if (simulation->ending == ENDING_INTERRUPTED)

@@ -230,8 +230,9 @@ struct summary {
     uint64_t older_bytes; // allocated before the recording began
     uint64_t last_host_bytes;
     uint64_t peak_host_bytes;
-    uint64_t first_layer_tick; // at which a layer was first called; 0 if none was
-    bool has_tensors;          // of PyTorch's, whose roles can be told
+    uint64_t peak_managed_bytes; // of ACCOUNT_MANAGED, on one device
+    uint64_t first_layer_tick;   // at which a layer was first called; 0 if none was
+    bool has_tensors;            // of PyTorch's, whose roles can be told
     bool has_optimizer;
     bool has_partial_scan; // one was cut short by its limits
     bool is_on_cpu; // no GPU was used, and a framework's pool of host memory stands for device 0

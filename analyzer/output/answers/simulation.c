@@ -73,6 +73,11 @@ static void print_need(struct page *page, const struct report *report,
             page, "range",
             FORMAT("a real card should need from %s to %s", BYTES(need->low), BYTES(need->high)),
             true);
+    if (simulation->managed_bytes)
+        page_row(page, "managed",
+                 FORMAT("%s more, which a full card pages to the host, at a cost in speed",
+                        BYTES(simulation->managed_bytes)),
+                 true);
     int64_t pinned = report->memory.peak_pinned;
     if (simulation->host_bytes)
         page_row(page, "host",
@@ -161,6 +166,7 @@ yajl_val simulation_value(const struct report *report, const struct simulation *
                     {"offered", number_value(simulation->card.offered)},
                     {"ending", text_value(ENDING_NAMES[simulation->ending])},
                     {"host_bytes", number_value(simulation->host_bytes ?: UNKNOWN)},
+                    {"managed_bytes", number_value(simulation->managed_bytes)},
                     {"status", number_value(has_status ? simulation->status : UNKNOWN)},
                     {"cards_that_fit", text_values(simulation->cards_that_fit)},
                     {"not_reached", text_values(simulation->not_reached)},
