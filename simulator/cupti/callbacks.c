@@ -51,9 +51,9 @@ static void show_call(size_t index, struct sim_call *call, CUpti_ApiCallbackSite
         .functionParams = call->params ? memcpy(params, call->params, call->params_size) : NULL,
         .functionReturnValue = site == CUPTI_API_EXIT ? &result : NULL,
         // With no context it may be left unset, which Triton's Proton guards against.
-        .symbolName = !sim_current_context() ? (char *)1
-                      : call->symbol         ? symbol
-                                             : NULL,
+        .symbolName = !call->symbol           ? NULL
+                      : sim_current_context() ? symbol
+                                              : (char *)1,
         .context = sim_current_context(),
         .correlationData = &call->tool_data[index],
         .correlationId = call->correlation,

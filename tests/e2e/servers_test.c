@@ -45,6 +45,14 @@ Test(vllm, on_two_cards_has_half_of_each_token_on_each) {
                 2 * (double)number_at(root, "serving.kv_cache_bytes"), 0.001);
 }
 
+Test(vllm, quantizes_a_gptq_model_that_has_only_a_config) {
+    skip_unless_all();
+    json_t *root =
+        answer_of("", with_framework("vllm-0.19", "vllm_jobs.py generates_in_4_bits"), 0);
+    // Two tables in 16 bits, and two layers in 4.
+    assert_near(number_at(root, "ledgers.0.parameters"), 4 * 32000 * 1024 + 16 * MIB, 0.05);
+}
+
 static const char *cache_with(const char *changes, const char *settings) {
     const char *job = with_framework(
         "vllm-0.19", format("vllm_jobs.py generates enforce_eager=False %s", settings));

@@ -156,8 +156,8 @@ static void captures_in_rare_ways(void) {
 static void leaks_green_streams(void) {
     for (int step = 0; step < STEPS; step++) {
         CUstream stream;
-        CHECK(cuGreenCtxStreamCreate(&stream, (CUgreenCtx)context, CU_STREAM_NON_BLOCKING,
-                                     0)); // mark: green
+        CUgreenCtx green = (CUgreenCtx)context;
+        CHECK(cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0)); // mark: green
         launch(0, stream);
     }
 }

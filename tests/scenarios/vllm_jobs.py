@@ -33,6 +33,15 @@ def generate_in_sglang(settings):
 
 def main(case, *words):
     Path("model").mkdir(exist_ok=True)
+    if case == "generates_in_4_bits":
+        gptq = {
+            "quant_method": "gptq",
+            "bits": 4,
+            "group_size": 128,
+            "desc_act": False,
+            "sym": True,
+        }
+        CONFIG["quantization_config"] = gptq
     Path("model/config.json").write_text(json.dumps(CONFIG))
     if case == "config":
         return

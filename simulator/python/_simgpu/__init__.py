@@ -61,6 +61,8 @@ def start() -> None:
     if os.environ.get("SIMGPU_MADE_UP_WEIGHTS"):
         patch_after_import("huggingface_hub.file_download", "weights.patch_downloads")
         patch_after_import("transformers.modeling_utils", "weights.patch_transformers")
+        gptq = "vllm.model_executor.layers.quantization.utils.gptq_utils"
+        patch_after_import(gptq, "vllm_engine.patch_gptq")
         patch_after_import("accelerate.big_modeling", "weights.watch_offloading")
     if os.environ.get("SIMGPU_NOTES") or os.environ.get("SIMGPU_CHANGES"):
         from _simgpu.changes import hooks

@@ -49,6 +49,14 @@ def patch_worker(module: Any) -> None:
     module.Worker.measured_memory = measured_memory
 
 
+def patch_gptq(module: Any) -> None:
+    """With no weights to say which layers are quantized, 0.19 takes none, and later ones all."""
+    is_quantized = module.is_layer_gptq_quantized
+    module.is_layer_gptq_quantized = lambda prefix, quantized_layers, **more: (
+        not quantized_layers or is_quantized(prefix, quantized_layers, **more)
+    )
+
+
 def patch_cache_check(module: Any) -> None:
     check = getattr(module, "_check_enough_kv_cache_memory", None)
 

@@ -91,7 +91,6 @@ MODELS = {
     ),
     "Qwen2.5 7B": QWEN_7B,
     "Qwen2.5 7B w8a8": QWEN_7B | {"quantization_config": W8A8},
-    "Qwen2.5 72B": decoder("Qwen2", (80, 8192, 29568, 64, 8, 152064)),
     "Qwen3 8B": decoder("Qwen3", (36, 4096, 12288, 32, 8, 151936), head_dim=128),
     "Qwen3 30B A3B": decoder(
         "Qwen3Moe",
