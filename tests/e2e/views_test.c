@@ -125,8 +125,8 @@ Test(help, has_every_command_and_option_in_the_man_page_and_the_completion) {
 Test(help, says_on_stderr_that_slow_work_goes_on) {
     skip_if_quick();
     const char *slow = "{ sleep 1.2; yes | head -c 1000000; } | " ANALYZER "report -";
-    assert_contains(shell(slow).err, "analyzer: reading\n");
-    assert_lacks(shell(format("export VRAMTRACE_PROGRESS=0; %s", slow)).err, "analyzer: reading\n");
+    assert_contains(shell(format("unset VRAMTRACE_PROGRESS; %s", slow)).err, "analyzer: reading\n");
+    assert_lacks(shell(slow).err, "analyzer: reading\n");
 }
 
 Test(help, calls_the_program_by_the_name_that_it_was_run_by) {

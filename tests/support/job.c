@@ -21,6 +21,8 @@ struct outcome shell(const char *command) {
     // The frameworks are installed with no bytecode, and take far longer to import without it.
     unsetenv("PYTHONDONTWRITEBYTECODE");
     setenv("PYTHONPYCACHEPREFIX", BUILD_FOLDER "/pycache", true);
+    // Its lines come by the clock, in the middle of a job's own.
+    setenv("VRAMTRACE_PROGRESS", "0", true);
     int status = system(format("{ %s\n} >stdout 2>stderr </dev/null", command));
     return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                             read_file("stdout", NULL), read_file("stderr", NULL)};
