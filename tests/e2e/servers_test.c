@@ -49,8 +49,15 @@ Test(vllm, quantizes_a_gptq_model_that_has_only_a_config) {
     skip_unless_all();
     json_t *root =
         answer_of("", with_framework("vllm-0.19", "vllm_jobs.py generates_in_4_bits"), 0);
-    // Two tables in 16 bits, and two layers in 4.
-    assert_near(number_at(root, "ledgers.0.parameters"), 4 * 32000 * 1024 + 16 * MIB, 0.05);
+    // In 16 bits they take 221 MiB, of which the layers have 64.
+    double weights = 0;
+    size_t i;
+    json_t *pool;
+    json_array_foreach(at(root, "pools"), i, pool) {
+        if (strcmp(text_at(pool, "name"), "weights") == 0)
+            weights = (double)number_at(pool, "peak_allocated");
+    }
+    assert_near(weights, (221 - 48) * MIB, 0.02);
 }
 
 static const char *cache_with(const char *changes, const char *settings) {

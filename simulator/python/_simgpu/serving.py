@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from _simgpu import weights
@@ -19,6 +20,16 @@ MOST_NEW_TOKENS = 16
 TOKEN = 100
 # A server kills what has not ended in a few seconds, which would cut a recording short.
 PATIENCE_SECONDS = 120
+
+
+@contextlib.contextmanager
+def failing_as_ours() -> Iterator[None]:
+    """A server catches its workers' exceptions, so they are not seen as the process ends."""
+    try:
+        yield
+    except Exception as error:
+        note("our-fault", f"{type(error).__name__}: {error}")
+        raise
 
 
 def prepare(arguments: Any, name: str, model: str, is_command: bool) -> None:

@@ -32,6 +32,7 @@ def patch_arguments(module: Any) -> None:
     os.environ.setdefault("SGLANG_HOST_IP", "127.0.0.1")
 
 
+@serving.failing_as_ours()
 def _report(model: Any, runner: Any = None) -> None:
     """With no runner, for a server that has no room for a cache."""
     import torch

@@ -77,6 +77,7 @@ def patch_cache_check(module: Any) -> None:
         module._check_enough_kv_cache_memory = check_and_ask_need
 
 
+@serving.failing_as_ours()
 def _report(core: Any, cache: Any, refusal: Any) -> None:
     from vllm.v1.core.kv_cache_utils import get_max_concurrency_for_kv_cache_config
 
@@ -101,7 +102,7 @@ def _report(core: Any, cache: Any, refusal: Any) -> None:
         starts=not refusal,
         context=model.max_model_len,
         tokens=tokens,
-        utilization=config.cache_config.gpu_memory_utilization,
+        utilization=worker["budget"] / worker["card"],
         left=left,
         request=request,
         cards=len(workers),
