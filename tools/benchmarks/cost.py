@@ -84,6 +84,12 @@ def compare(python: str, model: str) -> None:
     ours, theirs = map(os.path.getsize, ["launches.db", "history.pickle"])
     events = count_events(report("launches.db"))
     print(f"  {events} events in {ours} bytes; the pickle is {theirs / ours:.0f} times as large")
+    # Taking turns spreads the steps over more commits, and each chunk pays for its first step.
+    steps = (1 + ROUNDS + TURNS_IN_A_ROW) * STEPS_IN_TURN
+    alone = simulated(TRACER, "VRAMTRACE_OUTPUT=alone.db", python, HERE / "turns.py", model, steps)
+    subprocess.run(alone, input=b"turn\n", stdout=subprocess.DEVNULL, check=True)
+    ours = os.path.getsize("alone.db")
+    print(f"  with no turns, {ours} bytes; the pickle is {theirs / ours:.0f} times as large")
     print(f"  its report: {timed([ANALYZER, 'report', 'launches.db'], 5)}", flush=True)
 
 

@@ -45,4 +45,4 @@ with tempfile.TemporaryDirectory() as folder:
     size = os.path.getsize("page.html")
     print(f"  its page: {size} bytes, in {seconds:.0f} s and {mebibytes:.0f} MiB")
     print(f"  Chromium shows it in {open_page():.1f} s", flush=True)
-    describe("in 8 MiB", record(10**8, TRACER, "VRAMTRACE_BUDGET=8MiB") - untraced)
+    describe("in 1 MiB", record(10**8, TRACER, "VRAMTRACE_BUDGET=1MiB") - untraced)
