@@ -62,7 +62,7 @@ struct simulation {
     const char *agreement; // in words; or NULL
 
     struct serving serving;
-    int64_t host_bytes;    // the peaks of those processes, added up
+    int64_t host_bytes;    // the peak of all the job's processes together, with pinned memory
     int64_t managed_bytes; // which are no part of the need
 
     enum answer answer;

@@ -224,7 +224,7 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgrap
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-    return TRACED(cuGraphDestroy, (arrfree(graph->nodes), free(graph), CUDA_SUCCESS), graph);
+    return TRACED(cuGraphDestroy, (discard(graph), CUDA_SUCCESS), graph);
 }
 
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph) {
