@@ -115,6 +115,19 @@ void play_pool_size(struct engine *engine, struct pool_size change) {
     update_totals(engine);
 }
 
+// Contexts and modules come on first use, at any step, and a leak of them shows in their count.
+static void update_unexplained(struct engine *engine) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < engine->device_count; i++) {
+        const struct overhead *overhead = &engine->devices[i].overhead;
+        bytes += overhead->is_read
+                     ? overhead->hidden_bytes - overhead->charged_bytes[CHARGE_CONTEXT] -
+                           overhead->charged_bytes[CHARGE_MODULES]
+                     : (int64_t)outside_own_bytes(&engine->run.devices[i].outside);
+    }
+    engine_set(engine, &engine->run.unexplained, (uint64_t)MAX(bytes, 0), 0);
+}
+
 static void play_reading(struct engine *engine, const struct event *event) {
     struct device_state *device = &engine->devices[event->device];
     overhead_read(&device->overhead, event, &engine->memory.devices[event->device],
@@ -125,6 +138,8 @@ static void play_reading(struct engine *engine, const struct event *event) {
     for (size_t i = 0; i < engine->device_count; i++)
         others += (uint64_t)engine->devices[i].overhead.other_process_bytes;
     engine_set(engine, &engine->run.others, others, 0);
+    if (device->live_contexts || !engine->has_driver_calls)
+        update_unexplained(engine);
 }
 
 static void play_use(struct engine *engine, const struct event *event) {
@@ -141,10 +156,12 @@ static void play_use(struct engine *engine, const struct event *event) {
     if (run->failures.is_pending && run->failures.last.device == event->device &&
         !device->overhead.is_read && usage_reserved(&failure->usage) == reserved)
         failure->outside = history->outside;
-    uint64_t unexplained = 0;
+    uint64_t outside = 0;
     for (size_t i = 0; i < engine->device_count; i++)
-        unexplained += outside_own_bytes(&run->devices[i].outside);
-    engine_set(engine, &run->unexplained, unexplained, 0);
+        outside += outside_own_bytes(&run->devices[i].outside);
+    engine_set(engine, &run->outside, outside, 0);
+    if (!device->overhead.is_read)
+        update_unexplained(engine);
 }
 
 static void play_process(struct engine *engine, const struct event *event) {

@@ -84,7 +84,7 @@ Test(watch, follows_a_job_until_it_is_killed) {
         output_of(ANALYZER "watch --interval 100ms trace.db >seen &\n"
                            "watcher=$!; \"$BUILD/simgpu\" -- env CUDA_INJECTION64_PATH=\"$TRACER\" "
                            "\"$PROGRAMS/workload\" wait_for_signal >/dev/null &\n"
-                           "until grep -qs 'Top site' seen; do sleep 0.1; done\n" //
+                           "until grep -qs 'step 100,.*Top site' seen; do sleep 0.1; done\n" //
                   ANALYZER "report trace.db; kill -KILL $!; wait $!; wait $watcher");
     assert_contains(text, "Memory grows 64.0 KiB a step");
     assert_contains(text, "still running");
@@ -93,6 +93,14 @@ Test(watch, follows_a_job_until_it_is_killed) {
         text, "step 100, 6.2 MiB allocated: Memory grows 64.0 KiB a step. The card will be full");
     assert_contains(text, format("workload.cu:%d. The job was killed.",
                                  marked_line("workload.cu", "allocate")));
+}
+
+Test(watch, waits_for_a_trace_that_is_still_empty) {
+    record("", "\"$PROGRAMS/leaky\"");
+    assert_contains(
+        output_of(": >new.db; " ANALYZER "watch --interval 100ms new.db 2>said &\n"
+                  "until test -s said; do sleep 0.1; done; mv trace.db new.db; wait $!"),
+        "Memory grows");
 }
 
 Test(help, suggests_what_was_meant) {

@@ -152,7 +152,8 @@ int marked_line(const char *scenario, const char *mark) {
 void assert_verdict(json_t *root, const char *verdict, size_t findings) {
     cr_assert(strcmp(text_at(root, "verdict"), verdict) == 0 &&
                   json_array_size(at(root, "findings")) == findings,
-              "not %s with %zu findings: %s", verdict, findings, dump(root));
+              "not %s with %zu findings: %s\n%s\n%s", verdict, findings, dump(at(root, "findings")),
+              dump(at(root, "notices")), text_at(root, "summary"));
 }
 
 void assert_site(json_t *root, const char *kind, const char *scenario, const char *mark) {

@@ -43,6 +43,25 @@ Test(readings, leave_what_no_call_caused_unexplained) {
     assert_equal(lines[LINE_FREE], CARD - 1048 * MIB);
 }
 
+static const struct report *report_of_steps_that_take(enum charge charge) {
+    begin_with_context(300 * MIB);
+    for (uint64_t i = 1; i <= 40; i++) {
+        step();
+        release(ORIGIN_PLAIN, allocate(ORIGIN_PLAIN, line(1), 2 * MIB));
+        reading(charge, 0, (300 + 2 * i) * MIB);
+        emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = (300 + 2 * i) * MIB});
+    }
+    return story_report();
+}
+
+Test(readings, tell_kernels_that_load_on_first_use_from_growth_that_has_no_cause) {
+    assert_equal(report_of_steps_that_take(CHARGE_MODULES)->verdict, VERDICT_STABLE);
+    enum charge others[] = {CHARGE_LATER, CHARGE_LIBRARIES, CHARGE_GRAPHS};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_contains(report_of_steps_that_take(others[i])->headline,
+                        "the card's use does, by 2.0 MiB a step");
+}
+
 Test(readings, of_an_older_trace_come_after_the_failure_that_they_explain) {
     story_begin(CARD);
     emit((struct event){.kind = EVENT_DEVICE_SAMPLE, .bytes = 300 * MIB});

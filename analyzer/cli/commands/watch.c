@@ -81,10 +81,15 @@ static bool update(struct watch *watch, const char *path, struct options options
     return show(watch, options, is_drawn, error);
 }
 
-static void wait_for(const char *path, uint64_t interval_ns) {
+// The tracer creates the file, and then writes to it.
+static bool is_to_come(const char *path) {
     struct stat status;
+    return stat(path, &status) != 0 ? errno == ENOENT : S_ISREG(status.st_mode) && !status.st_size;
+}
+
+static void wait_for(const char *path, uint64_t interval_ns) {
     AUTO_FREE char *name = escape_for_terminal(path);
-    for (bool is_said = false; stat(path, &status) != 0 && errno == ENOENT; is_said = true) {
+    for (bool is_said = false; is_to_come(path); is_said = true) {
         if (!is_said)
             fprintf(stderr, "%s: waiting for %s\n", program_name(), name);
         clock_rest(interval_ns);

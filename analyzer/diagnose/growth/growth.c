@@ -13,7 +13,7 @@
 #define LEAST_SHARE 0.1
 // One batch's tensor, of random size, can be larger a few times running.
 #define LEAST_SWELLINGS 8
-// Modules that load on first use make a few rises in what only NVML sees.
+// Libraries' first handles make a few rises in what only NVML sees.
 #define LEAST_SAMPLED_RISES 8
 
 // With less work than this, three tensors in a row are a job that is setting up.
@@ -55,7 +55,7 @@ double bytes_per_object(const struct growth *growth, const struct loop *loop, st
         claims += rising_site(group->loop, group->rises)->key.makes != MAKES_BLOCKS;
     FOR_EACH (recompilation, growth->recompilations)
         claims += growth_of_objects(recompilation).amount > 0;
-    const struct series *series = &loop->run->unexplained;
+    const struct series *series = &loop->run->outside;
     if (claims > 1 || growth_measure(loop, series).trend.shape != TREND_GROWING)
         return NAN;
     const struct level *first = NULL;

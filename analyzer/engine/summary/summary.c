@@ -6,6 +6,7 @@
     DO((summary)->sites); \
     DO((summary)->allocated.levels); \
     DO((summary)->reserved.levels); \
+    DO((summary)->outside.levels); \
     DO((summary)->unexplained.levels); \
     DO((summary)->others.levels); \
     DO((summary)->pools); \

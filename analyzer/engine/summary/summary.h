@@ -202,7 +202,8 @@ struct summary {
 
     struct series allocated;
     struct series reserved;
-    struct series unexplained; // NVML's figure, less the job's blocks and other processes
+    struct series outside;     // NVML's samples, less the job's blocks and other processes
+    struct series unexplained; // and less contexts and modules, where readings measured those
     struct series others;      // what other processes hold
     struct process_history *processes;
     struct totals peak;
