@@ -36,7 +36,7 @@ def endless_leak():
     network, optimizer = trainer()
     outputs = []
     while True:
-        outputs.append(network(batch(16)))  # mark: outputs
+        outputs.append(network(batch(1024)))  # mark: outputs
         update(optimizer, outputs[-1].square().mean())
 
 

@@ -40,6 +40,8 @@ class state:
     is_users: Callable[[FrameType], bool] | None = None
 
 
+# Of the job's own files.
+lines_run: set[tuple[str, int]] = set()
 _updates: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 _shortened: dict[Any, None] = {}
 _data: dict[int, tuple[int, bool]] = {}
@@ -64,7 +66,8 @@ def _lines_ahead(frame: FrameType | None) -> list[str]:
     while frame:
         file = frame.f_code.co_filename
         if state.is_users and state.is_users(frame):
-            lines += [_unreached(file, line) for line in work_after(file, frame.f_lineno)]
+            ahead = work_after(file, frame.f_lineno)
+            lines += [_unreached(file, line) for line in ahead if (file, line) not in lines_run]
         frame = frame.f_back
     return lines[:LINES_NAMED]
 

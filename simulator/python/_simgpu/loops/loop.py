@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import os
+import threading
 import time
 from types import FrameType
 from typing import Any
@@ -297,7 +298,8 @@ class Loop:
         taken: list[Any] = []
         error = None
         number = 0
-        sleep, time.sleep = time.sleep, lambda seconds: None
+        sleep, skipper = time.sleep, threading.get_ident()
+        time.sleep = lambda seconds: None if threading.get_ident() == skipper else sleep(seconds)
         Pass.is_skipping = Pass.is_far = True
         try:
             for item in itertools.islice(iterator, count + 1):

@@ -106,13 +106,16 @@ class Rounds:
         )
 
     def rate(self) -> float:
-        """Bytes a round, between the lows of the two halves, so that a sawtooth has none."""
-        half = len(self.readings) // 2
+        """Bytes a round, between the lows of the last two thirds, so that a sawtooth has none.
+
+        The first third may hold a warm-up, such as an optimizer's state.
+        """
+        third = len(self.readings) // 3
         lows = [
             min(
                 enumerate(self.readings),
-                key=lambda each: (each[0] // half != i, each[1].live_bytes),
+                key=lambda each: (each[0] // third != i, each[1].live_bytes),
             )
-            for i in (0, 1)
+            for i in (1, 2)
         ]
-        return max(rise(lows[0][1], lows[1][1]), 0) / max(lows[1][0] - lows[0][0], half)
+        return max(rise(lows[0][1], lows[1][1]), 0) / max(lows[1][0] - lows[0][0], third)

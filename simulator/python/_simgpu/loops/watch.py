@@ -46,7 +46,6 @@ _followed_packages: set[str] = set()
 # By id, since a code object's hash is slow. Each is kept, so that its id stays its own.
 _is_followed: dict[int, bool] = {}
 _codes: list[CodeType] = []
-_lines_run: set[tuple[str, int]] = set()
 
 
 class _Attention:
@@ -161,7 +160,7 @@ class _Follower:
             # Before Python 3.13 they are a copy, which would keep tensors alive unless renewed.
             frame.f_locals  # noqa: B018
         if self.is_users:
-            _lines_run.add((self.file, number))
+            progress.lines_run.add((self.file, number))
         if self.loops:
             self.loops[-1].is_in_header = False
             self._leave_loops(number)
@@ -278,8 +277,8 @@ def wake(follows_callers: bool = False) -> None:
 def report() -> None:
     for branch in conditions.doubtful:
         lines = range(branch.first, branch.last + 1)
-        is_users_file = any(file == branch.file for file, _ in _lines_run)
-        if is_users_file and not any((branch.file, line) in _lines_run for line in lines):
+        is_users_file = any(file == branch.file for file, _ in progress.lines_run)
+        if is_users_file and not any((branch.file, line) in progress.lines_run for line in lines):
             progress.note_unreached(branch.file, branch.first)
     progress.report()
 
@@ -318,6 +317,6 @@ def start(hide_from_dynamo: Callable[[Callable[..., Any]], None]) -> None:
     progress.state.report, progress.state.is_users = report, is_users
     note("followed")
     # A server's own loop waits for requests, and is ended once it has had them.
-    if not os.environ.get("SIMGPU_SERVER", "").endswith("command"):
+    if not os.environ.get("SIMGPU_SERVER_COMMAND"):
         progress.state.follow = wake
         wake()
