@@ -142,7 +142,8 @@ static void add_server_pools(const struct summary *run, uint32_t device, struct 
                        UNKNOWN, SERVER_POOL_NAMES[pool], "server", "device", device,
                        (int64_t)MAX(peak.allocated, end.allocated), (int64_t)end.allocated,
                        (int64_t)MAX(peak.reserved, end.reserved), (int64_t)end.reserved}));
-        if (pool == SERVER_KV_CACHE && (peak.allocated || end.allocated))
+        if (pool == SERVER_KV_CACHE && (peak.allocated || end.allocated) &&
+            !run->contents.is_simulation)
             NOTICE(report,
                    "The server takes its KV cache of %s as it starts, on purpose. Its size is set "
                    "by gpu_memory_utilization in vLLM, and by mem_fraction_static in SGLang.",

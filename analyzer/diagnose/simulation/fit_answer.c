@@ -162,13 +162,15 @@ static const char *headline(const struct need *need, const struct simulation *si
     if (serving->server && serving->starts && !need->fits)
         return text_format(texts, "Does not fit: %s starts, but at work it %s.", serving->server,
                            needs);
-    if (serving->server)
-        return text_format(texts, "%s: %s", need->fits ? "Fits" : "Does not fit",
-                           serving_text(serving, card_words(simulation->card, texts), texts));
-    if (simulation->answer == ANSWER_DOES_NOT_FIT)
-        return text_format(texts, "Does not fit: %s.", needs);
-    return text_format(texts, "Fits%s: %s.",
-                       need->high > simulation->card.offered ? ", but only just" : "", needs);
+    const char *verdict = !need->fits                             ? "Does not fit"
+                          : need->high > simulation->card.offered ? "Fits, but only just"
+                                                                  : "Fits";
+    if (!serving->server)
+        return text_format(texts, "%s: %s.", verdict, needs);
+    const char *start = serving_text(serving, card_words(simulation->card, texts), texts);
+    return need->fits && need->high > simulation->card.offered
+               ? text_format(texts, "%s: %s At work it %s.", verdict, start, needs)
+               : text_format(texts, "%s: %s", verdict, start);
 }
 
 // A note is "HOST DISK MODEL". NULL if all the weights are on the card.

@@ -147,8 +147,7 @@ void render_simulation_text(const struct report *report, const struct simulation
                    true);
     print_run(page, report, simulation);
     page_notes(page, "Note     ", simulation->assumptions, false);
-    if (!simulation->serving.server)
-        page_notes(page, "Note     ", report->notices, true);
+    page_notes(page, "Note     ", report->notices, true);
     texts_deinit(&page->texts);
 }
 

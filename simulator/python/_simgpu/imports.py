@@ -8,13 +8,16 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from _simgpu.notes import failing_as_ours
+
 _patches: dict[str, list[str]] = {}
 
 
 def _apply(name: str, module: ModuleType) -> None:
     for patch in _patches.pop(name, []):
         file, function = patch.rsplit(".", 1)
-        getattr(importlib.import_module(f"_simgpu.{file}"), function)(module)
+        with failing_as_ours():
+            getattr(importlib.import_module(f"_simgpu.{file}"), function)(module)
 
 
 class _PatchingLoader:

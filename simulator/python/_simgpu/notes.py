@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 
 _written: set[str] = set()
 
@@ -13,3 +14,13 @@ def note(kind: str, text: object = "") -> None:
     _written.add(line)
     with contextlib.suppress(OSError), open(os.environ["SIMGPU_NOTES"], "ab") as file:
         file.write(line.encode(errors="replace"))
+
+
+@contextlib.contextmanager
+def failing_as_ours() -> Iterator[None]:
+    """The job may catch the exception, as servers do, and so does code that tries an import."""
+    try:
+        yield
+    except Exception as error:
+        note("our-fault", f"{type(error).__name__}: {error}")
+        raise

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import json
 import os
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from _simgpu import weights
@@ -22,18 +21,9 @@ TOKEN = 100
 PATIENCE_SECONDS = 120
 
 
-@contextlib.contextmanager
-def failing_as_ours() -> Iterator[None]:
-    """A server catches its workers' exceptions, so they are not seen as the process ends."""
-    try:
-        yield
-    except Exception as error:
-        note("our-fault", f"{type(error).__name__}: {error}")
-        raise
-
-
 def prepare(arguments: Any, name: str, model: str, is_command: bool) -> None:
-    os.environ["SIMGPU_SERVER"] = f"{name} {'command' if is_command else 'class'}"
+    # In the environment, for the server's workers.
+    os.environ.update(SIMGPU_SERVER=name, SIMGPU_SERVER_COMMAND="1" if is_command else "")
     hooks.act("on_engine_arguments", arguments)
     is_hollow = os.environ.get("SIMGPU_MADE_UP_WEIGHTS") and weights.has_only_config(model)
     if is_hollow and arguments.load_format == "auto":
@@ -44,7 +34,7 @@ def prepare(arguments: Any, name: str, model: str, is_command: bool) -> None:
 def report(server: Server) -> None:
     needed = server.budget - server.left + server.request
     facts = {
-        "server": os.environ["SIMGPU_SERVER"].split()[0],
+        "server": os.environ["SIMGPU_SERVER"],
         "starts": server.starts,
         "kv_cache_bytes": max(server.left, 0),
         "kv_cache_tokens": server.tokens,

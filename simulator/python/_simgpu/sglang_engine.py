@@ -10,6 +10,7 @@ from typing import Any
 
 from _simgpu import every_rank, serving
 from _simgpu.changes.job import Server
+from _simgpu.notes import failing_as_ours
 
 GIB = 2**30
 POLL_SECONDS = 0.1
@@ -32,11 +33,12 @@ def patch_arguments(module: Any) -> None:
     os.environ.setdefault("SGLANG_HOST_IP", "127.0.0.1")
 
 
-@serving.failing_as_ours()
+@failing_as_ours()
 def _report(model: Any, runner: Any = None) -> None:
     """With no runner, for a server that has no room for a cache."""
     import torch
     from sglang.srt import runtime_context as settings
+    from sglang.srt.model_executor.cuda_graph_config import Backend
 
     schedule, parallel = settings.get_schedule(), settings.get_parallel()
     if parallel.tp_rank or parallel.pp_rank:
@@ -62,8 +64,8 @@ def _report(model: Any, runner: Any = None) -> None:
         tensor_parallel_size=parallel.tp_size,
         heads=model.num_attention_heads,
         batched_tokens=schedule.chunked_prefill_size or 0,
-        is_eager=False,
-        has_small_cache_type=True,
+        is_eager=settings.get_exec().graph.cuda_graph_config.decode.backend == Backend.DISABLED,
+        has_small_cache_type="fp" in settings.get_model().kv_cache_dtype,
         is_quantized=bool(model.quantization),
     )
     serving.report(server)

@@ -11,7 +11,7 @@ from typing import Any
 
 from _simgpu import every_rank, serving
 from _simgpu.changes.job import Server
-from _simgpu.notes import note
+from _simgpu.notes import failing_as_ours, note
 from _simgpu.serving import MOST_NEW_TOKENS, PATIENCE_SECONDS, TOKEN
 
 NEEDED = re.compile(r"([\d.]+) GiB KV cache is needed")
@@ -77,7 +77,7 @@ def patch_cache_check(module: Any) -> None:
         module._check_enough_kv_cache_memory = check_and_ask_need
 
 
-@serving.failing_as_ours()
+@failing_as_ours()
 def _report(core: Any, cache: Any, refusal: Any) -> None:
     from vllm.v1.core.kv_cache_utils import get_max_concurrency_for_kv_cache_config
 
@@ -110,7 +110,7 @@ def _report(core: Any, cache: Any, refusal: Any) -> None:
         heads=split * model.get_num_attention_heads(config.parallel_config),
         batched_tokens=scheduler.max_num_batched_tokens if scheduler.enable_chunked_prefill else 0,
         is_eager=model.enforce_eager,
-        has_small_cache_type=config.cache_config.cache_dtype != "auto",
+        has_small_cache_type=config.cache_config.cache_dtype not in ("auto", "float16", "bfloat16"),
         is_quantized=bool(model.quantization),
         **worker,
     )

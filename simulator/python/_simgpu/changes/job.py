@@ -91,15 +91,14 @@ class Change(NamedTuple):
 
 
 def _server_setting(name: str) -> str:
-    return SGLANG_SETTINGS.get(name, name) if "SGLang" in os.environ["SIMGPU_SERVER"] else name
+    return SGLANG_SETTINGS.get(name, name) if os.environ["SIMGPU_SERVER"] == "SGLang" else name
 
 
 def server_words(name: str, value: object) -> str:
     """As the server's command takes the setting, or else as its class does."""
-    server, form = os.environ["SIMGPU_SERVER"].split()
     name = _server_setting(name)
-    if form == "class":
-        call = "LLM()" if server == "vLLM" else "Engine()"
+    if not os.environ["SIMGPU_SERVER_COMMAND"]:
+        call = "LLM()" if os.environ["SIMGPU_SERVER"] == "vLLM" else "Engine()"
         return f"pass {name}={value!r} to {call}".replace("'", '"')
     return f"give --{name.replace('_', '-')}{'' if value is True else f' {value}'}"
 
