@@ -69,7 +69,8 @@ Test(advice, one_long_batch_is_capped) {
 
 Test(advice, a_batch_is_not_divided_into_more_parts_than_it_has_samples) {
     json_t *root = run_with("1500MiB", "batch=2 length=16384");
-    assert_contains(dump(at(root, "changes")), "lower the batch size from 2,");
+    assert_contains(dump(at(root, "changes")),
+                    "lower the batch size (the model's input has 2 rows),");
     assert_lacks(dump(at(root, "changes")), "input-size");
 }
 

@@ -152,11 +152,14 @@ const char *change_words(const struct evidence *evidence, enum change_kind kind,
     const char *mark = strchr(words, '#');
     if (!mark)
         return words;
-    uint64_t size =
-        library == LIBRARY_TRAINER
-            ? setting_of(evidence->run,
-                         is_training ? "per_device_train_batch_size" : "per_device_eval_batch_size")
-            : (uint64_t)MAX(arrlen(evidence->facts->devices) > 1 ? 0 : rows_of_input(evidence), 0);
-    return TEXT("%.*s%s%s", (int)(mark - words), words,
-                size ? TEXT(" from %s", as_count(size).text) : "", mark + 1);
+    const char *size = "";
+    uint64_t setting = setting_of(evidence->run, is_training ? "per_device_train_batch_size"
+                                                             : "per_device_eval_batch_size");
+    int64_t rows = arrlen(evidence->facts->devices) > 1 ? 0 : rows_of_input(evidence);
+    // Rows need not be samples: they may be a graph's edges, or a sequence's tokens.
+    if (library == LIBRARY_TRAINER && setting)
+        size = TEXT(" from %s", as_count(setting).text);
+    else if (library != LIBRARY_TRAINER && rows > 0)
+        size = TEXT(" (the model's input has %s rows)", as_count((uint64_t)rows).text);
+    return TEXT("%.*s%s%s", (int)(mark - words), words, size, mark + 1);
 }
