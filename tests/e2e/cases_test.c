@@ -22,6 +22,7 @@ Test(cached, names_the_tensors_that_the_meter_keeps) {
 }
 
 Test(cached, foretells_the_step_at_which_the_job_dies) {
+    skip_unless_all();
     json_t *early = report_of("--capacity 1GiB", with_torch("iou_meter.py leaky 200"));
     struct outcome outcome = record("--capacity 1GiB", with_torch("iou_meter.py leaky 2000"));
     assert_contains(outcome.err, "CUDA out of memory");

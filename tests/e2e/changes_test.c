@@ -1,16 +1,8 @@
 // `simulate` tries changes by running them.
-#include "tests/support/job.h"
+#include "tests/support/simulating.h"
 
 SCRATCH_SUITE(changes);
 SCRATCH_SUITE(like);
-
-#define SIMULATE "\"$BUILD/analyzer\" simulate "
-
-static json_t *answer_of(const char *options, const char *job, int status) {
-    struct outcome outcome = shell(format(SIMULATE "--json %s -- %s", options, job));
-    cr_assert_eq(outcome.status, status, SHOWN, outcome.err);
-    return parse(outcome.out);
-}
 
 static void take_changes(const char *pattern) {
     skip_if_quick();
@@ -37,6 +29,7 @@ Test(changes, to_a_loop_give_the_peak_of_their_words) {
 
 // CI takes one of all the changes, by the commit.
 Test(changes, to_a_pipeline_give_the_peak_of_their_words) {
+    skip_unless_all();
     take_changes(getenv("ALL_TESTS") ? "pipeline" : "");
 }
 

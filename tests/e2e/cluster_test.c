@@ -101,10 +101,12 @@ Test(inspect, names_the_holders_of_a_job_that_scans_for_none_and_sends_it_no_sig
 }
 
 Test(inspect, asks_each_process_below_a_launcher) {
+    const char *have_steps = ANALYZER "report a.db | grep -q 'grows 1.0 MiB' && " ANALYZER
+                                      "report b.db | grep -q stable";
     const char *text = output_of(
-        SIMULATED "sh -c 'VRAMTRACE_OUTPUT=a.db " PACED "1 4 & VRAMTRACE_OUTPUT=b.db " PACED
-                  "0 4; wait' & " UNTIL("[ -s a.db -a -s b.db ]") "sleep 2; " ANALYZER
-                                                                  "inspect $!; touch stop; wait");
+        format(SIMULATED "sh -c 'VRAMTRACE_OUTPUT=a.db " PACED "1 4 & VRAMTRACE_OUTPUT=b.db " PACED
+                         "0 4; wait' & " UNTIL("%s") ANALYZER "inspect $!; touch stop; wait",
+               have_steps));
     assert_contains(text, "Memory grows 1.0 MiB a step");
     assert_contains(strstr(text, "\n== process") ?: "", "no Python framework");
 }

@@ -1,17 +1,10 @@
 // `simulate` follows a job to its end.
-#include "tests/support/job.h"
+#include "tests/support/simulating.h"
 
 SCRATCH_SUITE(loops);
 
-#define SIMULATE "\"$BUILD/analyzer\" simulate --card T4 --json "
-
-static const char *job_output;
-
-static json_t *answer_of(const char *options, const char *job, int status) {
-    struct outcome outcome = shell(format(SIMULATE "%s -- %s", options, job));
-    cr_assert_eq(outcome.status, status, "%s\n" SHOWN "\n" SHOWN, job, outcome.out, outcome.err);
-    job_output = outcome.err;
-    return parse(outcome.out);
+static json_t *on_t4(const char *options, const char *job, int status) {
+    return answer_of(format("--card T4 --no-changes %s", options), job, status);
 }
 
 static const char *plain(const char *arguments) {
@@ -31,7 +24,7 @@ static void assert_shortened(json_t *root, const char *words) {
 
 #define FINDS(name, words) \
     Test(loops, find_the_peak_##name) { \
-        assert_shortened(answer_of("", plain(#name " late"), 1), words); \
+        assert_shortened(on_t4("", plain(#name " late"), 1), words); \
     }
 
 FINDS(validation_after_a_million, "100,000 of the 1,000,000 batches of a DataLoader were read")
@@ -39,14 +32,14 @@ FINDS(by_step_count, "of its 50 rounds")
 FINDS(in_one_epoch, "of its 200 rounds")
 FINDS(in_a_method, "of its 100,000 rounds")
 FINDS(after_accumulating, "of its 100,000 rounds")
-FINDS(one_long_batch, "all 9,000 batches of a DataLoader were read, and the largest were run")
+FINDS(one_long_batch, "all 1,500 batches of a DataLoader were read, and the largest were run")
 FINDS(gathers_on_the_host, "of its 20,000 rounds")
 
 Test(loops, give_the_same_answer_on_a_busy_machine) {
-    json_t *idle = answer_of("", plain("by_step_count"), 0);
+    json_t *idle = on_t4("", plain("by_step_count"), 0);
     json_t *busy = parse(output_of(
         format("core=$(taskset -cp $$ | grep -o '[0-9]*$'); taskset -c $core yes >/dev/null & "
-               "trap \"kill $!\" EXIT; taskset -c $core " SIMULATE "-- %s",
+               "trap \"kill $!\" EXIT; taskset -c $core " SIMULATE "--json --card T4 -- %s",
                plain("by_step_count"))));
     cr_assert_str_eq(dump(at(busy, "need")), dump(at(idle, "need")));
     // It is sampled by the clock.
@@ -56,15 +49,15 @@ Test(loops, give_the_same_answer_on_a_busy_machine) {
 }
 
 Test(loops, count_growth_to_their_end_and_no_further) {
-    json_t *small = answer_of("", plain("keeps_each_result"), 0);
+    json_t *small = on_t4("", plain("keeps_each_result"), 0);
     assert_near(number_at(small, "need.peak_allocated"), 30000 * KIB, 0.01);
-    json_t *large = answer_of("", plain("keeps_each_result late"), 1);
+    json_t *large = on_t4("", plain("keeps_each_result late"), 1);
     assert_near(number_at(large, "need.total"), 30000 * MIB, 0.01);
     assert_contains(text_at(large, "summary"), "Memory grows 1.0 MiB with each round");
 }
 
 static void assert_not_reached(const char *name, const char *words) {
-    json_t *root = answer_of("", plain(name), 2);
+    json_t *root = on_t4("", plain(name), 2);
     cr_assert(starts_with(text_at(root, "summary"), "Fits so far") &&
               json_is_null(at(root, "need.fits")));
     assert_contains(text_at(root, "summary"), words);
@@ -78,25 +71,25 @@ Test(loops, name_the_lines_that_never_ran) {
 }
 
 Test(loops, that_have_no_end_are_answered_for_the_steps_asked) {
-    json_t *root = answer_of("--steps 5000000", plain("endless"), 0);
+    json_t *root = on_t4("--steps 5000000", plain("endless"), 0);
     cr_assert_str_eq(text_at(root, "simulation.ending"), "steps");
 }
 
 Test(loops, are_run_whole_when_asked) {
-    json_t *root = answer_of("--whole-loops --steps 700", plain("in_a_method"), 0);
+    json_t *root = on_t4("--whole-loops --steps 700", plain("in_a_method"), 0);
     assert_equal(number_at(root, "steps"), 700);
 }
 
 Test(loops, do_not_take_layers_for_steps) {
-    answer_of("--steps 4", plain("many_layers late"), 1);
+    on_t4("--steps 4", plain("many_layers late"), 1);
 }
 
 Test(loops, do_not_pass_over_a_failure) {
-    assert_contains(text_at(answer_of("", plain("swallows_a_failure"), 2), "summary"),
+    assert_contains(text_at(on_t4("", plain("swallows_a_failure"), 2), "summary"),
                     "Cannot tell: the job caught a RuntimeError at ");
-    answer_of("", plain("tries_again"), 0);
+    on_t4("", plain("tries_again"), 0);
     assert_contains(
-        text_at(answer_of("", format("sh -c '\"$@\" | cat' - %s", plain("exits_in_a_step")), 2),
+        text_at(on_t4("", format("sh -c '\"$@\" | cat' - %s", plain("exits_in_a_step")), 2),
                 "summary"),
         "a process of the job's failed, with status 3");
 }
@@ -104,36 +97,39 @@ Test(loops, do_not_pass_over_a_failure) {
 Test(loops, do_not_fit_on_a_recording_that_broke_off) {
     const char *job =
         "sh -c 'ulimit -f 64; trap \"\" XFSZ; exec \"$PROGRAMS/dropout\" fixed 200000'";
-    struct outcome outcome = shell(format(SIMULATE "-- %s", job));
+    struct outcome outcome = shell(format(SIMULATE "--json --card T4 -- %s", job));
     assert_equal(outcome.status, 2);
     assert_lacks(outcome.out, "Fits");
 }
 
 Test(loops, of_trainer_still_evaluate_and_save) {
-    assert_shortened(answer_of("", under_library("trainer late"), 1), "transformers/trainer.py");
-    assert_contains(job_output, "evaluated at 30000\n");
-    assert_contains(job_output, "saved at 45000\n");
-    assert_contains(job_output, "ended at 100000\n");
+    assert_shortened(on_t4("", under_library("trainer late"), 1), "transformers/trainer.py");
+    assert_contains(simulated_output, "evaluated at 30000\n");
+    assert_contains(simulated_output, "saved at 45000\n");
+    assert_contains(simulated_output, "ended at 100000\n");
 }
 
 Test(loops, of_lightning_still_validate) {
-    assert_shortened(answer_of("", under_library("lightning late"), 1), "training_epoch_loop.py");
-    assert_contains(job_output, "evaluated at 15000\n");
-    assert_contains(job_output, "ended at 600000\n");
+    skip_unless_all();
+    assert_shortened(on_t4("", under_library("lightning late"), 1), "training_epoch_loop.py");
+    assert_contains(simulated_output, "evaluated at 15000\n");
+    assert_contains(simulated_output, "ended at 600000\n");
 }
 
 Test(loops, of_a_diffusion_pipeline_lead_on_to_what_follows) {
-    assert_shortened(answer_of("", under_library("diffusion late"), 1), "of its 1,000 rounds");
+    skip_unless_all();
+    assert_shortened(on_t4("", under_library("diffusion late"), 1), "of its 1,000 rounds");
 }
 
 Test(loops, of_a_generation_reach_its_longest_cache) {
-    json_t *shortened = answer_of("", under_library("generation"), 0);
+    skip_unless_all();
+    json_t *shortened = on_t4("", under_library("generation"), 0);
     assert_shortened(shortened, "generate() ran 8 of its 300 rounds");
-    assert_contains(job_output, "308 tokens");
-    assert_near(number_at(shortened, "need.peak_allocated"),
-                number_at(answer_of("--whole-loops", under_library("generation"), 0),
-                          "need.peak_allocated"),
-                0.002);
+    assert_contains(simulated_output, "308 tokens");
+    assert_near(
+        number_at(shortened, "need.peak_allocated"),
+        number_at(on_t4("--whole-loops", under_library("generation"), 0), "need.peak_allocated"),
+        0.002);
 }
 
 // This much needs no PyTorch, so it is tried on every Python that there is.

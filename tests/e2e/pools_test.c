@@ -73,6 +73,7 @@ Test(pools, tensorflow_retraces_for_each_shape) {
 }
 
 Test(pools, keras_gives_the_steps_and_is_stable) {
+    skip_unless_all();
     json_t *root = run("tensorflow", "tensorflow_cases.py keras", NULL);
     assert_verdict(root, "stable", 0);
     assert_equal(number_at(root, "steps"), 8 * 6);

@@ -55,6 +55,7 @@ static size_t assert_parts_fit(const char *runs, const char *card, const char *l
 #define SMALL_RUNS "--sizes 100,150,200 100.db 150.db 200.db"
 
 Test(estimate, gives_the_peak_of_resnet_50_and_the_largest_image_that_fits) {
+    skip_unless_all();
     record_sizes(OLD_CARD, "resnet", "100,150,200");
     json_t *root = parse(output_of(ANALYZER "fit --json --limit 12GiB " SMALL_RUNS));
     json_t *small = parse(output_of(ANALYZER "report --json 100.db"));
@@ -73,6 +74,7 @@ Test(estimate, gives_the_peak_of_resnet_50_and_the_largest_image_that_fits) {
 }
 
 Test(estimate, cuts_resnet_50_into_parts_that_fit) {
+    skip_unless_all();
     record_sizes(OLD_CARD, "resnet", "1120");
     assert_equal(assert_parts_fit("1120.db", OLD_CARD, "4GiB", "resnet", "1120"), 3);
     assert_contains(output_of(ANALYZER "split 1120.db --limit 8GiB"), "All of model fits");

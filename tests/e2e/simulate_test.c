@@ -1,27 +1,11 @@
 #include <unistd.h>
 
-#include "tests/support/job.h"
+#include "tests/support/simulating.h"
 
 SCRATCH_SUITE(simulate);
 SCRATCH_SUITE(one_rank);
 
-#define SIMULATE "\"$BUILD/analyzer\" simulate "
 #define STEADY "\"$PROGRAMS/habits\" crosses_threads"
-
-static struct outcome simulate(const char *options, const char *command) {
-    return shell(format(SIMULATE "%s -- %s", options, command));
-}
-
-// `job_output` may be NULL.
-static json_t *answer_of(const char *options, const char *command, int status,
-                         const char **job_output) {
-    struct outcome outcome = simulate(format("--json %s", options), command);
-    cr_assert_eq(outcome.status, status, "%s\n" SHOWN "\n" SHOWN, command, outcome.out,
-                 outcome.err);
-    if (job_output)
-        *job_output = outcome.err;
-    return parse(outcome.out);
-}
 
 static void assert_refused(const char *arguments, const char *words) {
     struct outcome outcome = shell(format(SIMULATE "%s", arguments));
@@ -32,8 +16,8 @@ static void assert_refused(const char *arguments, const char *words) {
 
 Test(simulate, gives_the_whole_need_whatever_the_card) {
     const char *job = "\"$PROGRAMS/leaky\"";
-    json_t *roomy = answer_of("--card a100_80gb -o kept.db", job, 0, NULL);
-    json_t *small = answer_of("--memory 520MiB", job, 1, NULL);
+    json_t *roomy = answer_of("--card a100_80gb -o kept.db", job, 0);
+    json_t *small = answer_of("--memory 520MiB", job, 1);
     assert_equal(number_at(small, "need.total"), number_at(roomy, "need.total"));
     cr_assert_gt(number_at(small, "need.total"), 520 * (int64_t)MIB);
     cr_assert(json_is_false(at(small, "need.fits")) && json_is_false(at(small, "need.at_least")));
@@ -63,10 +47,10 @@ Test(simulate, says_what_is_wrong_with_its_arguments) {
 
 Test(simulate, cannot_tell_of_a_job_that_fails_unless_it_is_already_too_large) {
     const char *job = "sh -c '" STEADY "; exit 3'";
-    json_t *root = answer_of("", job, 2, NULL);
+    json_t *root = answer_of("", job, 2);
     assert_contains(text_at(root, "summary"), "Cannot tell: the job failed, with status 3");
     cr_assert(json_is_null(at(root, "need.fits")) && json_is_null(at(root, "need.high")));
-    assert_contains(text_at(answer_of("--memory 400MiB", job, 1, NULL), "summary"),
+    assert_contains(text_at(answer_of("--memory 400MiB", job, 1), "summary"),
                     "Does not fit: needs at least");
 }
 
@@ -83,33 +67,34 @@ Test(simulate, names_a_call_that_it_refused) {
 }
 
 Test(simulate, stops_after_the_steps_that_were_asked_about) {
-    const char *output;
-    json_t *root = answer_of("--steps 3", with_cold_torch("simulated.py endless"), 0, &output);
-    assert_contains(output, "update 3\n");
-    assert_lacks(output, "update 4");
+    json_t *root = answer_of("--steps 3", with_cold_torch("simulated.py endless"), 0);
+    assert_contains(simulated_output, "update 3\n");
+    assert_lacks(simulated_output, "update 4");
     cr_assert_gt(number_at(root, "ledgers.0.tensors.optimizer_state"), 40 * (int64_t)MIB);
 }
 
 Test(simulate, does_not_say_that_a_leaking_job_fits) {
     json_t *root =
-        answer_of("--memory 600MiB", with_cold_torch("simulated.py endless_leak"), 1, NULL);
-    assert_contains(text_at(root, "summary"), "Memory grows 64.0 KiB with each round");
+        answer_of("--memory 1GiB --no-changes", with_cold_torch("simulated.py endless_leak"), 1);
+    assert_contains(text_at(root, "summary"), "Memory grows 4.0 MiB with each round");
+    // It was stopped at the top of the loop, whose later lines have run many times.
+    assert_equal(json_array_size(at(root, "simulation.not_reached")), 0);
     assert_site(root, "retained", "simulated.py", "outputs");
 }
 
 Test(simulate, advises_first_what_then_fits) {
-    json_t *before = answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1, NULL);
+    json_t *before = answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64"), 1);
     cr_assert_str_eq(text_at(before, "changes.0.change"), "checkpointing");
     json_t *after =
-        answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64 checkpointing"), 0, NULL);
+        answer_of("--memory 2560MiB", with_cold_torch("advice.py batch=64 checkpointing"), 0);
     assert_near(number_at(before, "changes.0.peak_allocated"),
                 number_at(after, "need.peak_allocated"), 0.002);
 }
 
 Test(simulate, gives_small_tensors_their_values_and_takes_the_worst_case_for_others) {
-    const char *output;
-    json_t *root = answer_of("", with_cold_torch("simulated.py shapes_from_data"), 0, &output);
-    assert_contains(output, "2097152 2097152\n[3, 3, 7] [1, 3, 7] 14\n[4, 4, 4, 4]\n[64]\n");
+    json_t *root = answer_of("", with_cold_torch("simulated.py shapes_from_data"), 0);
+    assert_contains(simulated_output,
+                    "2097152 2097152\n[3, 3, 7] [1, 3, 7] 14\n[4, 4, 4, 4]\n[64]\n");
     assert_contains(dump(at(root, "simulation.assumptions")), "the worst case was taken");
     assert_contains(dump(at(root, "simulation.assumptions")), "linalg_svd is not counted");
 }
@@ -132,8 +117,9 @@ Test(simulate, gives_a_convolution_the_workspace_of_its_card) {
 }
 
 Test(simulate, runs_trl_with_adapters_and_holds_back_its_push) {
+    skip_unless_all();
     json_t *root = answer_of(
-        "--steps 4", with_framework("transformers", "simulated_libraries.py fine_tuning"), 0, NULL);
+        "--steps 4", with_framework("transformers", "simulated_libraries.py fine_tuning"), 0);
     assert_contains(dump(at(root, "simulation.assumptions")), "a push to the Hugging Face Hub");
     assert_lacks(dump(at(root, "simulation.not_reached")), "evaluation");
 }
@@ -141,26 +127,29 @@ Test(simulate, runs_trl_with_adapters_and_holds_back_its_push) {
 Test(simulate, runs_a_layer_in_pytorch_when_its_kernel_cannot_be_fetched) {
     setenv("HF_HUB_OFFLINE", "1", 1);
     setenv("HF_HOME", "empty", 1);
-    json_t *root = answer_of(
-        "", with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0, NULL);
+    json_t *root =
+        answer_of("", with_framework("transformers", "simulated_libraries.py hub_out_of_reach"), 0);
     assert_contains(dump(at(root, "simulation.assumptions")), "more memory: NewGELU.");
 }
 
 Test(simulate, runs_generation_experts_timm_and_diffusers) {
-    const char *output;
-    answer_of("--steps 1000", with_framework("transformers", "simulated_libraries.py others"), 0,
-              &output);
-    assert_contains(output, "12 tokens\n");
-    assert_contains(output, "every expert has a gradient\n");
-    assert_contains(output, "2 images\n");
+    answer_of("--steps 1000", with_framework("transformers", "simulated_libraries.py others"), 0);
+    assert_contains(simulated_output, "12 tokens\n");
+    assert_contains(simulated_output, "every expert has a gradient\n");
+    assert_contains(simulated_output, "2 images\n");
 }
 
 #define WEIGHTS (256 * (int64_t)MIB)
 
+Test(simulate, takes_the_blame_for_a_patch_that_does_not_fit_a_library_though_the_job_goes_on) {
+    output_of("mkdir accelerate; touch accelerate/__init__.py accelerate/big_modeling.py");
+    assert_refused("-- python3 -c 'try: import accelerate.big_modeling\nexcept Exception: pass'",
+                   "vramtrace's own code failed inside the job (AttributeError");
+}
+
 static json_t *rank_of(const char *options, const char *command, const char *says) {
-    const char *output;
-    json_t *root = answer_of(format("--steps 100 %s", options), command, 0, &output);
-    assert_contains(output, says);
+    json_t *root = answer_of(format("--steps 100 %s", options), command, 0);
+    assert_contains(simulated_output, says);
     cr_assert_geq(number_at(root, "ledgers.0.libraries"), 688 * (int64_t)MIB);
     return root;
 }
@@ -182,6 +171,7 @@ Test(one_rank, under_torchrun_has_ddps_buckets) {
 }
 
 Test(one_rank, under_accelerate_launch) {
+    skip_unless_all();
     skip_if_quick();
     rank_of("",
             "\"$(dirname \"$(\"$SOURCE/tools/env\" transformers)\")/accelerate\" launch "
@@ -195,12 +185,14 @@ Test(one_rank, of_a_spawned_job) {
 }
 
 Test(one_rank, under_tensor_parallelism) {
+    skip_unless_all();
     json_t *root =
         rank_of("--ranks 8", with_cold_torch("distributed.py tensor_parallel"), "rank 0 of 8");
     assert_equal(number_at(root, "ledgers.0.tensors.optimizer_state"), 2 * WEIGHTS / 8);
 }
 
 Test(one_rank, is_the_chosen_stage_of_a_pipeline) {
+    skip_unless_all();
     json_t *root =
         rank_of("--ranks 2 --rank 1", with_cold_torch("distributed.py pipeline"), "stage 1");
     assert_equal(number_at(root, "ledgers.0.tensors.parameters"), 2 * WEIGHTS / 8);

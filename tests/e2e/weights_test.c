@@ -5,7 +5,7 @@
 
 SCRATCH_SUITE(weights);
 
-#define BESIDE_HUB "python3 \"$SOURCE/tests/support/mock_hub.py\" " SIMULATE "--no-changes "
+#define BESIDE_HUB "python3 \"$SOURCE/tests/support/mock_hub.py\" " SIMULATE "--json --no-changes "
 // Of Llama 70B.
 #define LAYER_BYTES (2 * 855654400LL)
 

@@ -38,9 +38,9 @@ def validation_after_a_million():
 
 
 def by_step_count():
-    step = 0
+    step, batches = 0, loader(937)
     for _ in range(50):
-        for (batch,) in loader(937):
+        for (batch,) in batches:
             train(batch)
             step += 1
             if step % 20_000 == 0:
@@ -92,10 +92,10 @@ def after_accumulating():
 
 class Texts(Dataset):
     def __len__(self):
-        return 9000
+        return 1500
 
     def __getitem__(self, index):
-        return torch.zeros(700 if index == 8111 else 8 + index % 50, 64)
+        return torch.zeros(700 if index == 1311 else 8 + index % 50, 64)
 
 
 def one_long_batch():

@@ -5,7 +5,7 @@
 
 // Some of these environments run only in the sandbox, which would throw their bytecode away.
 #define SIMULATE \
-    "\"$BUILD/analyzer\" simulate --json --keep \"$(mkdir -p \"$PYTHONPYCACHEPREFIX\"; echo " \
+    "\"$BUILD/analyzer\" simulate --keep \"$(mkdir -p \"$PYTHONPYCACHEPREFIX\"; echo " \
     "\"$PYTHONPYCACHEPREFIX\")\" "
 
 // What the last of them wrote to stderr.
@@ -13,13 +13,14 @@ static const char *simulated_output;
 
 static inline json_t *answer_to(const char *command, int status) {
     struct outcome outcome = shell(command);
-    cr_assert_eq(outcome.status, status, SHOWN, format("%.300s%s", outcome.out, outcome.err));
+    cr_assert_eq(outcome.status, status, "%s\n" SHOWN "\n%.600s", command, outcome.err,
+                 outcome.out);
     simulated_output = outcome.err;
     return parse(outcome.out);
 }
 
 static inline json_t *answer_of(const char *options, const char *job, int status) {
-    return answer_to(format(SIMULATE "%s -- %s", options, job), status);
+    return answer_to(format(SIMULATE "--json %s -- %s", options, job), status);
 }
 
 static inline const char *program_of(const char *environment, const char *name) {
