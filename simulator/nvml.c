@@ -40,7 +40,7 @@ static uint64_t now_ns(void) {
 // overcommits, no answer may hang on the clock.
 static void ask_driver(void) {
     take_time(QUIRK_SLOW_NVML, SLOW_CALL_US);
-    bool is_timed = sim_settings()->limit != OVERCOMMITTED_BYTES;
+    bool is_timed = !sim_settings()->overcommits;
     for (uint64_t end = now_ns() + USUAL_CALL_NS; is_timed && now_ns() < end;) {
     }
 }

@@ -43,7 +43,8 @@ static void read_settings(void) {
         .truth_path = getenv(ENV_TRUTH),
         .notes_path = getenv(ENV_NOTES),
     };
-    settings.limit = getenv(ENV_OVERCOMMIT) ? OVERCOMMITTED_BYTES : settings.capacity;
+    settings.overcommits = getenv(ENV_OVERCOMMIT);
+    settings.limit = settings.overcommits ? OVERCOMMITTED_BYTES : settings.capacity;
     choose_visible(getenv("CUDA_VISIBLE_DEVICES"));
 }
 
@@ -51,6 +52,11 @@ const struct settings *sim_settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
     return &settings;
+}
+
+void sim_hold_to_capacity(bool is_held) {
+    settings.limit =
+        sim_settings()->overcommits && !is_held ? OVERCOMMITTED_BYTES : settings.capacity;
 }
 
 void sim_install_devices(int count) {

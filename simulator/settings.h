@@ -74,6 +74,7 @@ struct settings {
     struct calibration card;
     uint64_t capacity;
     uint64_t limit; // at which allocations fail
+    bool overcommits;
     uint64_t other_process_bytes;
     uint64_t other_bytes_per_launch;
     uint64_t context_bytes;
@@ -89,6 +90,8 @@ struct settings {
 const struct settings *sim_settings(void);
 // At least so many. For the Python part, when a job's own settings ask for more than it was given.
 void sim_install_devices(int count);
+// Likewise, while a job must run out of memory as it would on the card.
+void sim_hold_to_capacity(bool is_held);
 bool sim_has_quirk(enum quirk quirk);
 
 // Ends the process: a tool did what would hang, crash or corrupt a job on real hardware.

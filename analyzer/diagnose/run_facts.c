@@ -212,7 +212,7 @@ static void add_notices(const struct summary *run, struct report *report) {
         NOTICE(report, "The card was full %s time%s, and the pool emptied its cache and went on.",
                as_count(run->failures.retries).text, plural(run->failures.retries));
     if (run->failures.survived)
-        NOTICE(report, "The job carried on after %s failed allocation%s.",
+        NOTICE(report, "The job carried on after at least %s failed allocation%s.",
                as_count(run->failures.survived).text, plural(run->failures.survived));
 }
 

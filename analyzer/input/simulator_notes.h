@@ -10,6 +10,7 @@
     X(WORST_CASE, "worst-case") \
     X(UNKNOWN_SHAPE, "unknown-shape") \
     X(EVEN, "even") \
+    X(SEARCHED, "searched") \
     X(NO_KERNEL, "no-kernel") \
     X(NCCL, "nccl") \
     X(CONVOLUTION, "convolution") \

@@ -132,6 +132,25 @@ Test(loops, of_a_generation_reach_its_longest_cache) {
         0.002);
 }
 
+static void assert_finds_the_cards_batch(const char *name) {
+    skip_unless_all();
+    const char *job = under_library(name);
+    const char *found = output_of(
+        format("\"$BUILD/simgpu\" --card A100-80GB --capacity 2GiB -- %s | grep ^found", job));
+    json_t *root = answer_of("--memory 2GiB", job, 0);
+    assert_contains(simulated_output, found);
+    assert_contains(dump(at(root, "simulation.assumptions")), "looks for a batch size");
+    assert_contains(dump(at(root, "notices")), "carried on after");
+}
+
+Test(loops, of_trainer_that_look_for_a_batch_size_run_out_as_on_the_card) {
+    assert_finds_the_cards_batch("trainer_finds_its_batch");
+}
+
+Test(loops, of_lightning_that_look_for_a_batch_size_run_out_as_on_the_card) {
+    assert_finds_the_cards_batch("lightning_finds_its_batch");
+}
+
 // This much needs no PyTorch, so it is tried on every Python that there is.
 Test(loops, have_their_iterator_found_and_replaced) {
     output_of("for python in $(\"$SOURCE/tests/support/pythons\"); do "

@@ -38,7 +38,7 @@ Test(vllm, that_refuses_to_start_gets_a_change_that_was_run) {
 
 Test(vllm, that_leaves_less_of_the_card_than_we_may_be_off_by_fits_only_just) {
     const char *job =
-        with_framework("vllm-0.19", "vllm_jobs.py generates gpu_memory_utilization=0.97");
+        with_framework("vllm-0.19", "vllm_jobs.py generates gpu_memory_utilization=0.985");
     const char *summary = text_at(answer_of("--card L4", job, 0), "summary");
     assert_contains(summary, "Fits, but only just: vLLM starts");
     assert_contains(summary, "At work it needs");

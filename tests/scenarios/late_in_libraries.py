@@ -72,6 +72,42 @@ def lightning():
     print("ended at", trainer.global_step)
 
 
+def trainer_finds_its_batch():
+    import transformers
+
+    sample = {"input_ids": torch.arange(256), "labels": torch.arange(256)}
+    settings = dict(auto_find_batch_size=True, per_device_train_batch_size=1024, max_steps=3)
+    arguments = transformers.TrainingArguments("out", disable_tqdm=True, **settings)
+    trainer = transformers.Trainer(llama(), arguments, train_dataset=[sample] * 4096)
+    trainer.train()
+    print("found", trainer._train_batch_size)
+
+
+def lightning_finds_its_batch():
+    import lightning
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(64, 64)
+            self.batch_size = 1
+
+        def train_dataloader(self):
+            return torch.utils.data.DataLoader([torch.zeros(64)] * 512, self.batch_size)
+
+        def training_step(self, batch):
+            return self.layer(batch[:, None].repeat(1, 32_768, 1)).mean()
+
+        def configure_optimizers(self):
+            return torch.optim.AdamW(self.parameters())
+
+    model = Model()
+    trainer = lightning.Trainer(enable_progress_bar=False, logger=False, max_epochs=1)
+    lightning.pytorch.tuner.Tuner(trainer).scale_batch_size(model)
+    trainer.fit(model)
+    print("found", model.batch_size)
+
+
 def diffusion():
     import diffusers
 

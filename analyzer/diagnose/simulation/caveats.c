@@ -55,6 +55,11 @@ static void add_assumptions(struct simulation *simulation) {
     if (notes->of_kind[NOTE_EVEN])
         ASSUME("The router's scores were not computed, so each expert got the same number of "
                "tokens.");
+    if (notes->of_kind[NOTE_SEARCHED])
+        ASSUME("%s looks for a batch size by running out of memory, so meanwhile the job got no "
+               "more than the card has. The need includes the attempts that failed, and is for "
+               "this card alone.",
+               *notes->of_kind[NOTE_SEARCHED]);
     if (simulation->ending == ENDING_FAILED && notes->of_kind[NOTE_SHORTENED])
         ASSUME("If the job failed because a loop was shortened, give --whole-loops.");
     if (notes->of_kind[NOTE_NO_KERNEL])

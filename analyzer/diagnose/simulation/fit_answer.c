@@ -19,7 +19,8 @@
 // cuDNN takes a smaller workspace where a large one does not fit.
 static void widen_range(struct need *need, const struct simulation *simulation) {
     const struct simulator_notes *notes = &simulation->notes;
-    double blocks = (double)need->peak_allocated;
+    // A server sizes its cache to what is left, so that is no source of error.
+    double blocks = fmax((double)(need->peak_allocated - simulation->serving.kv_cache_bytes), 0);
     double context = (double)simulation->card.context;
     double nccl = (double)nccl_bytes(simulation);
     double workspace = (double)notes_largest(notes, NOTE_CONVOLUTION);
@@ -235,7 +236,7 @@ void answer_fit(struct report *report, struct simulation *simulation) {
         report->headline = text_format(texts, "%s %s", report->headline, offloaded);
     simulation->lists_cards =
         (!need->is_at_least || (simulation->serving.server && !simulation->serving.starts)) &&
-        !offloaded;
+        !offloaded && !simulation->notes.of_kind[NOTE_SEARCHED];
     if (simulation->lists_cards)
         find_cards_that_fit(need, simulation);
     caveats_add(report, simulation);

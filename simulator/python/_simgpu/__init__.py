@@ -58,6 +58,9 @@ def start() -> None:
             patch_after_import(name, "compile_cache.keep_kernels")
     if os.environ.get("SIMGPU_OVERCOMMIT"):
         patch_after_import("torch.backends.cudnn", "torch_build.leave_cudnn_untuned")
+        patch_after_import("accelerate.utils.memory", "batch_search.patch_accelerate")
+        for name in "lightning.pytorch", "pytorch_lightning":
+            patch_after_import(f"{name}.tuner.batch_size_scaling", "batch_search.patch_lightning")
     if os.environ.get("SIMGPU_MADE_UP_WEIGHTS"):
         patch_after_import("huggingface_hub.file_download", "weights.patch_downloads")
         patch_after_import("transformers.modeling_utils", "weights.patch_transformers")
